@@ -1,0 +1,96 @@
+"""Array operations that NumPy lacks, mostly on runs of unequal length."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def run_starts(sizes: Array) -> Array:
+    """Return where each run begins when runs of these sizes lie end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def concatenated_ranges(starts: Array, sizes: Array) -> Array:
+    """Return ``arange(start, start + size)`` of each run, end to end."""
+    ranges = np.repeat(starts - run_starts(sizes), sizes)
+    ranges += np.arange(ranges.size)
+    return ranges
+
+
+def positions_in_runs(sizes: Array) -> Array:
+    """Return 0, 1, 2, ... afresh for each run."""
+    return concatenated_ranges(np.zeros_like(sizes), sizes)
+
+
+def begins_run(*keys: Array) -> Array:
+    """Flag the first entry, and each that differs in any key from the one before."""
+    begins = np.zeros(len(keys[0]), dtype=bool)
+    begins[:1] = True
+    for key in keys:
+        begins[1:] |= key[1:] != key[:-1]
+    return begins
+
+
+def runs(*keys: Array) -> tuple[Array, Array]:
+    """Return the start and the size of each run of equal keys."""
+    starts = np.flatnonzero(begins_run(*keys))
+    return starts, np.diff(starts, append=len(keys[0]))
+
+
+def reduce_runs(ufunc: np.ufunc, values: Array, sizes: Array, empty: float) -> Array:
+    """Reduce each run to one value; a run of size 0 gives `empty`."""
+    reduced = np.full(len(sizes), empty, dtype=values.dtype)
+    filled = sizes > 0
+    reduced[filled] = ufunc.reduceat(values, run_starts(sizes)[filled])
+    return reduced
+
+
+def sort_runs(values: Array, sizes: Array) -> Array:
+    """Sort floats inside each run, as the rows of one padded matrix."""
+    filled = np.arange(sizes.max(initial=0)) < sizes[:, None]
+    padded = np.full(filled.shape, np.inf, dtype=values.dtype)
+    padded[filled] = values
+    padded.sort(axis=1)
+    return padded[filled]
+
+
+def count_in_rows(mask: Array) -> Array:
+    """Count the true entries of each row.
+
+    Adding bytes into a narrow integer is several times faster than
+    ``count_nonzero(axis=1)``, which widens every entry to 64 bits.
+    """
+    narrow = np.min_scalar_type(mask.shape[1])
+    return np.add.reduce(mask.view(np.uint8), axis=1, dtype=narrow).astype(np.intp)
+
+
+def running_total(values: Array) -> Array:
+    """Return the cumulative sums along the first axis, starting with 0."""
+    dtype = np.intp if values.dtype.kind in "biu" else np.float64
+    totals = np.zeros((len(values) + 1, *values.shape[1:]), dtype=dtype)
+    np.cumsum(values, axis=0, dtype=dtype, out=totals[1:])
+    return totals
+
+
+def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Array:
+    """Divide, giving `undefined` where the denominator is 0."""
+    quotient = np.full(np.broadcast(numerator, denominator).shape, undefined)
+    return np.divide(numerator, denominator, out=quotient, where=denominator != 0)
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    """Cut ``range(length)`` into pieces of at most `step`, and at least 1."""
+    step = max(step, 1)
+    for start in range(0, length, step):
+        yield slice(start, min(start + step, length))
+
+
+def read_only(array: Array) -> Array:
+    """Return a view through which the array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

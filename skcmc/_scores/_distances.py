@@ -1,0 +1,76 @@
+"""Distances from some probes to a whole gallery, by any metric of scikit-learn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances
+
+from skcmc._arrays import Array, slices
+
+_TILE_VALUES = 2**19
+
+
+class Distances:
+    """A gallery of embeddings, read in tiles so that it may lie on disk."""
+
+    itemsize = 8
+
+    def __init__(self, gallery: Any) -> None:
+        self.gallery = gallery
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the gallery."""
+        return int(self.gallery.size * self.gallery.dtype.itemsize)
+
+    def tiles(self) -> Iterator[slice]:
+        """Cut the gallery into pieces that stay in the processor's cache."""
+        n_rows = self.gallery.shape[0]
+        values_a_row = int(self.gallery.size) // n_rows + 1
+        return slices(n_rows, min(_TILE_VALUES // values_a_row, 4096))
+
+    def chunks(self, probes: Any, n_rows: int) -> Iterator[Array]:
+        """Yield the distances of `probes`, `n_rows` at a time, free to overwrite."""
+        raise NotImplementedError
+
+
+class MetricDistances(Distances):
+    """Distances by :func:`sklearn.metrics.pairwise_distances`, in float64."""
+
+    def __init__(
+        self, probes: Any, gallery: Any, metric: Any, params: dict[str, Any]
+    ) -> None:
+        super().__init__(gallery)
+        self.metric = metric
+        self.params = params
+        # SciPy would estimate these anew from each block.
+        needed = {"seuclidean": "V", "mahalanobis": "VI"}.get(metric)
+        if needed is not None and needed not in params:
+            if probes is not gallery:
+                raise ValueError(
+                    f"metric={metric!r} with a separate gallery needs "
+                    f"metric_params={{{needed!r}: ...}}."
+                )
+            if needed == "V":
+                params["V"] = np.var(gallery, axis=0, ddof=1, dtype=np.float64)
+            else:
+                params["VI"] = np.linalg.inv(np.atleast_2d(np.cov(gallery.T))).T
+
+    def chunks(self, probes: Any, n_rows: int) -> Iterator[Array]:
+        """Yield the distances of `probes`, `n_rows` at a time."""
+        distances = np.empty((probes.shape[0], self.gallery.shape[0]))
+        probes = _widen(probes)
+        for tile in self.tiles():
+            distances[:, tile] = pairwise_distances(
+                probes, _widen(self.gallery[tile]), metric=self.metric, **self.params
+            )
+        for rows in slices(len(distances), n_rows):
+            yield distances[rows]
+
+
+def _widen(embeddings: Any) -> Any:
+    if not sparse.issparse(embeddings):
+        embeddings = np.asarray(embeddings)
+    return embeddings if embeddings.dtype == bool else embeddings.astype(np.float64)

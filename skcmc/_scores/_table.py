@@ -1,0 +1,82 @@
+"""Reading rows from whatever holds the scores, without converting the whole."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skcmc._arrays import Array
+from skcmc._validation import as_array, as_numbers
+
+_EXACT_IN_FLOAT64 = 2**53
+
+
+def as_row_table(name: str, table: Any) -> Any:
+    """Return an object that has a `shape` and can be sliced by rows."""
+    if sparse.issparse(table):
+        raise ValueError(
+            f"{name} is sparse, which leaves the score of a missing entry open. "
+            "Pass a dense array, such as its .toarray()."
+        )
+    is_sliceable = (
+        hasattr(table, "__getitem__") and len(getattr(table, "shape", ())) == 2
+    )
+    if isinstance(table, np.ndarray) or not is_sliceable:
+        return as_array(name, table)
+    return table
+
+
+def read_rows(name: str, table: Any, rows: slice) -> Any:
+    """Return some rows as an array of numbers."""
+    if sparse.issparse(table):
+        return table[rows]
+    return as_numbers(name, getattr(table, "iloc", table)[rows])
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """Return a data frame's column names, unless they are the default ones."""
+    if not hasattr(table, "columns"):
+        return None
+    names = list(table.columns)
+    counted = range(len(names))
+    if names in (list(counted), [f"column_{i}" for i in counted]):
+        return None
+    return names
+
+
+def as_floats(scores: Array) -> Array:
+    """Convert to the narrowest fast float type that holds every score exactly."""
+    if scores.dtype.kind in "iu" and scores.itemsize == 8 and scores.size:
+        largest = max(int(scores.max()), -int(scores.min()))
+        if largest > _EXACT_IN_FLOAT64:
+            if np.finfo(np.longdouble).nmant < 63:
+                raise ValueError(
+                    f"y_score holds the integer {largest}, which no float on this "
+                    "platform holds exactly. Subtract a common offset first."
+                )
+            return scores.astype(np.longdouble)
+    return scores.astype(np.promote_types(scores.dtype, np.float32), copy=False)
+
+
+def as_costs(scores: Array, is_distance: bool) -> Array:
+    """Return a new float array in which lower is better, in the same order."""
+    floats = as_floats(scores)
+    return floats.copy() if is_distance else np.negative(floats, order="C")
+
+
+def as_scores(costs: Any, is_distance: bool) -> Any:
+    """Return costs in the caller's units."""
+    return costs if is_distance else 0.0 - costs
+
+
+def refuse_nan(scores: Array, first_row: int = 0) -> None:
+    """Raise an error that locates the first NaN, if there is one."""
+    if scores.dtype.kind == "f" and scores.size and np.isnan(scores.min()):
+        row, *column = np.unravel_index(np.isnan(scores).argmax(), scores.shape)
+        where = (
+            f"row {first_row + row}, column {column[0]}" if column else f"index {row}"
+        )
+        raise ValueError(
+            f"y_score is NaN at {where}. Give a failed comparison the worst score: "
+            "-inf for similarities, inf for distances."
+        )

@@ -1,0 +1,1 @@
+"""Object detection. The public names are in :mod:`skcmc`."""

@@ -1,0 +1,193 @@
+"""The table that every detection figure comes from: what each detection matched."""
+
+from functools import cached_property
+
+import numpy as np
+
+from skcmc._arrays import Array, begins_run, running_total, runs, slices
+from skcmc.detection._boxes import BoxColumns
+from skcmc.detection._greedy import settle
+from skcmc.detection._ordering import depths, descending_within, inverse
+from skcmc.detection._overlap import Pairs, overlapping_pairs
+from skcmc.detection._protocol import DetectionProtocol, area_ranges, passing_ious
+
+HIT, FALSE_ALARM, IGNORED = 1, 0, -1
+
+
+class Matches:
+    """Detections ranked by class and score, and matched to objects.
+
+    A detection's *place* is its index in that ranking. Each pair of an area range
+    and an IoU threshold is a matching of its own, held as one bit of a word.
+
+    Attributes
+    ----------
+    order
+        The row of `found` at each place.
+    class_bounds
+        The first place of each class, and the end.
+    counts_as_object
+        For each area range, which rows of `truth` must be found.
+    matched
+        The places of detections that match anything in any matching.
+    partners
+        The row of `truth` that each of those matched in the first one, or -1.
+    """
+
+    def __init__(
+        self,
+        truth: BoxColumns,
+        found: BoxColumns,
+        n_classes: int,
+        protocol: DetectionProtocol,
+        groups_ties: bool = False,
+    ) -> None:
+        if groups_ties:
+            truth, found = _in_coordinate_order(truth), _in_coordinate_order(found)
+        self.truth, self.found, self.n_classes = truth, found, n_classes
+        self.protocol, self.groups_ties = protocol, groups_ties
+        self.order = descending_within(found.classes, found.scores)
+        self.n_cut = self._keep_top_detections()
+        sizes = np.bincount(self.found.classes, minlength=n_classes)
+        self.class_bounds = running_total(sizes)
+
+        is_coco = protocol.matching == "coco"
+        self._is_reusable = (
+            truth.is_crowd if is_coco else truth.is_crowd | truth.is_difficult
+        )
+        self.counts_as_object = [
+            ~self._is_reusable & (truth.areas >= low) & (truth.areas <= high)
+            for low, high in area_ranges(protocol)
+        ]
+        self._match(self._candidate_pairs())
+
+    def outcome(self, area: int, threshold: int) -> tuple[Array, Array]:
+        """Flag, among `matched`, those that hit an object and that matched anything."""
+        word, bit = divmod(threshold, self._thresholds_a_word)
+        mask = np.uint64(1 << (area * self._thresholds_a_word + bit))
+        hits, claims = self._words[word]
+        return hits & mask != 0, claims & mask != 0
+
+    def in_range(self, area: int) -> Array:
+        """Flag, by place, the detections that are false alarms if they match nothing."""
+        low, high = area_ranges(self.protocol)[area]
+        return (self._ranked_areas >= low) & (self._ranked_areas <= high)
+
+    def n_objects(self, area: int = 0) -> Array:
+        """Count the objects of each class."""
+        classes = self.truth.classes[self.counts_as_object[area]]
+        return np.bincount(classes, minlength=self.n_classes)
+
+    @cached_property
+    def verdicts(self) -> Array:
+        """`HIT`, `FALSE_ALARM` or `IGNORED` by place, at the lowest IoU threshold."""
+        verdicts = np.where(self.in_range(0), FALSE_ALARM, IGNORED).astype(np.int8)
+        hits, claims = self.outcome(0, 0)
+        verdicts[self.matched[claims]] = IGNORED
+        verdicts[self.matched[hits]] = HIT
+        return verdicts
+
+    @cached_property
+    def scores(self) -> Array:
+        """The score at each place."""
+        return self.found.scores[self.order]
+
+    @cached_property
+    def images(self) -> Array:
+        """The image at each place."""
+        return self.found.images[self.order]
+
+    @cached_property
+    def classes(self) -> Array:
+        """The class at each place."""
+        return np.repeat(np.arange(self.n_classes), np.diff(self.class_bounds))
+
+    @cached_property
+    def depths(self) -> Array:
+        """By place, the number of better detections of the same image and class."""
+        return depths(self.found.groups(self.n_classes)[self.order])
+
+    @cached_property
+    def _ranked_areas(self) -> Array:
+        return self.found.box_areas[self.order]
+
+    def _keep_top_detections(self) -> int:
+        """Drop what lies past the protocol's cap, and return how many that was."""
+        cap = self.protocol.max_detections
+        if cap is None or np.bincount(self.found.images).max(initial=0) <= cap:
+            return 0
+        places = np.flatnonzero(self.depths < cap)
+        n_cut = len(self.order) - len(places)
+        if n_cut:
+            is_kept = np.zeros(len(self.order), dtype=bool)
+            is_kept[self.order[places]] = True
+            self.found = self.found.take(np.flatnonzero(is_kept))
+            self.order = (np.cumsum(is_kept) - 1)[self.order[places]]
+            self.depths = self.depths[places]
+        return n_cut
+
+    def _candidate_pairs(self) -> Pairs:
+        """Return pairs of a place and an object, each detection's best first."""
+        is_coco = self.protocol.matching == "coco"
+        pairs = overlapping_pairs(
+            self.found,
+            self.truth,
+            passing_ious(self.protocol)[0],
+            n_classes=self.n_classes,
+            crowds=self.truth.is_crowd if is_coco else None,
+        )
+        if (
+            is_coco
+        ):  # of equal IoUs pycocotools takes the last, the VOC devkit the first
+            pairs = Pairs(*(column[::-1] for column in pairs))
+        pairs = pairs._replace(found=inverse(self.order)[pairs.found])
+        pairs = pairs.take(descending_within(pairs.found, pairs.ious))
+        return pairs if is_coco else pairs.take(np.flatnonzero(begins_run(pairs.found)))
+
+    def _match(self, pairs: Pairs) -> None:
+        starts, n_choices = runs(pairs.found)
+        self.matched = pairs.found[starts]
+        self.partners = np.full(len(starts), -1)
+        owners = np.repeat(np.arange(len(starts)), n_choices)
+        has_choice = np.repeat(n_choices > 1, n_choices)
+
+        width = self._thresholds_a_word = 64 // len(self.counts_as_object)
+        lanes = [1 << (area * width) for area in range(len(self.counts_as_object))]
+        counted = np.zeros(len(self.truth), dtype=np.uint64)
+        for lane, counts in zip(lanes, self.counts_as_object, strict=True):
+            counted |= counts * np.uint64(lane * (2**width - 1))
+        first_n = np.array(
+            [sum(lanes) * (2**n - 1) for n in range(width + 1)], np.uint64
+        )
+
+        self._words = []
+        thresholds = passing_ious(self.protocol)
+        for word in slices(len(thresholds), width):
+            wants = first_n[thresholds[word].searchsorted(pairs.ious, "right")]
+            # A detection turns to boxes that do not count only after those that do.
+            fallback = wants & ~counted[pairs.truth] * has_choice
+            rows, wants = _interleave(owners, wants ^ fallback, fallback)
+            detections, objects = owners[rows], pairs.truth[rows]
+            taken = settle(detections, objects, wants, self._is_reusable)
+            hits, claims = np.zeros((2, len(starts)), dtype=np.uint64)
+            np.add.at(claims, detections, taken)  # no bit is taken twice, so + is or
+            np.add.at(hits, detections, taken & counted[objects])
+            self._words.append((hits, claims))
+            if word.start == 0:
+                first = np.flatnonzero(taken & np.uint64(1) != 0)
+                self.partners[detections[first]] = objects[first]
+
+
+def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """List each owner's `first` bits, then its `second`, as rows and bits."""
+    early, late = np.flatnonzero(first != 0), np.flatnonzero(second != 0)
+    rows = np.concatenate([early, late])
+    order = np.argsort(owners[rows], kind="stable")
+    return rows[order], np.concatenate([first[early], second[late]])[order]
+
+
+def _in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
+    details = (boxes.is_difficult, boxes.is_crowd, boxes.areas, boxes.box_areas)
+    keys = [key for key in details if key is not None]
+    order = np.lexsort([*keys, boxes.classes, *boxes.corners.T[::-1], boxes.images])
+    return boxes.take(order)

@@ -1,0 +1,111 @@
+"""Finding the pairs of boxes that overlap enough, without trying every pair."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from skcmc._arrays import Array, concatenated_ranges, ratio
+from skcmc.detection._boxes import BoxColumns
+from skcmc.detection._geometry import intersection
+from skcmc.detection._ordering import index_bits, sort_with_index
+
+_PAIRS_AT_A_TIME = 2**17
+
+
+class Pairs(NamedTuple):
+    """Rows of detections and of objects, with the IoU of each pair."""
+
+    found: Array
+    truth: Array
+    ious: Array
+
+    def take(self, rows: Array) -> "Pairs":
+        """Return some pairs."""
+        return Pairs(self.found[rows], self.truth[rows], self.ious[rows])
+
+
+def overlapping_pairs(
+    found: BoxColumns,
+    truth: BoxColumns,
+    min_iou: float,
+    *,
+    n_classes: int | None = None,
+    crowds: Array | None = None,
+) -> Pairs:
+    """Return the pairs of one image with an IoU of `min_iou` or more, in truth order.
+
+    With `n_classes`, pairs are also of one class. The overlap with `crowds` is
+    measured against the detection's area alone, as in pycocotools.
+    """
+    none = np.zeros(0, dtype=np.intp)
+    parts = [Pairs(none, none, np.zeros(0))]
+    if not (len(found) and len(truth)):
+        return parts[0]
+    (x_low, x_high), (y_low, y_high) = (_reach(truth, axis, min_iou) for axis in (0, 1))
+    order, starts, sizes = _windows(found, truth, x_low, x_high, n_classes)
+    centre_y = (found.corners[:, 1] + found.corners[:, 3]).take(order) / 2
+
+    totals = np.cumsum(sizes)
+    cuts = totals.searchsorted(
+        np.arange(_PAIRS_AT_A_TIME, totals[-1], _PAIRS_AT_A_TIME)
+    )
+    for first, stop in pairwise(np.unique([0, *cuts, len(truth)])):
+        counts = sizes[first:stop]
+        places = concatenated_ranges(starts[first:stop], counts)
+        objects = np.repeat(np.arange(first, stop), counts)
+        y = centre_y.take(places)
+        near = np.flatnonzero((y >= y_low.take(objects)) & (y <= y_high.take(objects)))
+        detections, objects = order.take(places.take(near)), objects.take(near)
+        shared = intersection(
+            found.corners.take(detections, axis=0), truth.corners.take(objects, axis=0)
+        )
+        own = found.box_areas.take(detections)
+        unions = own + truth.box_areas.take(objects) - shared
+        if crowds is not None:
+            unions = np.where(crowds.take(objects), own, unions)
+        pairs = Pairs(detections, objects, ratio(shared, unions, 0.0))
+        parts.append(pairs.take(np.flatnonzero(pairs.ious >= min_iou)))
+    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _reach(truth: BoxColumns, axis: int, min_iou: float) -> tuple[Array, Array]:
+    """Return where on an axis the centre of a detection that matches can lie.
+
+    At an IoU of t, the object covers at least t of the detection's width, which is
+    at most 1 / t of its own. So from t = 1/2 on, the centre lies inside the object.
+    """
+    low, high = truth.corners[:, axis], truth.corners[:, axis + 2]
+    if min_iou < 1e-6:
+        return np.full(len(low), -np.inf), np.full(len(low), np.inf)
+    rounding = 1e-9 * (np.abs(low) + np.abs(high))
+    margin = (high - low) * (max(0.5 - min_iou, 0) / min_iou) + rounding
+    return low - margin, high + margin
+
+
+def _windows(
+    found: BoxColumns,
+    truth: BoxColumns,
+    x_low: Array,
+    x_high: Array,
+    n_classes: int | None,
+) -> tuple[Array, Array, Array]:
+    """Sort detections by group and centre, and find each object's stretch of them."""
+    found_groups, truth_groups = (
+        side.images if n_classes is None else side.groups(n_classes)
+        for side in (found, truth)
+    )
+    largest = int(max(found_groups.max(), truth_groups.max()))
+    bits = min(63 - index_bits(len(found)) - largest.bit_length(), 20)
+    left, right = truth.corners[:, 0].min(), truth.corners[:, 2].max()
+    scale = (2**bits - 1) / max(right - left, 1e-30)
+
+    def keys(groups: Array, x: Array) -> Array:
+        cells = ((x.clip(left, right) - left) * scale).astype(np.int64)
+        return groups << bits | cells
+
+    centre_x = (found.corners[:, 0] + found.corners[:, 2]) / 2
+    sorted_keys, order = sort_with_index(keys(found_groups, centre_x))
+    starts = sorted_keys.searchsorted(keys(truth_groups, x_low))
+    stops = sorted_keys.searchsorted(keys(truth_groups, x_high), "right")
+    return order, starts, np.maximum(stops - starts, 0)

@@ -1,0 +1,171 @@
+"""The rules by which detections are judged."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from skcmc._arrays import Array
+from skcmc._validation import check_count, check_fraction, check_number, check_option
+
+RECALL_GRIDS = {"11-point": np.arange(11) / 10, "101-point": np.linspace(0, 1, 101)}
+SIZES = ("small", "medium", "large")
+_LARGEST_AREA = 1e10  # where pycocotools' area ranges end
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionProtocol:
+    """The rules by which detections are matched and averaged.
+
+    Fetch a preset with :meth:`from_name`, and change it with :meth:`replace`.
+
+    Parameters
+    ----------
+    matching : {"voc", "coco"}, default="voc"
+        With "voc", a detection whose best box is taken is a false positive, and
+        difficult and crowd boxes are left out with the detections that match
+        them. With "coco", it takes the best free box, crowds follow pycocotools,
+        and difficult boxes count.
+    iou_threshold : float or sequence of float, default=0.5
+        AP is averaged over these. Stored as a sorted tuple.
+    strict : bool, default=True
+        Whether the IoU must exceed the threshold, or need only reach it.
+        At a threshold of 1, identical boxes match either way.
+    interpolation : str or sequence of float, default="all-point"
+        "all-point", "11-point", "101-point", "none", or the recalls at which
+        to read the precision envelope.
+    max_detections : int, default=None
+        How many top detections of each image and class count. None is all.
+    area_limits : pair of float, default=None
+        The areas that divide small from medium and medium from large objects.
+
+    Examples
+    --------
+    The VOC devkit's code accepts an IoU of exactly 0.5:
+
+    >>> from skcmc import DetectionProtocol, detection_average_precision_score
+    >>> devkit = DetectionProtocol.from_name("voc").replace(strict=False)
+    >>> truth = [{"boxes": [[0, 0, 40, 40]], "labels": ["cat"]}]
+    >>> found = [{"boxes": [[0, 0, 40, 20]], "labels": ["cat"], "scores": [0.9]}]
+    >>> detection_average_precision_score(truth, found, protocol=devkit)
+    1.0
+    """
+
+    matching: str = "voc"
+    iou_threshold: float | Sequence[float] = 0.5
+    strict: bool = True
+    interpolation: str | Sequence[float] = "all-point"
+    max_detections: int | None = None
+    area_limits: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        check_option("matching", self.matching, ("voc", "coco"))
+        if not isinstance(self.strict, bool):
+            raise ValueError(f"strict must be True or False; got {self.strict!r}.")
+        self._set("iou_threshold", _fractions("iou_threshold", self.iou_threshold))
+        if isinstance(self.interpolation, str) or not np.iterable(self.interpolation):
+            names = ("all-point", *RECALL_GRIDS, "none")
+            check_option("interpolation", self.interpolation, names)
+        else:
+            self._set("interpolation", _fractions("interpolation", self.interpolation))
+        if self.max_detections is not None:
+            self._set(
+                "max_detections", check_count("max_detections", self.max_detections)
+            )
+        if self.area_limits is not None:
+            limits = tuple(
+                check_number("area_limits", a) for a in np.ravel(self.area_limits)
+            )
+            if len(limits) != 2 or not 0 <= limits[0] <= limits[1]:
+                raise ValueError(f"area_limits must be two rising areas; got {limits}.")
+            self._set("area_limits", limits)
+
+    @classmethod
+    def from_name(cls, name: str) -> "DetectionProtocol":
+        """Return the preset "voc", "voc07" or "coco"."""
+        check_option("protocol", name, _PRESETS)
+        return _PRESETS[name]
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed."""
+        return replace(self, **changes)
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+
+def _fractions(name: str, values: Any) -> tuple[float, ...]:
+    values = (
+        values
+        if isinstance(values, Iterable) and not isinstance(values, str)
+        else [values]
+    )
+    fractions = sorted(check_fraction(name, value) for value in values)
+    if not fractions or len(set(fractions)) < len(fractions):
+        raise ValueError(f"{name} needs one or more distinct values; got {values!r}.")
+    return tuple(fractions)
+
+
+_PRESETS = {
+    "voc": DetectionProtocol(),
+    "voc07": DetectionProtocol(interpolation="11-point"),
+    "coco": DetectionProtocol(
+        matching="coco",
+        iou_threshold=np.linspace(0.5, 0.95, 10).tolist(),
+        strict=False,
+        interpolation="101-point",
+        max_detections=100,
+        area_limits=(32**2, 96**2),
+    ),
+}
+
+
+def resolve_protocol(
+    protocol: str | DetectionProtocol, **changes: Any
+) -> DetectionProtocol:
+    """Return the protocol with the options that are not None applied."""
+    if not isinstance(protocol, DetectionProtocol):
+        protocol = DetectionProtocol.from_name(protocol)
+    return protocol.replace(**{k: v for k, v in changes.items() if v is not None})
+
+
+def iou_thresholds(protocol: DetectionProtocol) -> Array:
+    """Return the thresholds as given."""
+    return np.atleast_1d(np.asarray(protocol.iou_threshold))
+
+
+def passing_ious(protocol: DetectionProtocol) -> Array:
+    """Return the lowest IoU that passes each threshold."""
+    thresholds = iou_thresholds(protocol)
+    passing = np.nextafter(thresholds, 2) if protocol.strict else thresholds
+    # Rounding can put the IoU of identical boxes just under 1.
+    return np.minimum(passing, 1 - 1e-10)
+
+
+def area_ranges(protocol: DetectionProtocol) -> list[tuple[float, float]]:
+    """Return the closed range of all objects, then those of the `SIZES`, if any."""
+    every = (0, _LARGEST_AREA) if protocol.matching == "coco" else (-np.inf, np.inf)
+    if protocol.area_limits is None:
+        return [every]
+    return [every, *pairwise((0, *protocol.area_limits, every[1]))]
+
+
+def describe_protocol(protocol: DetectionProtocol) -> str:
+    """State the rules in one line."""
+    name = next((name for name, preset in _PRESETS.items() if preset == protocol), None)
+    thresholds = [f"{threshold:g}" for threshold in iou_thresholds(protocol)]
+    if len(thresholds) > 3:
+        thresholds[2:-1] = ["..."]
+    interpolation = protocol.interpolation
+    if not isinstance(interpolation, str):
+        interpolation = f"custom {len(interpolation)}-point"
+    parts = [
+        f"protocol={name!r}" if name else f"{protocol.matching} matching",
+        f"IoU {'>' if protocol.strict else '>='} {' '.join(thresholds)}",
+        f"interpolation={interpolation!r}",
+    ]
+    if protocol.max_detections is not None:
+        parts.append(f"max_detections={protocol.max_detections}")
+    return ", ".join(parts)

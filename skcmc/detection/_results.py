@@ -1,0 +1,193 @@
+"""The result of evaluating detections."""
+
+from typing import Any
+
+import numpy as np
+
+from skcmc._arrays import Array, ratio, read_only, runs
+from skcmc._labels import preview
+from skcmc._result import Result
+from skcmc._tables import Table
+from skcmc.detection._boxes import Boxes
+from skcmc.detection._curves import AreaCurves
+from skcmc.detection._figures import (
+    Figure,
+    headline_names,
+    mean_of_defined,
+    parse_figure,
+)
+from skcmc.detection._matches import FALSE_ALARM, HIT, IGNORED, Matches
+from skcmc.detection._protocol import describe_protocol, iou_thresholds
+from skcmc.detection._thresholds import ScoreThreshold, is_kept
+
+_CLASSES_SHOWN = 25
+
+
+class DetectionResult(Result):
+    """The matches of all detections, as :func:`evaluate_detections` returns them.
+
+    Its statistics are ``map``, ``map_<IoU in percent>`` and ``mar_<detections>``,
+    and for COCO also ``map_small`` to ``mar_large``. Counts and curves are at the
+    protocol's lowest IoU threshold.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_detections
+    >>> truth = [{"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": ["cat", "cat"]}]
+    >>> found = [{"boxes": [[0, 0, 9, 9]], "labels": ["cat"], "scores": [0.8]}]
+    >>> result = evaluate_detections(truth, found)
+    >>> result.average_precision, result.fn
+    (array([0.5]), array([1]))
+    """
+
+    def __init__(self, matches: Matches, labels: Array, truth: Boxes) -> None:
+        self._matches = matches
+        self._labels = labels
+        self._truth = truth
+        self._n_thresholds = len(iou_thresholds(matches.protocol))
+        self._curves_by_area: dict[int, AreaCurves] = {}
+        self._precision_by_area: dict[int, Array] = {}
+
+    @property
+    def labels(self) -> Array:
+        """The classes, in the order of every array with one entry a class."""
+        return read_only(self._labels)
+
+    @property
+    def average_precision(self) -> Array:
+        """The AP of each class, over all IoU thresholds; NaN without ground truth."""
+        return self._by_class(parse_figure("map", self._matches.protocol))
+
+    @property
+    def mean_average_precision(self) -> float:
+        """The mean AP of the classes that have ground truth."""
+        return mean_of_defined(self.average_precision)
+
+    @property
+    def tp(self) -> Array:
+        """The true positives of each class."""
+        return self._counts()[0]
+
+    @property
+    def fp(self) -> Array:
+        """The false positives of each class."""
+        return self._counts()[1]
+
+    @property
+    def fn(self) -> Array:
+        """The missed objects of each class."""
+        return self._counts()[2]
+
+    def precision_recall_curve(self, label: Any) -> tuple[Array, Array, Array]:
+        """Return one class's precision, recall and thresholds, not interpolated.
+
+        As in :func:`sklearn.metrics.precision_recall_curve`, thresholds rise, and
+        a last point of precision 1 and recall 0 has none. Recall is NaN for a class
+        without ground truth.
+        """
+        codes = [i for i, known in enumerate(self._labels.tolist()) if known == label]
+        if not codes:
+            raise ValueError(
+                f"Unknown label {label!r}. The classes are {preview(self._labels, 20)}."
+            )
+        scores, hits, kept = self._tally(codes[0], self._matches.groups_ties)
+        recall = ratio(hits, self._curves(0).n_objects[codes[0]])
+        return (
+            np.append((hits / kept)[::-1], 1.0),
+            np.append(recall[::-1], 0.0),
+            scores[::-1],
+        )
+
+    def best_thresholds(self) -> dict[Any, float]:
+        """Return, for each class, the score threshold with the best F1.
+
+        Of equally good thresholds it is the highest, and for a class without a hit
+        it is inf. Pass the dict as a `score_threshold`.
+        """
+        thresholds = {}
+        n_objects = self._curves(0).n_objects
+        for code, label in enumerate(self._labels.tolist()):
+            scores, hits, kept = self._tally(code, groups_ties=True)
+            f1 = 2 * hits / (kept + n_objects[code])
+            thresholds[label] = float(scores[f1.argmax()]) if f1.any() else np.inf
+        return thresholds
+
+    def _tally(self, code: int, groups_ties: bool) -> tuple[Array, Array, Array]:
+        """Return a class's falling scores, and the hits and detections down to each."""
+        places = slice(*self._matches.class_bounds[code : code + 2])
+        verdicts = self._matches.verdicts[places]
+        scores = self._matches.scores[places][verdicts != IGNORED]
+        hits = np.cumsum(verdicts[verdicts != IGNORED])
+        kept = np.add(*runs(scores)) if groups_ties else np.arange(1, len(scores) + 1)
+        return scores[kept - 1], hits[kept - 1], kept
+
+    def _is_kept(self, score_threshold: ScoreThreshold) -> Array:
+        matches = self._matches
+        return is_kept(matches.scores, matches.classes, self._labels, score_threshold)
+
+    def _counts(
+        self, score_threshold: ScoreThreshold = None
+    ) -> tuple[Array, Array, Array]:
+        """Return TP, FP and FN. Dropping low scores leaves the other matches as they are."""
+        matches, kept = self._matches, self._is_kept(score_threshold)
+        tp, fp = (
+            np.bincount(
+                matches.classes[kept & (matches.verdicts == v)],
+                minlength=matches.n_classes,
+            )
+            for v in (HIT, FALSE_ALARM)
+        )
+        return tp, fp, matches.n_objects() - tp
+
+    def _curves(self, area: int) -> AreaCurves:
+        if area not in self._curves_by_area:
+            self._curves_by_area[area] = AreaCurves(self._matches, area)
+        return self._curves_by_area[area]
+
+    def _is_undefined(self, figure: Figure) -> bool:
+        has_no_sizes = figure.area > 0 and self._truth._images.are_normalized
+        return has_no_sizes or not figure.thresholds.size or not self._labels.size
+
+    def _by_class(self, figure: Figure) -> Array:
+        if self._is_undefined(figure):
+            return np.full(len(self._labels), np.nan)
+        curves = self._curves(figure.area)
+        if figure.is_recall:
+            return curves.recall(self._n_thresholds, figure.depth)
+        if figure.area not in self._precision_by_area:
+            self._precision_by_area[figure.area] = curves.average_precision(
+                self._n_thresholds
+            )
+        return self._precision_by_area[figure.area][figure.thresholds].mean(axis=0)
+
+    def _headlines(self) -> list[str]:
+        return headline_names(self._matches.protocol)
+
+    def _statistic(self, name: str) -> float:
+        return mean_of_defined(
+            self._by_class(parse_figure(name, self._matches.protocol))
+        )
+
+    def _options(self) -> str:
+        ties = "group" if self._matches.groups_ties else "order"
+        return f"{describe_protocol(self._matches.protocol)}, ties={ties!r}"
+
+    def _tables(self) -> list[Table]:
+        matches = self._matches
+        title = (
+            f"Detection: {len(self._truth)} images, {matches.n_objects().sum()} objects, "
+            f"{len(matches.found)} detections"
+        )
+        columns = (self._labels.astype(str), self.average_precision, *self._counts())
+        rows: list[Any] = list(
+            zip(*(column.tolist() for column in columns), strict=True)
+        )
+        if len(rows) > _CLASSES_SHOWN:
+            rows[_CLASSES_SHOWN - 5 :] = [
+                (f"({len(rows) - _CLASSES_SHOWN + 5} more)", *[""] * 4)
+            ]
+        counted_at = f"TP, FP and FN at IoU {iou_thresholds(matches.protocol)[0]:g}"
+        return [
+            Table(title, [self._options()], list(self.summary().items())),
+            Table("By class", [counted_at], rows, ("class", "AP", "TP", "FP", "FN")),
+        ]

@@ -1,0 +1,1 @@
+"""Identification (1:N). The public names are in :mod:`skcmc`."""

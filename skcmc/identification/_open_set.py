@@ -1,0 +1,66 @@
+"""Open-set rates from the probe table: probes without a mate should be turned away."""
+
+import numpy as np
+
+from skcmc._arrays import Array, running_total
+from skcmc._scores._table import as_scores
+from skcmc._thresholds import last_within, warn_if_unresolved
+from skcmc._validation import check_fraction
+from skcmc.identification._probe_table import ProbeTable
+
+
+class OpenSet:
+    """The thresholds of an open-set search, from one that accepts nothing down."""
+
+    def __init__(self, table: ProbeTable) -> None:
+        self.table = table
+        self.is_mated = table.has_mate & (table.weights > 0)
+        self.is_non_mated = ~table.has_mate & (table.weights > 0)
+        best = np.minimum(table.mate_costs, table.other_costs)
+        mate_costs = table.mate_costs[self.is_mated]
+        self.costs = np.unique(np.concatenate([best[table.weights > 0], mate_costs]))
+        self.mated_steps = self.costs.searchsorted(mate_costs)
+        self.non_mated_steps = self.costs.searchsorted(best[self.is_non_mated])
+
+    def check(self, fpir: float | None = None) -> None:
+        """Refuse a closed set, and warn of a target that is too fine."""
+        if not self.is_non_mated.any():
+            raise ValueError(
+                "Every probe has a mate, so there is no false positive identification "
+                "rate. Add probes of identities that are not in the gallery."
+            )
+        if fpir is not None:
+            n_non_mated = int(self.is_non_mated.sum())
+            fpir = check_fraction("fpir", fpir)
+            warn_if_unresolved("fpir", fpir, n_non_mated, "non-mated probes")
+
+    def thresholds(self) -> Array:
+        """Return the thresholds in the caller's units."""
+        return as_scores(
+            np.concatenate([[-np.inf], self.costs]), self.table.is_distance
+        )
+
+    def fpir(self, weights: Array) -> Array:
+        """Return the share of non-mated probes accepted at each threshold."""
+        accepted = self._accepted(self.non_mated_steps, weights[self.is_non_mated])
+        return accepted / accepted[-1]
+
+    def dir(self, weights: Array, hits: Array) -> Array:
+        """Return the share of mated probes found and accepted at each threshold."""
+        found = self._accepted(self.mated_steps, (weights * hits)[self.is_mated])
+        return (found / weights[self.is_mated].sum()).clip(max=1)
+
+    def dir_at(self, fpir: float, weights: Array, hits: Array) -> float:
+        """Return the best DIR within an FPIR, or NaN without both kinds of probe."""
+        if not (weights[self.is_non_mated].any() and weights[self.is_mated].any()):
+            return np.nan
+        return float(self.dir(weights, hits)[last_within(self.fpir(weights), 1, fpir)])
+
+    def threshold_at(self, fpir: float) -> float:
+        """Return the most lenient threshold within an FPIR."""
+        return float(
+            self.thresholds()[last_within(self.fpir(self.table.weights), 1, fpir)]
+        )
+
+    def _accepted(self, steps: Array, weights: Array) -> Array:
+        return running_total(np.bincount(steps, weights, len(self.costs)))

@@ -1,0 +1,105 @@
+"""The distribution of each probe's rank, which ties and sampling make random."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from skcmc._arrays import Array, runs
+
+
+class Ranks(Protocol):
+    """Ranks of probes; one without a mate is at no rank."""
+
+    def within(self, k: int) -> Array:
+        """Return each probe's chance of a rank up to `k`."""
+
+    def histogram(self, weights: Array, n_ranks: int) -> Array:
+        """Return the expected weight at each rank."""
+
+    def expected(self) -> Array:
+        """Return each probe's expected rank, or inf."""
+
+
+@dataclass(frozen=True)
+class TiedRanks:
+    """The first mate follows `ahead` non-mates, in a tie of `tied` more and `mates`.
+
+    Every order of the tie is equally likely. Without a mate, `mates` is 0.
+    """
+
+    ahead: Array
+    tied: Array
+    mates: Array
+
+    def within(self, k: int) -> Array:
+        """Return each probe's chance of a rank up to `k`."""
+        places = np.clip(min(k, 2**62) - self.ahead, 0, self.tied + 1)
+        chance = places / (self.tied + 1) * (self.mates > 0)
+        for probes, survival in self._shared_ties():
+            chance[probes] = 1 - survival[places[probes]]
+        return chance
+
+    def histogram(self, weights: Array, n_ranks: int) -> Array:
+        """Return the expected weight at each rank."""
+        is_sure = (self.tied == 0) & (self.mates > 0)
+        mass = np.bincount(self.ahead, weights * is_sure, n_ranks)
+        # A single mate is equally likely at each place of its tie.
+        spread = np.flatnonzero((self.tied > 0) & (self.mates == 1))
+        first, size = self.ahead[spread], self.tied[spread] + 1
+        steps = np.bincount(first, weights[spread] / size, n_ranks + 1)
+        steps -= np.bincount(first + size, weights[spread] / size, n_ranks + 1)
+        mass += np.cumsum(steps[:-1]).clip(min=0)
+        for probes, survival in self._shared_ties():
+            chances = -np.diff(survival)
+            aheads, index = np.unique(self.ahead[probes], return_inverse=True)
+            for ahead, weight in zip(
+                aheads, np.bincount(index, weights[probes]), strict=True
+            ):
+                mass[ahead : ahead + len(chances)] += weight * chances
+        return mass
+
+    def expected(self) -> Array:
+        """Return each probe's expected rank, or inf."""
+        ranks = self.ahead + 1 + self.tied / (self.mates + 1)
+        return np.where(self.mates > 0, ranks, np.inf)
+
+    def _shared_ties(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the probes of each kind of tie with several mates, and its survival."""
+        probes = np.flatnonzero((self.tied > 0) & (self.mates > 1))
+        probes = probes[np.lexsort((self.tied[probes], self.mates[probes]))]
+        for start, size in zip(
+            *runs(self.tied[probes], self.mates[probes]), strict=True
+        ):
+            probe = probes[start]
+            survival = tie_survival(self.tied[probe], self.mates[probe])
+            yield probes[start : start + size], survival
+
+
+def tie_survival(n_others: int, n_mates: int) -> Array:
+    """Return the chance that a shuffled tie opens with 0, 1, ... n + 1 non-mates."""
+    left = np.arange(n_others, -1, -1)
+    return np.concatenate([[1.0], np.cumprod(left / (left + n_mates))])
+
+
+@dataclass(frozen=True)
+class TabulatedRanks:
+    """The chance of each probe (row) at each rank (column)."""
+
+    chances: Array
+
+    def within(self, k: int) -> Array:
+        """Return each probe's chance of a rank up to `k`."""
+        if k >= self.chances.shape[1]:
+            return self.chances.any(axis=1).astype(float)
+        return self.chances[:, :k].sum(axis=1).clip(max=1)
+
+    def histogram(self, weights: Array, n_ranks: int) -> Array:
+        """Return the expected weight at each rank."""
+        return weights @ self.chances
+
+    def expected(self) -> Array:
+        """Return each probe's expected rank, or inf."""
+        ranks = self.chances @ np.arange(1, self.chances.shape[1] + 1)
+        return np.where(ranks > 0, ranks, np.inf)

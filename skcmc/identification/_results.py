@@ -1,0 +1,217 @@
+"""The results of identification and re-identification."""
+
+from functools import cached_property
+
+import numpy as np
+
+from skcmc._arrays import Array, read_only
+from skcmc._labels import encode, union
+from skcmc._result import Result
+from skcmc._statistics import RANKING, RETRIEVAL, Statistic, parse_statistic
+from skcmc._tables import Table, describe_options
+from skcmc._validation import check_count
+from skcmc.identification._gallery_size import subsample_gallery
+from skcmc.identification._open_set import OpenSet
+from skcmc.identification._probe_table import ProbeTable
+
+_USUAL_RANKS = ["rank1", "rank5", "rank10", "rank20"]
+
+
+class IdentificationResult(Result):
+    """The ranks of all probes, as :func:`evaluate_identification` returns them.
+
+    Its statistics are ``rank<k>``, ``cmc_auc`` and ``dir@<rate>``, and, unless
+    gallery samples were fused, ``map`` and ``minp``.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_identification
+    >>> result = evaluate_identification(["a", "b"], [[0.9, 0.1], [0.6, 0.4]])
+    >>> result.probe_ranks
+    array([1., 2.])
+    >>> result.summary(["rank1", "rank2"])
+    {'rank1': 0.5, 'rank2': 1.0}
+    """
+
+    _title = "Identification"
+
+    def __init__(self, table: ProbeTable) -> None:
+        self._table = table
+
+    @property
+    def probe_ranks(self) -> Array:
+        """The expected rank of each probe's first mate; inf without a mate."""
+        return self._table.ranks.expected()
+
+    @property
+    def y_pred(self) -> Array:
+        """The identity of each probe's top candidate, the first of several."""
+        return read_only(self._table.predictions)
+
+    @property
+    def n_probes(self) -> int:
+        """The number of probes that count, which ignored ones do not."""
+        table = self._table
+        ignored = self.n_unmatched * (table.options["unmatched"] == "ignore")
+        return len(table.labels) - ignored
+
+    @property
+    def n_unmatched(self) -> int:
+        """The number of probes without a mate."""
+        return int(np.count_nonzero(~self._table.has_mate))
+
+    def rank_k(self, k: int = 1) -> float:
+        """Return the share of probes whose mate is among the top `k` candidates."""
+        return self._table.mean(self._table.ranks.within(check_count("k", k)))
+
+    def top_k_error(self, k: int = 1) -> float:
+        """Return ``1 - rank_k(k)``."""
+        return 1 - self.rank_k(k)
+
+    def cmc_curve(
+        self, *, max_rank: int | None = None, gallery_size: int | None = None
+    ) -> tuple[Array, Array]:
+        """Return ranks from 1, and the recognition rate at each.
+
+        `max_rank` and `gallery_size` are as in :func:`cmc_curve`.
+        """
+        table = self._table
+        mass = table.ranks.histogram(table.counted, table.n_candidates)
+        if gallery_size is not None:
+            mass = subsample_gallery(mass, self._check_gallery_size(gallery_size))
+        return as_curve(mass, table.mean(table.has_mate), max_rank)
+
+    def confusion_matrix(self) -> Array:
+        """Count the probes by true identity (row) and `y_pred` (column).
+
+        As in :func:`sklearn.metrics.confusion_matrix`, rows and columns are the
+        sorted identities that occur on either side. Ignored probes are left out.
+        """
+        table, identities = self._table, self._confused_identities()
+        n, counts = len(identities), table.counted > 0
+        true, predicted = (
+            encode(side[counts], identities)
+            for side in (table.labels, table.predictions)
+        )
+        weights = table.counted[counts] if "weighted" in table.options else None
+        return np.bincount(true * n + predicted, weights, n * n).reshape(n, n)
+
+    def open_set_curve(self, k: int = 1) -> tuple[Array, Array, Array]:
+        """Return FPIR, DIR and thresholds, as :func:`open_set_curve` does."""
+        hits = self._table.ranks.within(check_count("k", k))
+        open_set, weights = self._open_set, self._table.weights
+        open_set.check()
+        return (
+            open_set.fpir(weights),
+            open_set.dir(weights, hits),
+            open_set.thresholds(),
+        )
+
+    def threshold_at_fpir(self, fpir: float) -> float:
+        """Return the most lenient observed score that keeps the FPIR within `fpir`.
+
+        If there is none, return the infinity that accepts nothing.
+        """
+        self._open_set.check(fpir)
+        return self._open_set.threshold_at(fpir)
+
+    @cached_property
+    def _open_set(self) -> OpenSet:
+        return OpenSet(self._table)
+
+    def _chance_rates(self) -> Array:
+        """Return the CMC of a random ranking, in which all candidates tie."""
+        table = self._table
+        mass = table.chance.histogram(table.counted, table.n_candidates)
+        return as_curve(mass, table.mean(table.has_mate), None)[1]
+
+    def _confused_identities(self) -> Array:
+        counts = self._table.counted > 0
+        return union(self._table.labels[counts], self._table.predictions[counts])
+
+    def _check_gallery_size(self, gallery_size: int) -> int:
+        table = self._table
+        if not table.has_one_candidate_an_identity:
+            raise ValueError(
+                "gallery_size needs one candidate an identity, but labels has repeats "
+                "and fusion is None. Choose a fusion."
+            )
+        if check_count("gallery_size", gallery_size) > table.n_candidates:
+            raise ValueError(
+                f"gallery_size={gallery_size} exceeds the {table.n_candidates} "
+                "identities of the gallery. cmc_from_roc estimates larger galleries."
+            )
+        return int(gallery_size)
+
+    def _headlines(self) -> list[str]:
+        return [*_USUAL_RANKS, "cmc_auc"]
+
+    def _parse(self, name: str) -> Statistic:
+        if self._table.retrieval:
+            return parse_statistic(name, RANKING + RETRIEVAL)
+        return parse_statistic(name, RANKING, " map and minp need fusion=None.")
+
+    def _statistic(self, name: str) -> float:
+        table, statistic = self._table, self._parse(name)
+        if statistic.kind == "dir@<rate>":
+            return self._open_set.dir_at(
+                statistic.at, table.weights, table.ranks.within(1)
+            )
+        return table.mean(self._by_probe(statistic))
+
+    def _by_probe(self, statistic: Statistic) -> Array:
+        if statistic.kind == "rank<k>":
+            return self._table.ranks.within(int(statistic.at))
+        if statistic.kind == "cmc_auc":
+            return self._table.areas()
+        return self._table.retrieval[statistic.kind]
+
+    def _tables(self) -> list[Table]:
+        table = self._table
+        title = (
+            f"{self._title}: {self.n_probes} probes, {table.n_candidates} candidates"
+        )
+        rows = list(self.summary().items())
+        if self.n_unmatched:
+            title += f", {self.n_unmatched} probes without a mate"
+            mated = np.average(
+                table.ranks.within(1), weights=table.weights * table.has_mate
+            )
+            rows.append(("rank1 of mated probes", float(mated)))
+        return [Table(title, [describe_options(**table.options)], rows)]
+
+
+class ReidResult(IdentificationResult):
+    """Ranks and precision of all probes, as :func:`evaluate_reid` returns them.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_reid
+    >>> result = evaluate_reid([1], [[0.1, 0.2, 0.3, 0.4]], labels=[2, 1, 3, 1])
+    >>> result.mean_average_precision, result.mean_inverse_negative_penalty
+    (0.5, 0.5)
+    """
+
+    _title = "Re-identification"
+
+    @property
+    def mean_average_precision(self) -> float:
+        """The mean over probes of the average precision."""
+        return self._statistic("map")
+
+    @property
+    def mean_inverse_negative_penalty(self) -> float:
+        """The mean over probes of the number of mates over the last one's rank."""
+        return self._statistic("minp")
+
+    def _headlines(self) -> list[str]:
+        return [*_USUAL_RANKS, *RETRIEVAL]
+
+
+def as_curve(mass: Array, ceiling: float, max_rank: int | None) -> tuple[Array, Array]:
+    """Turn the weight at each rank into a CMC that ends exactly at `ceiling`."""
+    if max_rank is not None:
+        check_count("max_rank", max_rank)
+    total = np.cumsum(mass)
+    rates = (total / total[-1] * ceiling)[:max_rank]
+    return np.arange(1, len(rates) + 1), rates

@@ -1,0 +1,94 @@
+"""CUHK03's CMC: the exact expectation over drawing one gallery sample an identity."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import roots_legendre
+
+from skcmc._arrays import Array, run_starts
+from skcmc._scores._blocks import Block
+
+
+def single_shot_chances(block: Block, ties: str) -> Array:
+    """Return the chance of each probe (row) at each rank among identities."""
+    sizes = np.bincount(block.column_codes)
+    chances = np.zeros((len(block.others), len(sizes)))
+    starts = run_starts(block.n_mates)
+    for row in np.flatnonzero(block.n_mates):
+        span = slice(starts[row], starts[row] + block.n_mates[row])
+        costs, mates = block.others[row], block.mates[span]
+        if ties in ("first", "last"):
+            costs, mates = _untie(costs, mates, block.mate_columns[span], ties)
+        mates, repeats = np.unique(mates, return_counts=True)
+        ahead, through = (
+            _shares_ahead(
+                mates.searchsorted(costs, side), len(mates), block, sizes, row
+            )
+            for side in ("right", "left")
+        )
+        if ties == "average":
+            shares, weights = _across_tie_orders(ahead, through)
+            weights = np.concatenate(
+                [w * n for w, n in zip(weights, repeats, strict=True)]
+            )
+        else:
+            shares, weights = through if ties == "pessimistic" else ahead, repeats
+        distribution = weights @ _poisson_binomial(shares) / block.n_mates[row]
+        chances[row] = distribution[: len(sizes)]
+    return chances
+
+
+def _untie(
+    costs: Array, mates: Array, columns: Array, ties: str
+) -> tuple[Array, Array]:
+    """Replace costs by their places in a stable sort."""
+    costs = costs.copy()
+    costs[columns] = mates
+    order = np.arange(len(costs))[:: 1 if ties == "first" else -1]
+    places = np.argsort(order[np.argsort(costs[order], kind="stable")])
+    return places, places[columns]
+
+
+def _shares_ahead(
+    first_beaten: Array, n_mates: int, block: Block, sizes: Array, row: int
+) -> Array:
+    """Return the share of each identity's samples (row) that beats each mate."""
+    cells = block.column_codes * (n_mates + 1) + first_beaten
+    counts = np.bincount(cells, minlength=len(sizes) * (n_mates + 1))
+    shares = counts.reshape(len(sizes), -1).cumsum(axis=1)[:, :-1] / sizes[:, None]
+    shares[block.codes[row]] = 0
+    return shares
+
+
+def _across_tie_orders(ahead: Array, through: Array) -> tuple[Array, list[Array]]:
+    """Split each mate into cases, with weights, in which identities are independent.
+
+    If the mate draws the lot u in [0, 1], a tied sample beats it with chance u.
+    The rank's distribution is a polynomial in u, which quadrature integrates exactly.
+    """
+    tied = through - ahead
+    rules = [_quadrature(degree) for degree in np.count_nonzero(tied, axis=0).tolist()]
+    shares = [
+        ahead[:, [mate]] + tied[:, [mate]] * lots
+        for mate, (lots, _) in enumerate(rules)
+    ]
+    return np.hstack(shares), [weights for _, weights in rules]
+
+
+@lru_cache(maxsize=256)
+def _quadrature(degree: int) -> tuple[Array, Array]:
+    nodes, weights = roots_legendre(degree // 2 + 1)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _poisson_binomial(shares: Array) -> Array:
+    """Return, for each column of independent chances, those of 0, 1, ... successes."""
+    is_sure = (shares == 1).all(axis=1)
+    distribution = np.zeros((len(shares) + 1, shares.shape[1]))
+    window = distribution[np.count_nonzero(is_sure) :]
+    window[0] = 1
+    for width, chance in enumerate(shares[shares.any(axis=1) & ~is_sure], start=1):
+        successes = window[:width] * chance
+        window[:width] -= successes
+        window[1 : width + 1] += successes
+    return distribution.T

@@ -1,0 +1,1 @@
+"""Scorers, splitter and estimators. The public names are in :mod:`skcmc`."""

@@ -1,0 +1,1 @@
+"""Displays. The public names are in :mod:`skcmc`."""

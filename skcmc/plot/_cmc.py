@@ -1,0 +1,332 @@
+"""The Display of CMC curves."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._validation import check_count, check_option
+from skcmc.identification._cmc import evaluate_identification
+from skcmc.identification._results import IdentificationResult
+from skcmc.model_selection._cmc_scorer import rank_classes
+from skcmc.model_selection._embeddings import embedding_problem
+from skcmc.model_selection._responses import RESPONSE_METHODS
+from skcmc.plot._base import (
+    BaseDisplay,
+    CurveKwargs,
+    Names,
+    as_curves,
+    display_parameters,
+    draw_legend,
+    merge_styles,
+    name_after,
+    take_options,
+)
+from skcmc.plot._folds import iter_folds
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKED_RANKS = 25
+_LINEAR_RANKS = 200
+
+
+class CMCDisplay(BaseDisplay):
+    """The cumulative match characteristic: recognition rate against rank.
+
+    Create it with one of the ``from_*`` methods. Past 200 ranks the rank axis is
+    logarithmic; ``ax_.set_xscale("linear")`` undoes that.
+
+    Parameters
+    ----------
+    ranks : ndarray or list of ndarray
+        The ranks of one curve, or of several.
+    rates : ndarray or list of ndarray
+        The recognition rate at each rank.
+    chance_rates : ndarray, default=None
+        The rates of a random ranking, at the ranks of the first curve.
+    name : str or list of str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D or list of Line2D
+        The curve, or the curves.
+    chance_level_ : matplotlib Line2D or None
+        The curve of a random ranking.
+    ax_ : matplotlib Axes
+        The axes.
+    figure_ : matplotlib Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from skcmc import CMCDisplay
+    >>> scores = [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]
+    >>> display = CMCDisplay.from_predictions([0, 1, 2], scores, name="mine")
+    >>> display.line_.get_label()
+    'mine (Rank-1 = 0.67)'
+    """
+
+    def __init__(
+        self, *, ranks: Any, rates: Any, chance_rates: Any = None, name: Names = None
+    ) -> None:
+        self.ranks = ranks
+        self.rates = rates
+        self.chance_rates = chance_rates
+        self.name = name
+
+    @display_parameters
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        name: Names = None,
+        curve_kwargs: CurveKwargs = None,
+        max_rank: int | None = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: dict[str, Any] | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        {ax} {name} {curve_kwargs} {max_rank} {plot_chance_level} {chance_level_kw}
+        {despine}
+
+        Returns
+        -------
+        CMCDisplay
+            This display.
+        """
+        curves = as_curves(ranks=self.ranks, rates=self.rates)
+        limit = np.inf if max_rank is None else check_count("max_rank", max_rank)
+        if plot_chance_level and self.chance_rates is None:
+            raise ValueError(
+                "plot_chance_level needs chance_rates. Pass them to CMCDisplay."
+            )
+        self._start(ax, despine)
+        shown = [
+            (ranks[ranks <= limit], rates[ranks <= limit]) for ranks, rates in curves
+        ]
+        starts_at_one = all(ranks[0] == 1 for ranks, _ in curves)
+        rank1 = [rates[0] for _, rates in curves] if starts_at_one else None
+        is_short = max(len(ranks) for ranks, _ in shown) <= _MARKED_RANKS
+        style = {"marker": "o", "markersize": 3} if is_short else {}
+        name = self.name if name is None else name
+        self._draw(
+            shown,
+            self._fold_styles(len(shown), name, "Rank-1", rank1, curve_kwargs, style),
+        )
+
+        self.chance_level_ = None
+        if plot_chance_level:
+            ranks = shown[0][0]
+            chance = np.asarray(self.chance_rates)[: len(ranks)]
+            label: str | None = f"Chance level (Rank-1 = {chance[0]:.2g})"
+            if label in self.ax_.get_legend_handles_labels()[1]:
+                label = None
+            default = {"label": label, "color": "k", "linestyle": "--", "linewidth": 1}
+            (self.chance_level_,) = self.ax_.plot(
+                ranks, chance, **merge_styles(default, chance_level_kw)
+            )
+        self._format_axes()
+        return self
+
+    def _format_axes(self) -> None:
+        from matplotlib import ticker
+
+        ax = self.ax_
+        last = int(max(ax.dataLim.x1, 1))  # of every curve on these axes
+        if last > _LINEAR_RANKS or ax.get_xscale() == "log":
+            ax.set(xscale="log", xlim=(0.93, last * 1.07))
+            ax.xaxis.set_major_locator(ticker.LogLocator())
+            ax.xaxis.set_major_formatter("{x:,.0f}")
+            ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+        else:
+            steps = ticker.MaxNLocator(
+                10, integer=True, steps=[1, 2, 5, 10]
+            ).tick_values(0, last)
+            ax.set_xticks([1, *(int(tick) for tick in steps if 1 < tick <= last)])
+            margin = 0.02 * max(last - 1, 5)
+            ax.set_xlim(1 - margin, last + margin)
+        ax.set(xlabel="Rank", ylabel="Recognition Rate", ylim=(-0.01, 1.01))
+        draw_legend(ax, "lower right")
+
+    @classmethod
+    @display_parameters
+    def from_result(
+        cls,
+        result: IdentificationResult,
+        *,
+        name: str | None = None,
+        ax: "Axes | None" = None,
+        curve_kwargs: CurveKwargs = None,
+        max_rank: int | None = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: dict[str, Any] | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the CMC of a result.
+
+        Parameters
+        ----------
+        result : IdentificationResult
+            What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
+        {name} {ax} {curve_kwargs} {max_rank} {plot_chance_level} {chance_level_kw}
+        {despine}
+
+        Returns
+        -------
+        CMCDisplay
+            The display.
+        """
+        if not isinstance(result, IdentificationResult):
+            raise ValueError(
+                "result must come from evaluate_identification or evaluate_reid; got "
+                f"{type(result).__name__}."
+            )
+        ranks, rates = result.cmc_curve(max_rank=max_rank)
+        chance = result._chance_rates()[:max_rank]
+        display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
+
+    @classmethod
+    @display_parameters
+    def from_predictions(cls, y_true: ArrayLike, y_score: Any, **options: Any) -> Self:
+        """Draw the CMC of a score matrix.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_probes,)
+            The identity of each probe.
+        y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
+            The scores. Several samples of one identity are fused by their median,
+            unless ``fusion`` says otherwise.
+        **options : dict
+            Those of :func:`evaluate_identification`, such as ``labels``, and those
+            of :meth:`from_result`, such as ``name`` and ``ax``.
+
+        Returns
+        -------
+        CMCDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.from_result)
+        return cls.from_result(
+            evaluate_identification(y_true, y_score, **options), **drawing
+        )
+
+    @classmethod
+    @display_parameters
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        response_method: str = "auto",
+        **options: Any,
+    ) -> Self:
+        """Draw the CMC of a fitted classifier or embedding model.
+
+        Parameters
+        ----------
+        {estimator} {X} {y} {response_method}
+        **options : dict
+            ``ties`` and ``sample_weight``; for an embedding also ``metric``,
+            ``metric_params``, ``fusion``, ``cameras`` and ``is_probe``, as in
+            :class:`EmbeddingScorer`; and those of :meth:`from_result`.
+
+        Returns
+        -------
+        CMCDisplay
+            The display.
+        """
+        drawing = name_after(estimator, take_options(options, cls.from_result))
+        return cls.from_result(
+            _evaluate(estimator, X, y, response_method, **options), **drawing
+        )
+
+    @classmethod
+    @display_parameters
+    def from_cv_results(
+        cls,
+        cv_results: Mapping[str, Any],
+        X: Any,
+        y: ArrayLike,
+        *,
+        response_method: str = "auto",
+        **options: Any,
+    ) -> Self:
+        """Draw the CMC of each fold of a cross-validation.
+
+        Parameters
+        ----------
+        {cv_results} {X} {y} {response_method}
+        **options : dict
+            Those of :meth:`from_estimator`. The chance level is the first fold's.
+
+        Returns
+        -------
+        CMCDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.plot)
+        by_sample = {
+            key: options.pop(key)
+            for key in ("sample_weight", "cameras", "is_probe")
+            if key in options
+        }
+        results = [
+            _evaluate(
+                estimator,
+                probes,
+                truth,
+                response_method,
+                **dict(zip(by_sample, rest, strict=True)),
+                **options,
+            )
+            for estimator, probes, truth, *rest in iter_folds(
+                cv_results, X, y, *by_sample.values()
+            )
+        ]
+        max_rank = drawing.get("max_rank")
+        ranks, rates = zip(
+            *(result.cmc_curve(max_rank=max_rank) for result in results), strict=True
+        )
+        chance = results[0]._chance_rates()[:max_rank]
+        display = cls(
+            ranks=list(ranks),
+            rates=list(rates),
+            chance_rates=chance,
+            name=drawing.get("name"),
+        )
+        return display.plot(**drawing)
+
+
+def _evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    response_method: str,
+    *,
+    ties: str = "average",
+    **options: Any,
+) -> IdentificationResult:
+    check_option("response_method", response_method, (*RESPONSE_METHODS, "transform"))
+    if response_method != "transform":
+        return rank_classes(estimator, X, y, response_method, ties, **options)
+    fusion = options.pop("fusion", None)
+    problem = embedding_problem(estimator, X, y, **options)
+    return evaluate_identification(
+        **problem, fusion=fusion, ties=ties, unmatched="ignore"
+    )

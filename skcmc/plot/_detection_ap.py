@@ -1,0 +1,342 @@
+"""The Display of a detector's precision-recall curves."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from skcmc._arrays import Array
+from skcmc.detection._figures import mean_of_defined
+from skcmc.detection._input import Item
+from skcmc.detection._metrics import evaluate_detections
+from skcmc.detection._protocol import iou_thresholds
+from skcmc.detection._results import DetectionResult
+from skcmc.plot._base import (
+    BaseDisplay,
+    CurveKwargs,
+    Names,
+    Style,
+    as_curves,
+    curve_styles,
+    display_parameters,
+    draw_legend,
+    legend_label,
+    name_after,
+    take_options,
+)
+from skcmc.plot._folds import iter_folds
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Curve = tuple[Array, Array]
+
+_CLASSES_IN_LEGEND = 10
+_MEAN_CURVE_POINTS = 501
+
+
+class DetectionAPDisplay(BaseDisplay):
+    """A detector's precision against its recall, a curve for each class.
+
+    Create it with one of the ``from_*`` methods. Curves are at the protocol's
+    lowest IoU threshold, and the legend gives the protocol's AP. More than ten
+    classes are drawn as the mean of their precision envelopes; choose some with
+    ``labels`` to see them singly. Classes without ground truth have no curve.
+
+    Parameters
+    ----------
+    precision : ndarray or list of ndarray
+        The precision of one curve, or of several.
+    recall : ndarray or list of ndarray
+        The recall at the same points.
+    average_precision : float or array-like, default=None
+        The AP of each curve.
+    labels : array-like, default=None
+        The class of each curve. Without it, curves are the folds of one model.
+    name : str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D or list of Line2D
+        The curve, or the curves.
+    ax_ : matplotlib Axes
+        The axes.
+    figure_ : matplotlib Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from skcmc import DetectionAPDisplay
+    >>> truth = [{"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": ["cat", "cat"]}]
+    >>> found = [{"boxes": [[0, 0, 9, 9]], "labels": ["cat"], "scores": [0.8]}]
+    >>> DetectionAPDisplay.from_predictions(truth, found).line_.get_label()
+    'cat (AP = 0.50)'
+    """
+
+    def __init__(
+        self,
+        *,
+        precision: Any,
+        recall: Any,
+        average_precision: Any = None,
+        labels: Any = None,
+        name: Names = None,
+    ) -> None:
+        self.precision = precision
+        self.recall = recall
+        self.average_precision = average_precision
+        self.labels = labels
+        self.name = name
+        self._note = ""
+        self._metric = "AP"
+
+    @display_parameters
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        name: Names = None,
+        curve_kwargs: CurveKwargs = None,
+        plot_mean: bool | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        {ax} {name} {curve_kwargs}
+        plot_mean : bool, default=None
+            Whether to draw the mean curve in place of each class's. By default,
+            if there are more than ten classes.
+        {despine}
+
+        Returns
+        -------
+        DetectionAPDisplay
+            This display.
+        """
+        curves = as_curves(recall=self.recall, precision=self.precision)
+        scores = self.average_precision
+        for key, values in (("average_precision", scores), ("labels", self.labels)):
+            if values is not None and np.size(values) != len(curves):
+                raise ValueError(
+                    f"{key} has {np.size(values)} entries for {len(curves)} curves."
+                )
+        self._start(ax, despine)
+        name = self.name if name is None else name
+        if plot_mean or (
+            plot_mean is None
+            and len(curves) > _CLASSES_IN_LEGEND
+            and self._metric == "AP"
+        ):
+            mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
+            title = f"mean of {len(curves)} classes" if name is None else name
+            curves = [_mean_curve(curves)]
+            styles = self._fold_styles(1, title, "mAP", mean, curve_kwargs, {})
+        elif self.labels is None:
+            styles = self._fold_styles(
+                len(curves), name, self._metric, scores, curve_kwargs, {}
+            )
+        else:
+            styles = curve_styles(self._class_styles(name), curve_kwargs)
+        # The step between two points stands at the precision of the higher recall.
+        steps = [
+            "steps-pre" if recall[0] < recall[-1] else "steps-post"
+            for recall, _ in curves
+        ]
+        self._draw(
+            curves,
+            [
+                {"drawstyle": step} | style
+                for step, style in zip(steps, styles, strict=True)
+            ],
+        )
+        limits = (-0.01, 1.01)
+        self.ax_.set(
+            xlabel="Recall",
+            ylabel="Precision",
+            xlim=limits,
+            ylim=limits,
+            aspect="equal",
+        )
+        draw_legend(
+            self.ax_,
+            "lower left",
+            fontsize="small",
+            title=self._note or None,
+            title_fontsize="small",
+        )
+        return self
+
+    def _class_styles(self, name: Names) -> list[Style]:
+        labels = np.atleast_1d(self.labels).tolist()
+        figures: list[str | None] = [None] * len(labels)
+        if self.average_precision is not None:
+            figures = [
+                f"AP = {score:.2f}" for score in np.atleast_1d(self.average_precision)
+            ]
+        return [
+            {
+                "label": legend_label(
+                    label if name is None else f"{name}: {label}", figure
+                )
+            }
+            for label, figure in zip(labels, figures, strict=True)
+        ]
+
+    @classmethod
+    @display_parameters
+    def from_result(
+        cls,
+        result: DetectionResult,
+        *,
+        name: str | None = None,
+        ax: "Axes | None" = None,
+        curve_kwargs: CurveKwargs = None,
+        plot_mean: bool | None = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the curves of a result.
+
+        Parameters
+        ----------
+        result : DetectionResult
+            What :func:`evaluate_detections` returned.
+        {name} {ax} {curve_kwargs}
+        plot_mean : bool, default=None
+            As in :meth:`plot`.
+        {despine}
+
+        Returns
+        -------
+        DetectionAPDisplay
+            The display.
+        """
+        labels, scores, curves = _class_curves(result)
+        recall, precision = map(list, zip(*curves, strict=True))
+        display = cls(
+            precision=precision,
+            recall=recall,
+            average_precision=scores,
+            labels=labels,
+            name=name,
+        )
+        display._note = _threshold_note(result)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        )
+
+    @classmethod
+    def from_predictions(
+        cls, y_true: Sequence[Item], y_pred: Sequence[Item], **options: Any
+    ) -> Self:
+        """Draw the curves of detections.
+
+        Parameters
+        ----------
+        y_true : sequence of dict
+            The ground truth of each image.
+        y_pred : sequence of dict
+            The detections of each image.
+        **options : dict
+            Those of :func:`evaluate_detections`, such as ``protocol``, and those of
+            :meth:`from_result`, such as ``name`` and ``ax``.
+
+        Returns
+        -------
+        DetectionAPDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.from_result)
+        return cls.from_result(
+            evaluate_detections(y_true, y_pred, **options), **drawing
+        )
+
+    @classmethod
+    @display_parameters
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Sequence[Item], **options: Any
+    ) -> Self:
+        """Draw the curves of a fitted estimator that predicts one dict an image.
+
+        Parameters
+        ----------
+        {estimator} {X} {y}
+        **options : dict
+            Those of :meth:`from_predictions`.
+
+        Returns
+        -------
+        DetectionAPDisplay
+            The display.
+        """
+        drawing = name_after(estimator, take_options(options, cls.from_result))
+        return cls.from_result(
+            evaluate_detections(y, estimator.predict(X), **options), **drawing
+        )
+
+    @classmethod
+    @display_parameters
+    def from_cv_results(
+        cls, cv_results: Mapping[str, Any], X: Any, y: Sequence[Item], **options: Any
+    ) -> Self:
+        """Draw the mean curve over classes of each fold of a cross-validation.
+
+        Parameters
+        ----------
+        {cv_results} {X} {y}
+        **options : dict
+            Those of :meth:`from_predictions`.
+
+        Returns
+        -------
+        DetectionAPDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.plot)
+        results = [
+            evaluate_detections(truth, estimator.predict(images), **options)
+            for estimator, images, truth in iter_folds(cv_results, X, y)
+        ]
+        curves = [_mean_curve(_class_curves(result)[2]) for result in results]
+        recall, precision = map(list, zip(*curves, strict=True))
+        scores = [result.mean_average_precision for result in results]
+        display = cls(
+            precision=precision,
+            recall=recall,
+            average_precision=scores,
+            name=drawing.get("name"),
+        )
+        display._note, display._metric = _threshold_note(results[0]), "mAP"
+        return display.plot(**drawing)
+
+
+def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
+    """Return the label, AP and curve of each class that has ground truth."""
+    if not isinstance(result, DetectionResult):
+        raise ValueError(
+            f"result must come from evaluate_detections; got {type(result).__name__}."
+        )
+    scores = result.average_precision
+    labels = result.labels[~np.isnan(scores)]
+    if not labels.size:
+        raise ValueError("No class has ground truth, so there is no curve to draw.")
+    curves = (result.precision_recall_curve(label) for label in labels.tolist())
+    return labels, scores[~np.isnan(scores)], [(r, p) for p, r, _ in curves]
+
+
+def _mean_curve(curves: list[Curve]) -> Curve:
+    """Average the precision envelopes, which are 0 past the recall reached."""
+    grid = np.linspace(0, 1, _MEAN_CURVE_POINTS)
+    total = np.zeros(len(grid))
+    for recall, precision in curves:
+        order = np.argsort(recall[recall > 0])
+        envelope = np.maximum.accumulate(precision[recall > 0][order][::-1])[::-1]
+        total += np.append(envelope, 0)[recall[recall > 0][order].searchsorted(grid)]
+    return grid, total / len(curves)
+
+
+def _threshold_note(result: DetectionResult) -> str:
+    low, *higher = iou_thresholds(result._matches.protocol)
+    return f"Curves at IoU {low:g}, AP over {low:g} to {higher[-1]:g}" if higher else ""
