@@ -2,7 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Self
 
+from skcmc._resampling import (
+    ConfidenceInterval,
+    Seed,
+    Units,
+    estimate_interval,
+    resampling_parameters,
+)
 from skcmc._statistics import as_names
 from skcmc._tables import Printable
 
@@ -29,6 +37,37 @@ class Result(Printable, ABC):
         names = self._headlines() if statistics is None else as_names(statistics)
         return {name: float(self._statistic(name)) for name in names}
 
+    @resampling_parameters
+    def confidence_interval(
+        self,
+        statistic: str,
+        *,
+        confidence_level: float = 0.95,
+        n_resamples: int = 1000,
+        random_state: Seed = None,
+    ) -> ConfidenceInterval:
+        """Return an interval for what a statistic would be on unlimited test data.
+
+        Probe identities are resampled with the gallery fixed, or images, or the
+        pairs of a bare list. Nothing is ranked or matched again.
+
+        Parameters
+        ----------
+        {statistic} {confidence_level} {n_resamples} {random_state}
+
+        Returns
+        -------
+        ConfidenceInterval
+            Its ``low`` and ``high`` are NaN if the statistic is undefined.
+        """
+        return estimate_interval(
+            self._statistic(statistic),
+            self._units(statistic),
+            confidence_level,
+            n_resamples,
+            random_state,
+        )
+
     @abstractmethod
     def _headlines(self) -> list[str]:
         """Name the statistics of the default summary."""
@@ -36,3 +75,11 @@ class Result(Printable, ABC):
     @abstractmethod
     def _statistic(self, name: str) -> float:
         """Compute one statistic, without warnings."""
+
+    def _units(self, name: str) -> Units:
+        """Say how one statistic depends on the units that are resampled."""
+        raise NotImplementedError
+
+    def _mismatch(self, other: Self) -> str | None:
+        """Say how the other result's test data differs, if it does."""
+        raise NotImplementedError

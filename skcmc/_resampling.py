@@ -1,0 +1,164 @@
+"""Intervals from resampling the independent units of a test set."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.special import stdtrit
+
+from skcmc._arrays import Array, slices
+from skcmc._docstrings import shared_parameters
+from skcmc._validation import check_count, check_fraction
+from skcmc._warnings import warn
+
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+_COUNTS_AT_A_TIME = 2**19
+
+resampling_parameters = shared_parameters("""
+statistic : str
+    Its name, as in ``summary``.
+confidence_level : float, default=0.95
+    The share of test sets whose interval should hold the true value.
+n_resamples : int, default=1000
+    The number of bootstrap resamples.
+random_state : int, Generator or RandomState, default=None
+    Pass an int for the same interval on every call.
+""")
+
+
+class ConfidenceInterval(NamedTuple):
+    """The ends of an interval, as ``confidence_interval`` returns them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skcmc import evaluate_identification
+    >>> result = evaluate_identification(np.arange(50), np.eye(50))
+    >>> low, high = result.confidence_interval("rank1", random_state=0)
+    >>> round(low, 2), high
+    (0.93, 1.0)
+    """
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Units:
+    """How a statistic depends on the independent units of a test set.
+
+    Attributes
+    ----------
+    name, n_units
+        What the units are, in the plural, and how many.
+    statistic
+        Takes how often each unit (column) is drawn in each resample (row), and
+        returns the statistic of each resample, or NaN.
+    n_informative
+        The number of units that the statistic rests on, such as the images that
+        hold an object. It sets the degrees of freedom, and the width of the
+        interval when all resamples agree.
+    is_rate
+        Whether the statistic lies in [0, 1].
+    is_biased
+        Whether it leans to one side in small samples, as resamples then show.
+    """
+
+    name: str
+    n_units: int
+    statistic: Callable[[Array], Array]
+    n_informative: int
+    is_rate: bool = True
+    is_biased: bool = False
+
+
+def estimate_interval(
+    estimate: float,
+    units: Units,
+    confidence_level: float,
+    n_resamples: int,
+    random_state: Seed,
+) -> ConfidenceInterval:
+    """Return Wilson's interval for the sample size that the resamples' spread implies.
+
+    Unlike percentiles, it keeps its coverage near 0 and 1 (Korn and Graubard 1998).
+    """
+    check_settings(confidence_level, n_resamples, random_state)
+    if not np.isfinite(estimate):
+        return ConfidenceInterval(np.nan, np.nan)
+    (values,) = resample([units], n_resamples, random_state)
+    if not values.size:
+        return ConfidenceInterval(np.nan, np.nan)
+    n = units.n_informative
+    quantile, error = t_quantile(confidence_level, n), standard_error(values, n)
+    centre = 2 * estimate - values.mean() if units.is_biased else estimate
+    if units.is_rate:
+        spread = estimate * (1 - estimate)
+        n_effective = spread / error**2 if error > 1e-12 and spread > 0 else n
+        low, high = _wilson(np.clip(centre, 0, 1), n_effective, quantile)
+    else:
+        low, high = centre - quantile * error, centre + quantile * error
+    return ConfidenceInterval(float(min(low, estimate)), float(max(high, estimate)))
+
+
+def check_settings(confidence_level: float, n_resamples: int, seed: Seed) -> None:
+    """Refuse settings that give no interval."""
+    if check_fraction("confidence_level", confidence_level) in (0, 1):
+        raise ValueError(
+            f"confidence_level must lie between 0 and 1; got {confidence_level!r}."
+        )
+    check_count("n_resamples", n_resamples, minimum=2)
+    if not isinstance(seed, np.random.Generator | np.random.RandomState | None):
+        check_count("random_state", seed, minimum=0)
+
+
+def resample(sides: Sequence[Units], n_resamples: int, seed: Seed) -> Array:
+    """Return each side's statistic (row) on the same resamples, where all have one.
+
+    With too few units to show any spread, warn and return no resample.
+    """
+    if min(side.n_informative for side in sides) < 2:
+        warn(
+            f"The statistic rests on fewer than two {sides[0].name}, so its error "
+            f"cannot be estimated and is NaN. Evaluate on more {sides[0].name}."
+        )
+        return np.zeros((len(sides), 0))
+    values = np.hstack(
+        [
+            [side.statistic(counts) for side in sides]
+            for counts in _draw_counts(sides[0].n_units, n_resamples, seed)
+        ]
+    )
+    values = values[:, np.isfinite(values).all(axis=0)]
+    return values if values.shape[1] > 1 else values[:, :0]
+
+
+def standard_error(values: Array, n_units: int) -> float:
+    """Return the spread of resamples, which understates it by (n - 1) / n."""
+    return float(np.sqrt(values.var(ddof=1) * n_units / (n_units - 1)))
+
+
+def t_quantile(confidence_level: float, n_units: int) -> float:
+    """Return the standard errors that a two-sided interval reaches."""
+    return float(stdtrit(n_units - 1, (1 + confidence_level) / 2))
+
+
+def _wilson(rate: float, n: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / n
+    middle = (rate + pull / 2) / (1 + pull)
+    half_width = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return max(middle - half_width, 0), min(middle + half_width, 1)
+
+
+def _draw_counts(n_units: int, n_resamples: int, seed: Seed) -> Iterator[Array]:
+    """Yield how often each unit is drawn, for some resamples at a time."""
+    if isinstance(seed, np.random.RandomState):
+        seed = int(seed.randint(2**31))
+    rng = np.random.default_rng(seed)
+    for rows in slices(n_resamples, _COUNTS_AT_A_TIME // n_units):
+        n_rows = rows.stop - rows.start
+        cells = rng.integers(n_units, size=(n_rows, n_units), dtype=np.int32)
+        cells += np.arange(n_rows, dtype=np.int32)[:, None] * n_units
+        yield np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
