@@ -11,10 +11,12 @@ Documented = TypeVar("Documented")
 def shared_parameters(descriptions: str) -> Callable[[Documented], Documented]:
     """Return a decorator that expands each docstring line like ``{labels} {ties}``.
 
-    `descriptions` is a numpydoc parameter list, unindented.
+    `descriptions` is a numpydoc parameter list, unindented. Of two entries with one
+    name the later counts, and ``no_x`` describes ``x`` where its default is None.
     """
     entries = {
-        entry.split()[0]: entry for entry in re.split(r"\n(?=\S)", descriptions.strip())
+        entry.split()[0]: entry.removeprefix("no_")
+        for entry in re.split(r"\n(?=\S)", descriptions.strip())
     }
 
     def expand(line: re.Match[str]) -> str:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Self
 
+from skcmc._arrays import Array
+from skcmc._labels import is_text
 from skcmc._resampling import (
     ConfidenceInterval,
     Seed,
@@ -83,3 +85,15 @@ class Result(Printable, ABC):
     def _mismatch(self, other: Self) -> str | None:
         """Say how the other result's test data differs, if it does."""
         raise NotImplementedError
+
+
+def sample_mismatch(sample: str, **columns: tuple[Array, ...]) -> str | None:
+    """Describe the first difference between two results' columns, if there is one."""
+    for name, (a, b) in columns.items():
+        if len(a) != len(b):
+            return f"they have {len(a)} and {len(b)} {sample}s"
+        if is_text(a) != is_text(b) or (a != b).any():
+            row = 0 if is_text(a) != is_text(b) else int((a != b).argmax())
+            values = f"{a.item(row)!r} in one and {b.item(row)!r} in the other"
+            return f"the {name} of {sample} {row} is {values}"
+    return None

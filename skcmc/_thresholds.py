@@ -10,7 +10,7 @@ _SLACK = 1 + 1e-12
 
 
 def last_within(false_counts: Array, total: float, target: float) -> int:
-    """Return the last index at which rising counts are within the target rate, or -1."""
+    """Return the last index at which rising counts keep the target rate, or -1."""
     return int(np.searchsorted(false_counts, target * total * _SLACK, "right")) - 1
 
 

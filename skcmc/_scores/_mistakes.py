@@ -50,14 +50,14 @@ def warn_of_self_matches(table: Any, distances: Distances | None) -> None:
         )
 
 
-def warn_of_direction(evidence: str, is_distance: bool) -> None:
+def warn_of_direction(evidence: str, is_distance: bool, hint: str = "") -> None:
     """Warn that the scores seem to run the other way."""
     taken, other = (
         ("distance", "similarity") if is_distance else ("similarity", "distance")
     )
     warn(
         f"{evidence} Each score was taken as a {taken}; if it is a {other}, pass "
-        f"score_type={other!r}."
+        f"score_type={other!r}.{hint}"
     )
 
 

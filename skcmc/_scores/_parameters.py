@@ -2,7 +2,7 @@
 
 from skcmc._docstrings import shared_parameters
 
-score_parameters = shared_parameters("""
+SCORE_PARAMETERS = """
 y_true : array-like of shape (n_probes,)
     The identity of each probe: integers, strings or categoricals.
 y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
@@ -45,4 +45,6 @@ verbose : bool, default=False
 method : {"step", "trapezoid"}, default="step"
     "step" is the mean precision at the mates. "trapezoid" averages it with the
     precision just before each mate, as the Market-1501 MATLAB code does.
-""")
+"""
+
+score_parameters = shared_parameters(SCORE_PARAMETERS)

@@ -72,9 +72,11 @@ def prepare_search(
         is_distance=is_distance,
         distances=distances,
     )
-    if is_distance and not leave_one_out and np.array_equal(y_true, labels):
-        if cameras is None or not np.array_equal(cameras, gallery_cameras):
-            warn_of_self_matches(rows, distances)
+    excludes_self = leave_one_out or (
+        cameras is not None and np.array_equal(cameras, np.asarray(gallery_cameras))
+    )
+    if is_distance and not excludes_self and np.array_equal(y_true, labels):
+        warn_of_self_matches(rows, distances)
     return Search(
         probes=Probes(rows, encode(y_true, gallery.identities), cameras, leave_one_out),
         gallery=gallery,

@@ -53,6 +53,19 @@ def sweep(
         return _join(list(_with_progress(parts, tasks) if verbose else parts))
 
 
+class Blocks:
+    """The blocks of a search in row order, cut alike each time they are read."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.block_rows, self.task_rows = _rows_at_a_time(search.gallery)
+
+    def __iter__(self) -> Iterator[Block]:
+        gallery, probes = self.search.gallery, self.search.probes
+        for rows in slices(len(probes.codes), self.task_rows):
+            yield from iter_blocks(gallery, _take(probes, rows), self.block_rows)
+
+
 def _rows_at_a_time(gallery: Gallery) -> tuple[int, int]:
     """Return the rows of a block and of a task, within `working_memory`."""
     allowed = int(get_config()["working_memory"] * 2**20)

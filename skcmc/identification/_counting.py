@@ -138,7 +138,7 @@ def _count_rivals(others: Array, mates: Array, ahead: Array, through: Array) -> 
 
 
 def ties_lost_by_all_mates(block: Block, standing: Standing, ties: str) -> Array:
-    """Count, for mates from best to worst, the ties that a fixed rule makes them lose."""
+    """Count the ties that a fixed rule makes each mate lose, from best to worst."""
     if ties not in ("first", "last"):
         return standing.tied * (ties == "pessimistic")
     lost = np.zeros_like(standing.tied)

@@ -5,7 +5,6 @@ import numpy as np
 from skcmc._arrays import Array, running_total
 from skcmc._scores._table import as_scores
 from skcmc._thresholds import last_within, warn_if_unresolved
-from skcmc._validation import check_fraction
 from skcmc.identification._probe_table import ProbeTable
 
 
@@ -31,7 +30,6 @@ class OpenSet:
             )
         if fpir is not None:
             n_non_mated = int(self.is_non_mated.sum())
-            fpir = check_fraction("fpir", fpir)
             warn_if_unresolved("fpir", fpir, n_non_mated, "non-mated probes")
 
     def thresholds(self) -> Array:

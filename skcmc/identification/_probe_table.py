@@ -24,7 +24,7 @@ from skcmc.identification._counting import (
     ties_lost_by_best_mates,
     top_identities,
 )
-from skcmc.identification._precision import METHODS, precision_figures
+from skcmc.identification._precision import precision_figures
 from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
 from skcmc.identification._single_shot import single_shot_chances
 
@@ -82,7 +82,7 @@ def rank_probes(
     columns = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
 
     has_mate = columns["n_mates"] > 0
-    counted = count_probes(search, has_mate, unmatched)
+    counted = _count_probes(search, has_mate, unmatched)
     if len(gallery.identities) == 1:
         warn(
             f"The gallery holds one identity ({preview(gallery.identities)}), so a "
@@ -125,13 +125,7 @@ def rank_probes(
     )
 
 
-def check_method(method: str) -> str:
-    """Return a valid rule for average precision."""
-    check_option("method", method, METHODS)
-    return method
-
-
-def count_probes(search: Search, has_mate: Array, unmatched: str) -> Array:
+def _count_probes(search: Search, has_mate: Array, unmatched: str) -> Array:
     """Return the weight that each probe counts with, under the `unmatched` rule."""
     weights = np.ones(len(has_mate)) if search.weights is None else search.weights
     if not weights[has_mate].any():

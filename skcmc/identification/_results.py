@@ -1,20 +1,26 @@
 """The results of identification and re-identification."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from skcmc._arrays import Array, read_only
 from skcmc._labels import encode, union
-from skcmc._result import Result
+from skcmc._resampling import Units
+from skcmc._result import Result, sample_mismatch
+from skcmc._scores._table import as_scores
 from skcmc._statistics import RANKING, RETRIEVAL, Statistic, parse_statistic
 from skcmc._tables import Table, describe_options
-from skcmc._validation import check_count
+from skcmc._validation import check_count, check_fraction
 from skcmc.identification._gallery_size import subsample_gallery
 from skcmc.identification._open_set import OpenSet
 from skcmc.identification._probe_table import ProbeTable
+from skcmc.identification._units import dir_units, mean_units
 
 _USUAL_RANKS = ["rank1", "rank5", "rank10", "rank20"]
+_BAND_RANKS = 40
+_BY_PROBE = {"map": "average_precision", "minp": "inverse_negative_penalty"}
 
 
 class IdentificationResult(Result):
@@ -107,13 +113,43 @@ class IdentificationResult(Result):
             open_set.thresholds(),
         )
 
+    def dir_at_fpir(self, fpir: float = 0.01, k: int = 1) -> float:
+        """Return the best DIR within `fpir`, as :func:`dir_at_fpir` does."""
+        hits = self._table.ranks.within(check_count("k", k))
+        self._open_set.check(check_fraction("fpir", fpir))
+        return self._open_set.dir_at(fpir, self._table.weights, hits)
+
     def threshold_at_fpir(self, fpir: float) -> float:
         """Return the most lenient observed score that keeps the FPIR within `fpir`.
 
         If there is none, return the infinity that accepts nothing.
         """
-        self._open_set.check(fpir)
+        self._open_set.check(check_fraction("fpir", fpir))
         return self._open_set.threshold_at(fpir)
+
+    def rows(self) -> dict[str, Array]:
+        """Return columns for a data frame, with one row a probe.
+
+        They are ``identity``, ``y_pred``, ``rank``, ``mate_score`` (NaN without a
+        mate) and ``best_non_mate_score``, and, unless gallery samples were fused,
+        ``average_precision`` and ``inverse_negative_penalty``.
+        """
+        table = self._table
+        mate, other = (
+            as_scores(costs, table.is_distance).astype(float)
+            for costs in (table.mate_costs, table.other_costs)
+        )
+        columns = {
+            "identity": read_only(table.labels),
+            "y_pred": self.y_pred,
+            "rank": self.probe_ranks,
+            "mate_score": np.where(table.has_mate, mate, np.nan),
+            "best_non_mate_score": other,
+        }
+        is_left_out = ~table.has_mate & (table.options["unmatched"] == "ignore")
+        for name, values in table.retrieval.items():
+            columns[_BY_PROBE[name]] = np.where(is_left_out, np.nan, values)
+        return columns
 
     @cached_property
     def _open_set(self) -> OpenSet:
@@ -124,6 +160,22 @@ class IdentificationResult(Result):
         table = self._table
         mass = table.chance.histogram(table.counted, table.n_candidates)
         return as_curve(mass, table.mean(table.has_mate), None)[1]
+
+    def _band(
+        self, last_rank: int, confidence_level: float
+    ) -> tuple[Array, Array, Array]:
+        """Return some ranks, and the ends of the interval of the rate at each."""
+        spaced = np.geomspace(1, last_rank, _BAND_RANKS).round().astype(int)
+        ranks = np.union1d(np.arange(min(last_rank, _BAND_RANKS // 2)) + 1, spaced)
+        low, high = np.transpose(
+            [
+                self.confidence_interval(
+                    f"rank{k}", confidence_level=confidence_level, random_state=0
+                )
+                for k in ranks
+            ]
+        )
+        return ranks, low, high
 
     def _confused_identities(self) -> Array:
         counts = self._table.counted > 0
@@ -158,6 +210,21 @@ class IdentificationResult(Result):
                 statistic.at, table.weights, table.ranks.within(1)
             )
         return table.mean(self._by_probe(statistic))
+
+    def _units(self, name: str) -> Units:
+        statistic = self._parse(name)
+        if statistic.kind == "dir@<rate>":
+            return dir_units(self._open_set, statistic.at)
+        return mean_units(self._table, self._by_probe(statistic))
+
+    def _mismatch(self, other: Self) -> str | None:
+        a, b = self._table, other._table
+        return sample_mismatch(
+            "probe",
+            identity=(a.labels, b.labels),
+            weight=(a.weights, b.weights),
+            inclusion=(a.counted > 0, b.counted > 0),
+        )
 
     def _by_probe(self, statistic: Statistic) -> Array:
         if statistic.kind == "rank<k>":
@@ -206,6 +273,16 @@ class ReidResult(IdentificationResult):
 
     def _headlines(self) -> list[str]:
         return [*_USUAL_RANKS, *RETRIEVAL]
+
+
+def check_ranking(result: object) -> IdentificationResult:
+    """Refuse a result that holds no ranks."""
+    if not isinstance(result, IdentificationResult):
+        raise ValueError(
+            "result must come from evaluate_identification or evaluate_reid; got "
+            f"{type(result).__name__}."
+        )
+    return result
 
 
 def as_curve(mass: Array, ceiling: float, max_rank: int | None) -> tuple[Array, Array]:

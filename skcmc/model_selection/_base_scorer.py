@@ -39,7 +39,8 @@ class BaseScorer:
         for name in requests:
             if name not in self._metadata:
                 raise TypeError(
-                    f"{type(self).__name__} takes {', '.join(self._metadata)}; got {name!r}."
+                    f"{type(self).__name__} takes {', '.join(self._metadata)}; "
+                    f"got {name!r}."
                 )
         self._requests = self._requests | requests
         return self

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._labels import preview
@@ -53,7 +52,7 @@ class CMCScorer(BaseScorer):
         ties: str = "average",
     ) -> None:
         super().__init__()
-        ranks = list(k) if np.iterable(k) else [k]
+        ranks = list(k) if isinstance(k, Iterable) else [k]
         for rank in ranks or [k]:
             check_count("k", rank)
         check_option("response_method", response_method, RESPONSE_METHODS)
@@ -70,7 +69,7 @@ class CMCScorer(BaseScorer):
         *,
         sample_weight: ArrayLike | None = None,
     ) -> float | dict[str, float]:
-        """Score a fitted classifier on the probes `X`, whose identities are `y_true`."""
+        """Score a fitted classifier on the probes `X` of the identities `y_true`."""
         result = rank_classes(
             estimator, X, y_true, self.response_method, self.ties, sample_weight
         )
@@ -84,7 +83,7 @@ def rank_classes(
     X: Any,
     y: Any,
     response_method: str,
-    ties: str,
+    ties: str = "average",
     sample_weight: Any = None,
 ) -> IdentificationResult:
     """Rank each sample's class among those that a classifier knows."""
@@ -92,8 +91,9 @@ def rank_classes(
     search = prepare_search(y, scores, labels=classes, sample_weight=sample_weight)
     if (search.probes.codes < 0).all():
         raise ValueError(
-            f"No probe has a mate: the estimator knows {preview(search.gallery.identities)}, "
-            f"but is scored on {preview(search.labels)}. Use a stratified split, or "
+            f"No probe has a mate: the estimator knows "
+            f"{preview(search.gallery.identities)}, but is scored on "
+            f"{preview(search.labels)}. Use a stratified split, or "
             "score unseen identities with EmbeddingScorer."
         )
     search = replace(search, direction_is_known=True)

@@ -21,7 +21,7 @@ def embedding_problem(
     cameras: Any = None,
     sample_weight: Any = None,
 ) -> dict[str, Any]:
-    """Return the arguments of a metric: leave-one-out, or `is_probe` against the rest."""
+    """Return a metric's arguments: leave-one-out, or `is_probe` against the rest."""
     if not hasattr(estimator, "transform"):
         raise ValueError(
             f"{type(estimator).__name__} has no transform, so it gives no embedding. "

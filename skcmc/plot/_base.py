@@ -31,6 +31,8 @@ despine : bool, default=False
     Whether to remove the top and right spines.
 max_rank : int, default=None
     The last rank to draw.
+confidence_level : float, default=None
+    If given, such as 0.95, shade the confidence interval of the rate at each rank.
 plot_chance_level : bool, default=False
     Whether to draw the curve of a random ranking.
 chance_level_kw : dict, default=None
@@ -198,7 +200,7 @@ def legend_label(name: object, figure: str | None) -> str | None:
     return literal(name if figure is None else f"{name} ({figure})")
 
 
-def draw_legend(ax: "Axes", loc: str, **kwargs: Any) -> None:
+def draw_legend(ax: "Axes", loc: Any, **kwargs: Any) -> None:
     """Draw the legend, if anything has a label."""
     if ax.get_legend_handles_labels()[1]:
         for text in ax.legend(loc=loc, **kwargs).get_texts():

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._validation import check_count, check_option
+from skcmc._arrays import Array
+from skcmc._validation import check_count
 from skcmc.identification._cmc import evaluate_identification
-from skcmc.identification._results import IdentificationResult
-from skcmc.model_selection._cmc_scorer import rank_classes
-from skcmc.model_selection._embeddings import embedding_problem
-from skcmc.model_selection._responses import RESPONSE_METHODS
+from skcmc.identification._results import IdentificationResult, check_ranking
 from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
@@ -23,6 +21,7 @@ from skcmc.plot._base import (
     name_after,
     take_options,
 )
+from skcmc.plot._estimators import rank_with_estimator
 from skcmc.plot._folds import iter_folds
 
 if TYPE_CHECKING:
@@ -46,6 +45,8 @@ class CMCDisplay(BaseDisplay):
         The recognition rate at each rank.
     chance_rates : ndarray, default=None
         The rates of a random ranking, at the ranks of the first curve.
+    band : tuple of three ndarray, default=None
+        Some ranks, and the low and the high end of an interval to shade at each.
     name : str or list of str, default=None
         The name in the legend.
 
@@ -53,6 +54,8 @@ class CMCDisplay(BaseDisplay):
     ----------
     line_ : matplotlib Line2D or list of Line2D
         The curve, or the curves.
+    band_ : matplotlib PolyCollection or None
+        The shaded interval.
     chance_level_ : matplotlib Line2D or None
         The curve of a random ranking.
     ax_ : matplotlib Axes
@@ -70,11 +73,18 @@ class CMCDisplay(BaseDisplay):
     """
 
     def __init__(
-        self, *, ranks: Any, rates: Any, chance_rates: Any = None, name: Names = None
+        self,
+        *,
+        ranks: Any,
+        rates: Any,
+        chance_rates: Any = None,
+        band: Any = None,
+        name: Names = None,
     ) -> None:
         self.ranks = ranks
         self.rates = rates
         self.chance_rates = chance_rates
+        self.band = band
         self.name = name
 
     @display_parameters
@@ -116,24 +126,29 @@ class CMCDisplay(BaseDisplay):
         is_short = max(len(ranks) for ranks, _ in shown) <= _MARKED_RANKS
         style = {"marker": "o", "markersize": 3} if is_short else {}
         name = self.name if name is None else name
-        self._draw(
-            shown,
-            self._fold_styles(len(shown), name, "Rank-1", rank1, curve_kwargs, style),
+        styles = self._fold_styles(
+            len(shown), name, "Rank-1", rank1, curve_kwargs, style
         )
-
-        self.chance_level_ = None
-        if plot_chance_level:
-            ranks = shown[0][0]
-            chance = np.asarray(self.chance_rates)[: len(ranks)]
-            label: str | None = f"Chance level (Rank-1 = {chance[0]:.2g})"
-            if label in self.ax_.get_legend_handles_labels()[1]:
-                label = None
-            default = {"label": label, "color": "k", "linestyle": "--", "linewidth": 1}
-            (self.chance_level_,) = self.ax_.plot(
-                ranks, chance, **merge_styles(default, chance_level_kw)
+        color = self._draw(shown, styles)[0].get_color()
+        self.band_: Any = None
+        self.chance_level_: Any = None
+        if self.band is not None:
+            band = np.asarray(self.band)
+            self.band_ = self.ax_.fill_between(
+                *band[:, band[0] <= limit], color=color, alpha=0.2, linewidth=0
             )
+        if plot_chance_level:
+            self.chance_level_ = self._draw_chance(shown[0][0], chance_level_kw)
         self._format_axes()
         return self
+
+    def _draw_chance(self, ranks: Array, style: dict[str, Any] | None) -> Any:
+        chance = np.asarray(self.chance_rates)[: len(ranks)]
+        label = f"Chance level (Rank-1 = {chance[0]:.2g})"
+        default = {"color": "k", "linestyle": "--", "linewidth": 1}
+        if label not in self.ax_.get_legend_handles_labels()[1]:
+            default["label"] = label
+        return self.ax_.plot(ranks, chance, **merge_styles(default, style))[0]
 
     def _format_axes(self) -> None:
         from matplotlib import ticker
@@ -165,6 +180,7 @@ class CMCDisplay(BaseDisplay):
         ax: "Axes | None" = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
+        confidence_level: float | None = None,
         plot_chance_level: bool = False,
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
@@ -175,22 +191,22 @@ class CMCDisplay(BaseDisplay):
         ----------
         result : IdentificationResult
             What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
-        {name} {ax} {curve_kwargs} {max_rank} {plot_chance_level} {chance_level_kw}
-        {despine}
+        {name} {ax} {curve_kwargs} {max_rank} {confidence_level} {plot_chance_level}
+        {chance_level_kw} {despine}
 
         Returns
         -------
         CMCDisplay
             The display.
         """
-        if not isinstance(result, IdentificationResult):
-            raise ValueError(
-                "result must come from evaluate_identification or evaluate_reid; got "
-                f"{type(result).__name__}."
-            )
-        ranks, rates = result.cmc_curve(max_rank=max_rank)
+        ranks, rates = check_ranking(result).cmc_curve(max_rank=max_rank)
         chance = result._chance_rates()[:max_rank]
-        display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
+        band = None
+        if confidence_level is not None:
+            band = result._band(len(ranks), confidence_level)
+        display = cls(
+            ranks=ranks, rates=rates, chance_rates=chance, band=band, name=name
+        )
         return display.plot(
             ax,
             curve_kwargs=curve_kwargs,
@@ -253,7 +269,7 @@ class CMCDisplay(BaseDisplay):
         """
         drawing = name_after(estimator, take_options(options, cls.from_result))
         return cls.from_result(
-            _evaluate(estimator, X, y, response_method, **options), **drawing
+            rank_with_estimator(estimator, X, y, response_method, **options), **drawing
         )
 
     @classmethod
@@ -273,7 +289,8 @@ class CMCDisplay(BaseDisplay):
         ----------
         {cv_results} {X} {y} {response_method}
         **options : dict
-            Those of :meth:`from_estimator`. The chance level is the first fold's.
+            Those of :meth:`from_estimator`, but for ``confidence_level``. The
+            chance level is the first fold's.
 
         Returns
         -------
@@ -287,7 +304,7 @@ class CMCDisplay(BaseDisplay):
             if key in options
         }
         results = [
-            _evaluate(
+            rank_with_estimator(
                 estimator,
                 probes,
                 truth,
@@ -311,22 +328,3 @@ class CMCDisplay(BaseDisplay):
             name=drawing.get("name"),
         )
         return display.plot(**drawing)
-
-
-def _evaluate(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    response_method: str,
-    *,
-    ties: str = "average",
-    **options: Any,
-) -> IdentificationResult:
-    check_option("response_method", response_method, (*RESPONSE_METHODS, "transform"))
-    if response_method != "transform":
-        return rank_classes(estimator, X, y, response_method, ties, **options)
-    fusion = options.pop("fusion", None)
-    problem = embedding_problem(estimator, X, y, **options)
-    return evaluate_identification(
-        **problem, fusion=fusion, ties=ties, unmatched="ignore"
-    )

@@ -1,0 +1,87 @@
+"""Time our call beside its peers, after checking that they agree."""
+
+import gc
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of the table.
+
+    Attributes
+    ----------
+    work
+        What is computed, on which shape.
+    ours, peers
+        The calls to time. The ratio is to the fastest peer.
+    check
+        Takes our answer and one peer's, and raises if they disagree.
+    target
+        The least speed-up to reach; "at most 1.5 times its time" is 1 / 1.5.
+    megabytes
+        The most extra memory to use.
+    repeats
+        The timed rounds. A peer slower than ten seconds is timed once.
+    """
+
+    work: str
+    ours: Call
+    peers: Mapping[str, Call]
+    check: Callable[[Any, Any], None]
+    target: float | None = None
+    megabytes: float | None = None
+    repeats: int = 5
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The best times of one case on one seed, and our peak extra memory."""
+
+    seconds: float
+    peer: str
+    peer_seconds: float
+    megabytes: float
+
+    @property
+    def speedup(self) -> float:
+        return self.peer_seconds / self.seconds
+
+
+def measure(case: Case) -> Measurement:
+    """Check the answers, then time all sides in turn."""
+    answer, best = timed(case.ours)
+    peer_best = {}
+    for name, peer in case.peers.items():
+        peer_answer, peer_best[name] = timed(peer)
+        case.check(answer, peer_answer)
+        del peer_answer
+    for _ in range(case.repeats - 1):
+        best = min(best, timed(case.ours)[1])
+        for name, peer in case.peers.items():
+            if peer_best[name] < 10:
+                peer_best[name] = min(peer_best[name], timed(peer)[1])
+    fastest = min(peer_best, key=peer_best.__getitem__)
+    return Measurement(best, fastest, peer_best[fastest], peak_megabytes(case.ours))
+
+
+def timed(call: Call) -> tuple[Any, float]:
+    gc.collect()
+    start = time.perf_counter()
+    answer = call()
+    return answer, time.perf_counter() - start
+
+
+def peak_megabytes(call: Call) -> float:
+    """Return the most that Python and NumPy allocate during a call."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()

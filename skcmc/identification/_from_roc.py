@@ -1,0 +1,81 @@
+"""The CMC that pooled genuine and impostor scores imply."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._arrays import Array
+from skcmc._validation import check_count
+from skcmc.identification._gallery_size import independent_gallery
+from skcmc.identification._results import as_curve
+from skcmc.verification._input import prepare_pairs
+from skcmc.verification._metrics import count_pairs, pair_parameters
+
+
+@pair_parameters
+def cmc_from_roc(
+    y_true: ArrayLike,
+    y_score: Any,
+    *,
+    gallery_size: int | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+    score_type: str = "auto",
+    fusion: str | None = "median",
+    cameras: ArrayLike | None = None,
+    gallery_cameras: ArrayLike | None = None,
+    junk_label: int | str | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Return the CMC that the ROC implies if all scores were independent.
+
+    Each search is taken as one genuine score and ``gallery_size - 1`` impostor
+    scores drawn from the pool (Bolle et al. 2005), with ties in random order. A gap
+    to :func:`cmc_curve` means that errors cluster; :func:`menagerie` shows on whom.
+    As there, one identity's gallery samples are fused by their median.
+
+    Parameters
+    ----------
+    {y_true} {y_score}
+    gallery_size : int, default=None
+        Any number of identities; by default those of the matrix. A list of pairs
+        needs it. Beyond the number of impostor scores, the curve is too high.
+    {pos_label} {labels} {score_type} {fusion} {cameras} {gallery_cameras}
+    {junk_label} {sample_weight}
+
+    Returns
+    -------
+    ranks : ndarray of int
+        1 to `gallery_size`.
+    rates : ndarray of float
+        The expected recognition rate at each rank.
+
+    Examples
+    --------
+    >>> from skcmc import cmc_from_roc
+    >>> cmc_from_roc([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.9], gallery_size=3)
+    (array([1, 2, 3]), array([0.625, 0.875, 1.   ]))
+    """
+    if gallery_size is not None:
+        check_count("gallery_size", gallery_size)
+    pairs, search = prepare_pairs(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        sample_weight=sample_weight,
+    )
+    if gallery_size is None:
+        if search is None:
+            raise ValueError("A list of pairs has no gallery. Pass gallery_size.")
+        gallery_size = len(search.gallery.identities)
+    _, tp, fp = count_pairs(pairs)._corners
+    under, through = fp[1:-1:2] / fp[-1], fp[2:-1:2] / fp[-1]
+    mass = independent_gallery(under, through, np.diff(tp)[1::2], gallery_size)
+    return as_curve(mass, 1.0, None)

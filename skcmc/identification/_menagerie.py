@@ -1,0 +1,206 @@
+"""Which identities are hard to match, and which match everyone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._arrays import Array, read_only
+from skcmc._labels import distinct, preview
+from skcmc._scores._blocks import Block
+from skcmc._scores._parameters import score_parameters
+from skcmc._scores._prepare import no_mate_error, prepare_search
+from skcmc._scores._search import Search
+from skcmc._scores._sweep import Columns, sweep
+from skcmc._scores._table import as_scores
+from skcmc._tables import Printable, Table, describe_options
+from skcmc._validation import check_fraction, check_option
+from skcmc._warnings import warn
+from skcmc.identification._probe_table import UNMATCHED
+
+# Whether genuine and impostor similarity are high (1) or low (-1).
+ANIMALS = {"dove": (1, -1), "worm": (-1, 1), "chameleon": (1, 1), "phantom": (-1, -1)}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Menagerie(Printable):
+    """Each identity's mean scores and animal, as :func:`menagerie` returns them.
+
+    Attributes
+    ----------
+    identities : ndarray
+        The sorted identities of the probes.
+    genuine_mean, impostor_mean : ndarray
+        The mean scores of their probes, in the units of `y_score`.
+    animals : ndarray of str
+        "dove", "worm", "chameleon", "phantom" or "normal".
+
+    Examples
+    --------
+    >>> from skcmc import menagerie
+    >>> zoo = menagerie(["a", "b", "c"], [[9, 1, 1], [2, 6, 2], [3, 3, 4]])
+    >>> zoo.genuine_mean, zoo.impostor_mean
+    (array([9., 6., 4.]), array([1., 2., 3.]))
+    """
+
+    identities: Array
+    genuine_mean: Array
+    impostor_mean: Array
+    animals: Array
+    _options: dict[str, object]
+
+    def rows(self) -> dict[str, Array]:
+        """Return columns for a data frame, with one row an identity."""
+        return {
+            "identity": self.identities,
+            "genuine_mean": self.genuine_mean,
+            "impostor_mean": self.impostor_mean,
+            "animal": self.animals,
+        }
+
+    def summary(self) -> dict[str, float]:
+        """Return the share of identities that are of each animal."""
+        return {
+            name: float(np.mean(self.animals == name)) for name in (*ANIMALS, "normal")
+        }
+
+    def _tables(self) -> list[Table]:
+        members = {
+            name: self.identities[self.animals == name] for name in self.summary()
+        }
+        rows = [
+            (name, len(found), preview(found, 3)) for name, found in members.items()
+        ]
+        title = f"Menagerie: {len(self.identities)} identities"
+        header = ("animal", "count", "identities")
+        return [Table(title, [describe_options(**self._options)], rows, header)]
+
+
+@score_parameters
+def menagerie(
+    y_true: ArrayLike,
+    y_score: Any,
+    *,
+    quantile: float = 0.25,
+    labels: ArrayLike | None = None,
+    score_type: str = "auto",
+    fusion: str | None = "median",
+    unmatched: str = "warn",
+    cameras: ArrayLike | None = None,
+    gallery_cameras: ArrayLike | None = None,
+    junk_label: int | str | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Menagerie:
+    """Sort identities into the animals of Yager and Dunstone (2010).
+
+    By their probes' mean genuine and mean impostor similarity, identities are
+    doves (high, low), worms (low, high), chameleons (high, high), phantoms (low,
+    low) or normal. A high similarity is a low distance. Several gallery samples of
+    one identity are fused by their median.
+
+    Parameters
+    ----------
+    {y_true} {y_score}
+    quantile : float, default=0.25
+        The share of identities that is high, and the share that is low. A value
+        that ties with both is neither.
+    {labels} {score_type} {fusion}
+    unmatched : {"warn", "ignore", "miss", "raise"}, default="warn"
+        An identity without a genuine score has no place in the menagerie. It is
+        left out, with a warning or (under "ignore" and "miss") without, or refused.
+    {cameras} {gallery_cameras} {junk_label} {sample_weight}
+
+    Returns
+    -------
+    Menagerie
+        The identities, their mean scores and their animals.
+
+    Examples
+    --------
+    >>> from skcmc import menagerie
+    >>> menagerie(["a", "b", "c"], [[9, 1, 1], [2, 6, 2], [3, 3, 4]]).animals.tolist()
+    ['dove', 'normal', 'worm']
+    """
+    if not 0 < check_fraction("quantile", quantile) <= 0.5:
+        raise ValueError(f"quantile must be above 0 and at most 0.5; got {quantile!r}.")
+    check_option("unmatched", unmatched, UNMATCHED)
+    search = prepare_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        sample_weight=sample_weight,
+    )
+    if len(search.gallery.identities) < 2:
+        raise ValueError(
+            "The gallery holds one identity, so it has no impostor score. Enrol others."
+        )
+    identities, genuine, impostor = _mean_costs(search, unmatched)
+    levels = _levels(-genuine, quantile), _levels(-impostor, quantile)
+    is_animal = [(levels[0] == g) & (levels[1] == i) for g, i in ANIMALS.values()]
+    means = (
+        as_scores(costs, search.gallery.is_distance) for costs in (genuine, impostor)
+    )
+    columns = identities, *means, np.select(is_animal, list(ANIMALS), "normal")
+    return Menagerie(*map(read_only, columns), search.options | {"quantile": quantile})
+
+
+def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
+    """Return the identities that have a mate, and their mean costs of both kinds."""
+    identities, codes = distinct(search.labels)
+    weights = np.ones(len(codes)) if search.weights is None else search.weights
+    counts = weights > 0
+    totals = {
+        name: np.bincount(
+            codes[counts], weights[counts] * column[counts], len(identities)
+        )
+        for name, column in sweep(search, _sum_block).items()
+    }
+    has_mate = totals["n_mates"] > 0
+    if not has_mate.any():
+        raise no_mate_error(search)
+    lacking = identities[~has_mate & (totals["n_others"] > 0)]
+    if lacking.size and unmatched in ("warn", "raise"):
+        message = (
+            f"{len(lacking)} identities have no mate in the gallery "
+            f"({preview(lacking)}), so they have no animal. Pass unmatched='ignore' "
+            "to leave them out quietly."
+        )
+        if unmatched == "raise":
+            raise ValueError(message)
+        warn(message)
+    genuine, impostor = (
+        totals[kind][has_mate] / totals[f"n_{kind}"][has_mate]
+        for kind in ("mates", "others")
+    )
+    unbounded = ~(np.isfinite(genuine) & np.isfinite(impostor))
+    if unbounded.any():
+        raise ValueError(
+            f"The probes of {preview(identities[has_mate][unbounded])} have infinite "
+            "scores in y_score, which have no mean. Replace them with finite ones."
+        )
+    return identities[has_mate], genuine, impostor
+
+
+def _sum_block(block: Block) -> Columns:
+    with np.errstate(invalid="ignore", over="ignore"):
+        others = block.others.sum(axis=1, where=block.is_other(), dtype=np.float64)
+    return {
+        "mates": np.bincount(block.mate_rows, block.mates.astype(float), len(others)),
+        "n_mates": block.n_mates,
+        "others": others,
+        "n_others": block.n_others,
+    }
+
+
+def _levels(similarities: Array, quantile: float) -> Array:
+    """Return 1 in the top quantile, -1 in the bottom one, 0 in neither or both."""
+    # Rounding in the means must not tell equal identities apart.
+    slack = 1e-12 * np.abs(similarities).max()
+    low, high = np.quantile(similarities, [quantile, 1 - quantile])
+    return (similarities >= high - slack).astype(int) - (similarities <= low + slack)

@@ -1,0 +1,169 @@
+"""Re-identification and retrieval, which rank gallery samples without fusing them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._arrays import Array
+from skcmc._labels import distinct
+from skcmc._scores._parameters import score_parameters
+from skcmc._scores._prepare import prepare_search
+from skcmc._validation import check_option
+from skcmc.identification._precision import METHODS
+from skcmc.identification._probe_table import rank_probes
+from skcmc.identification._results import ReidResult
+
+
+@score_parameters
+def retrieval_average_precision_score(
+    y_true: ArrayLike,
+    y_score: Any,
+    *,
+    method: str = "step",
+    average: str | None = "samples",
+    labels: ArrayLike | None = None,
+    score_type: str = "auto",
+    ties: str = "average",
+    unmatched: str = "warn",
+    cameras: ArrayLike | None = None,
+    gallery_cameras: ArrayLike | None = None,
+    junk_label: int | str | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float | Array:
+    """Return the mean average precision (mAP) of ranking the gallery's samples.
+
+    Samples are never fused. Besides the usual rules, `ties` may be "group", which
+    is :func:`sklearn.metrics.average_precision_score` of each row.
+
+    Parameters
+    ----------
+    {y_true} {y_score} {method}
+    average : {"samples", "macro"} or None, default="samples"
+        The mean over probes, the mean over identities, or each probe's AP.
+    {labels} {score_type} {ties} {unmatched} {cameras} {gallery_cameras}
+    {junk_label} {sample_weight}
+
+    Returns
+    -------
+    float or ndarray of shape (n_probes,)
+        A probe without a mate has AP 0, or NaN if it is ignored.
+
+    Examples
+    --------
+    >>> from skcmc import retrieval_average_precision_score
+    >>> retrieval_average_precision_score([1], [[4, 3, 2, 1]], labels=[2, 1, 3, 1])
+    0.5
+    """
+    check_option("method", method, METHODS)
+    check_option("average", average, ("samples", "macro", None))
+    search = prepare_search(
+        y_true,
+        y_score,
+        fusion=None,
+        labels=labels,
+        score_type=score_type,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        sample_weight=sample_weight,
+    )
+    table = rank_probes(search, ties, unmatched, method=method)
+    precisions = table.retrieval["map"]
+    if average is None:
+        return np.where(table.has_mate | (unmatched != "ignore"), precisions, np.nan)
+    if average == "samples":
+        return table.mean(precisions)
+    _, identities = distinct(table.labels)
+    sums, weights = (
+        np.bincount(identities, table.counted * v) for v in (precisions, 1)
+    )
+    return float(np.mean(sums[weights > 0] / weights[weights > 0]))
+
+
+@score_parameters
+def evaluate_reid(
+    y_true: ArrayLike,
+    y_score: Any,
+    *,
+    labels: ArrayLike | None = None,
+    score_type: str = "distance",
+    ties: str = "average",
+    unmatched: str = "ignore",
+    cameras: ArrayLike | None = None,
+    gallery_cameras: ArrayLike | None = None,
+    junk_label: int | str | None = -1,
+    method: str = "step",
+    single_shot: bool = False,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> ReidResult:
+    """Return CMC, mAP and mINP by the Market-1501 protocol, from one pass.
+
+    Gallery samples are ranked as they are, not fused as in :func:`cmc_rank_k`; the
+    two can differ widely. With ``ties="group"``, AP is scikit-learn's and ranks
+    are pessimistic.
+
+    Parameters
+    ----------
+    {y_true} {y_score} {labels}
+    score_type : {"distance", "similarity", "auto"}, default="distance"
+        Whether low or high scores are good.
+    {ties}
+    unmatched : {"ignore", "warn", "miss", "raise"}, default="ignore"
+        As in :func:`cmc_rank_k`. The result says how many probes had no mate.
+    {cameras} {gallery_cameras}
+    junk_label : int, str or None, default=-1
+        Gallery entries with this label are left out. -1 also covers "-1".
+    {method}
+    single_shot : bool, default=False
+        Give CUHK03's CMC: the exact expectation over drawing one gallery sample
+        of each identity. mAP and mINP still use all samples.
+    {sample_weight} {n_jobs} {verbose}
+
+    Returns
+    -------
+    ReidResult
+        It keeps no reference to the scores.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_reid
+    >>> result = evaluate_reid(
+    ...     [1, 2],
+    ...     [[0.1, 0.2, 0.3], [0.1, 0.3, 0.2]],
+    ...     labels=[1, 1, 2],
+    ...     cameras=[0, 0],
+    ...     gallery_cameras=[0, 1, 1],
+    ... )
+    >>> result.summary(["rank1", "map"])
+    {'rank1': 0.5, 'map': 0.75}
+    """
+    check_option("method", method, METHODS)
+    if not isinstance(single_shot, bool | np.bool_):
+        raise ValueError(f"single_shot must be True or False; got {single_shot!r}.")
+    search = prepare_search(
+        y_true,
+        y_score,
+        fusion=None,
+        labels=labels,
+        score_type=score_type,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        sample_weight=sample_weight,
+    )
+    table = rank_probes(
+        search,
+        ties,
+        unmatched,
+        method=method,
+        single_shot=single_shot,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
+    table.options.update(
+        method=method, **({"single_shot": True} if single_shot else {})
+    )
+    return ReidResult(table)

@@ -1,0 +1,128 @@
+"""A classifier that enrols a gallery and identifies probes in it."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from skcmc._arrays import Array
+from skcmc._scores._fusion import FUSIONS
+from skcmc._scores._pairwise import Metric, PairwiseDistances
+from skcmc._scores._search import Gallery, Probes, Search
+from skcmc._scores._sweep import sweep
+from skcmc._validation import check_option
+
+
+class GalleryClassifier(ClassifierMixin, BaseEstimator):
+    """Identify probes by their distances to enrolled samples.
+
+    As the last step of a pipeline, it turns any embedding into a recogniser that
+    :class:`CMCScorer` can score. One identity's samples are fused by their median.
+
+    Parameters
+    ----------
+    metric : str or callable, default="euclidean"
+        As in :class:`PairwiseDistances`. With "precomputed", `X` holds the
+        distances to the enrolled samples.
+    metric_params : dict, default=None
+        Keyword arguments of the metric.
+    fusion : {"median", "mean", "best"} or None, default="median"
+        How the distances to one identity's samples become one. "best" and None
+        both give the nearest neighbour.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted identities.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> from skcmc import GalleryClassifier
+    >>> gallery = GalleryClassifier().fit([[0], [1], [8], [9]], ["a", "a", "b", "b"])
+    >>> gallery.predict([[2], [7]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        *,
+        metric: Metric = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        fusion: str | None = "median",
+    ) -> None:
+        self.metric = metric
+        self.metric_params = metric_params
+        self.fusion = fusion
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Enrol a copy of the samples `X` under the identities `y`."""
+        check_option("fusion", self.fusion, FUSIONS)
+        X, y = validate_data(
+            self,
+            X,
+            y,
+            accept_sparse=self._sparse_format(),
+            copy=self.metric != "precomputed",
+        )
+        # The check warns of few samples a class, which is usual in a gallery.
+        check_classification_targets(np.tile(y, 2))
+        self.classes_, self._codes = np.unique(y, return_inverse=True)
+        self._gallery = None if self.metric == "precomputed" else X
+        if self._gallery is None:
+            PairwiseDistances(X, metric="precomputed")  # refuses what is not square
+            check_non_negative(X, "GalleryClassifier with metric='precomputed'")
+        else:
+            self._costs(X[:1])  # refuses a bad metric now
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Return minus the fused distance to each identity.
+
+        For two identities it is one column, positive where the second is nearer.
+        """
+        scores = -self._costs(self._check_probes(X))
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return the nearest identity of each probe; of several, the first."""
+        nearest = self._costs(self._check_probes(X)).argmin(axis=1)
+        return self.classes_[nearest]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_precomputed = self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.sparse = not is_precomputed
+        return tags
+
+    def _sparse_format(self) -> str | bool:
+        return False if self.metric == "precomputed" else "csr"
+
+    def _check_probes(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
+
+    def _costs(self, X: Any) -> Array:
+        """Search with probes that are nobody's mate, so all scores are non-mates."""
+        distances = None
+        if self._gallery is not None:
+            X, distances = PairwiseDistances(
+                X, self._gallery, metric=self.metric, metric_params=self.metric_params
+            )._open()
+        gallery = Gallery(
+            self._codes,
+            None,
+            np.zeros(len(self._codes), dtype=bool),
+            fusion=self.fusion or "best",
+            is_distance=True,
+            distances=distances,
+        )
+        nobody = np.full(X.shape[0], -1)
+        search = Search(Probes(X, nobody, None, False), gallery, nobody, None, True)
+        columns = np.argsort(gallery.identities)
+        return sweep(search, lambda block: {"costs": block.others[:, columns]})["costs"]

@@ -1,0 +1,34 @@
+"""The scores of a fitted classifier or embedding model, for ``from_estimator``."""
+
+from typing import Any
+
+from skcmc._validation import check_option
+from skcmc.identification._cmc import evaluate_identification
+from skcmc.identification._results import IdentificationResult
+from skcmc.model_selection._cmc_scorer import rank_classes
+from skcmc.model_selection._embeddings import embedding_problem
+from skcmc.model_selection._responses import RESPONSE_METHODS, class_scores
+
+_EMBEDDING_OPTIONS = ("metric", "metric_params", "is_probe", "cameras", "sample_weight")
+
+
+def score_problem(
+    estimator: Any, X: Any, y: Any, response_method: str, **options: Any
+) -> dict[str, Any]:
+    """Return the arguments of a metric on a score matrix."""
+    check_option("response_method", response_method, (*RESPONSE_METHODS, "transform"))
+    if response_method != "transform":
+        scores, classes = class_scores(estimator, X, response_method)
+        return {"y_true": y, "y_score": scores, "labels": classes} | options
+    own = {name: options.pop(name) for name in _EMBEDDING_OPTIONS if name in options}
+    return embedding_problem(estimator, X, y, **own) | {"fusion": None} | options
+
+
+def rank_with_estimator(
+    estimator: Any, X: Any, y: Any, response_method: str, **options: Any
+) -> IdentificationResult:
+    """Rank as `CMCScorer` does, or for "transform" as `EmbeddingScorer` does."""
+    if response_method in RESPONSE_METHODS:
+        return rank_classes(estimator, X, y, response_method, **options)
+    problem = score_problem(estimator, X, y, response_method, **options)
+    return evaluate_identification(**{"unmatched": "ignore"} | problem)

@@ -1,0 +1,202 @@
+"""The Display of open-set identification."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._thresholds import last_within
+from skcmc.identification._open_set_metrics import open_set_curve
+from skcmc.identification._results import IdentificationResult, check_ranking
+from skcmc.plot._base import (
+    BaseDisplay,
+    CurveKwargs,
+    as_curves,
+    curve_styles,
+    display_parameters,
+    draw_legend,
+    legend_label,
+    name_after,
+    take_options,
+)
+from skcmc.plot._estimators import rank_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class OpenSetDisplay(BaseDisplay):
+    """The detection and identification rate against the FPIR, on a log axis.
+
+    Create it with one of the ``from_*`` methods. The legend gives the DIR at an
+    FPIR of 0.01, or at 0.1 if there are too few non-mated probes for that.
+
+    Parameters
+    ----------
+    fpir : ndarray
+        Rising false positive identification rates.
+    dir : ndarray
+        The detection and identification rate at each.
+    name : str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D
+        The curve.
+    ax_ : matplotlib Axes
+        The axes.
+    figure_ : matplotlib Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from skcmc import OpenSetDisplay
+    >>> scores = [[0.9, 0.1], [0.7, 0.8], [0.6, 0.2], [0.3, 0.1]]
+    >>> display = OpenSetDisplay.from_predictions([1, 1, 8, 9], scores, labels=[1, 2])
+    >>> display.dir[-1].item()
+    0.5
+    """
+
+    def __init__(self, *, fpir: Any, dir: Any, name: str | None = None) -> None:
+        self.fpir = fpir
+        self.dir = dir
+        self.name = name
+
+    @display_parameters
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        name: str | None = None,
+        curve_kwargs: CurveKwargs = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the curve.
+
+        Parameters
+        ----------
+        {ax} {name} {curve_kwargs} {despine}
+
+        Returns
+        -------
+        OpenSetDisplay
+            This display.
+        """
+        ((fpir, found),) = curves = as_curves(fpir=self.fpir, dir=self.dir)
+        finest = np.diff(np.unique([0, *fpir, 1])).min()
+        target = next(
+            (t for t in (0.01, 0.1) if finest <= t * 1.001 and fpir[0] <= t), None
+        )
+        figure = (
+            target
+            and f"DIR = {found[last_within(fpir, 1, target)]:.2f} at FPIR {target}"
+        )
+        label = legend_label(self.name if name is None else name, figure or None)
+        self._start(ax, despine)
+        is_shared = self.ax_.get_xscale() == "log"
+        left = min(
+            fpir[fpir > 0].min(initial=0.2) / 2,
+            self.ax_.get_xlim()[0] if is_shared else 1,
+        )
+        self._draw(
+            curves,
+            curve_styles([{"label": label, "drawstyle": "steps-post"}], curve_kwargs),
+        )
+        self.ax_.set_xlim(left, 1)
+        self.ax_.set(
+            xscale="log",
+            ylim=(-0.01, 1.01),
+            xlabel="False Positive Identification Rate",
+            ylabel="Detection and Identification Rate",
+        )
+        self.ax_.xaxis.set_major_formatter("{x:g}")
+        self.ax_.xaxis.set_minor_formatter("")
+        draw_legend(self.ax_, "lower right")
+        return self
+
+    @classmethod
+    @display_parameters
+    def from_result(
+        cls,
+        result: IdentificationResult,
+        *,
+        k: int = 1,
+        name: str | None = None,
+        ax: "Axes | None" = None,
+        curve_kwargs: CurveKwargs = None,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the open-set curve of a result.
+
+        Parameters
+        ----------
+        result : IdentificationResult
+            What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
+        k : int, default=1
+            The rank within which a mate counts as identified.
+        {name} {ax} {curve_kwargs} {despine}
+
+        Returns
+        -------
+        OpenSetDisplay
+            The display.
+        """
+        fpir, found, _ = check_ranking(result).open_set_curve(k)
+        return cls(fpir=fpir, dir=found, name=name).plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            despine=despine,
+        )
+
+    @classmethod
+    def from_predictions(cls, y_true: ArrayLike, y_score: Any, **options: Any) -> Self:
+        """Draw the open-set curve of a score matrix.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_probes,)
+            The identity of each probe, some of which are not in the gallery.
+        y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
+            The scores.
+        **options : dict
+            Those of :func:`open_set_curve`, such as ``labels``, and those of
+            :meth:`plot`, such as ``name`` and ``ax``.
+
+        Returns
+        -------
+        OpenSetDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.plot)
+        fpir, found, _ = open_set_curve(y_true, y_score, **options)
+        return cls(fpir=fpir, dir=found, name=drawing.get("name")).plot(**drawing)
+
+    @classmethod
+    @display_parameters
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        response_method: str = "auto",
+        **options: Any,
+    ) -> Self:
+        """Draw the curve of a fitted model; identities that it lacks are non-mated.
+
+        Parameters
+        ----------
+        {estimator} {X} {y} {response_method}
+        **options : dict
+            Those of :meth:`from_result`, and those that
+            :meth:`CMCDisplay.from_estimator` takes for ranking.
+
+        Returns
+        -------
+        OpenSetDisplay
+            The display.
+        """
+        drawing = name_after(estimator, take_options(options, cls.from_result))
+        result = rank_with_estimator(estimator, X, y, response_method, **options)
+        return cls.from_result(result, **drawing)

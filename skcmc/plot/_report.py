@@ -1,0 +1,286 @@
+"""One figure with the CMC, ROC and precision-recall curves of several models."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import (
+    ConfusionMatrixDisplay,
+    PrecisionRecallDisplay,
+    RocCurveDisplay,
+)
+
+from skcmc._arrays import Array
+from skcmc._tables import plain
+from skcmc.identification._cmc import evaluate_identification
+from skcmc.identification._results import IdentificationResult
+from skcmc.plot._base import (
+    display_parameters,
+    draw_legend,
+    legend_label,
+    pyplot,
+    take_options,
+)
+from skcmc.plot._cmc import CMCDisplay
+from skcmc.verification._input import is_list_of_pairs
+from skcmc.verification._metrics import evaluate_verification
+from skcmc.verification._results import VerificationResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+OneResult: TypeAlias = IdentificationResult | VerificationResult
+Results: TypeAlias = OneResult | Sequence[OneResult]
+
+_PANEL_INCHES = 4.4
+_READABLE_IDENTITIES = 40
+_READABLE_COUNTS = 12
+_CURVE_POINTS = 2000
+_RANKING_OPTIONS = ("ties", "unmatched", "n_jobs", "verbose")
+
+
+class RecognitionReportDisplay:
+    """The CMC, ROC and precision-recall curves of some models, side by side.
+
+    Each model with at most 40 identities also gets its confusion matrix. A list
+    of pairs has no CMC.
+
+    Parameters
+    ----------
+    results : dict
+        For each model's name, an :class:`IdentificationResult`, a
+        :class:`VerificationResult`, or a pair of both.
+
+    Attributes
+    ----------
+    figure_ : matplotlib Figure
+        The figure.
+    cmc_, roc_, precision_recall_, confusion_matrix_ : dict
+        The Display of each model in each kind of panel, by name.
+
+    Examples
+    --------
+    >>> from skcmc import RecognitionReportDisplay
+    >>> models = {"old": [[0.6, 0.4], [0.7, 0.3]], "new": [[0.9, 0.1], [0.2, 0.8]]}
+    >>> report = RecognitionReportDisplay.from_predictions([0, 1], models, labels=[0, 1])
+    >>> report.roc_["new"].line_.get_label()
+    'new (AUC = 1.000)'
+    """
+
+    def __init__(self, *, results: Mapping[Any, Results]) -> None:
+        self.results = results
+
+    @display_parameters
+    def plot(
+        self, *, max_rank: int | None = None, confidence_level: float | None = None
+    ) -> Self:
+        """Draw a new figure.
+
+        Parameters
+        ----------
+        {max_rank} {confidence_level}
+
+        Returns
+        -------
+        RecognitionReportDisplay
+            This display.
+        """
+        rankings, verifications = _sort_results(self.results)
+        confused = {
+            name: result
+            for name, result in rankings.items()
+            if len(result._confused_identities()) <= _READABLE_IDENTITIES
+        }
+        axes = iter(
+            self._new_axes(bool(rankings) + 2 * bool(verifications), len(confused))
+        )
+        colors = {name: f"C{index}" for index, name in enumerate(self.results)}
+        self.cmc_, self.roc_, self.precision_recall_ = {}, {}, {}
+        if rankings:
+            ax = next(axes)
+            for name, result in rankings.items():
+                self.cmc_[name] = CMCDisplay.from_result(
+                    result,
+                    name=name,
+                    ax=ax,
+                    curve_kwargs={"color": colors[name]},
+                    max_rank=max_rank,
+                    confidence_level=confidence_level,
+                )
+            ax.set(title="CMC", box_aspect=1)
+        if verifications:
+            roc_ax, precision_ax = next(axes), next(axes)
+            for name, pairs in verifications.items():
+                self.roc_[name] = _draw_roc(pairs, roc_ax, name)
+                self.precision_recall_[name] = _draw_precision(
+                    pairs, precision_ax, name
+                )
+                for display in (self.roc_[name], self.precision_recall_[name]):
+                    display.line_.set_color(colors[name])
+            roc_ax.plot(
+                [0, 1], [0, 1], "k--", linewidth=1, label="Chance level (AUC = 0.5)"
+            )
+            roc_ax.set(
+                title="ROC", xlabel="False Accept Rate", ylabel="True Accept Rate"
+            )
+            precision_ax.set(title="Precision and recall")
+            draw_legend(roc_ax, "lower right")
+            draw_legend(precision_ax, "lower left")
+        self.confusion_matrix_ = {
+            name: _draw_confusion(result, next(axes), name)
+            for name, result in confused.items()
+        }
+        return self
+
+    def _new_axes(self, n_curves: int, n_matrices: int) -> list["Axes"]:
+        """Put the curves in the first row; a lone matrix joins them."""
+        n_panels = n_curves + n_matrices
+        n_columns = n_panels if n_panels <= 4 and n_matrices <= 1 else 3
+        n_rows = -(-n_panels // n_columns)
+        self.figure_ = pyplot().figure(
+            figsize=(_PANEL_INCHES * n_columns, _PANEL_INCHES * n_rows),
+            layout="constrained",
+        )
+        return [
+            self.figure_.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)
+        ]
+
+    @classmethod
+    def from_results(cls, results: Mapping[Any, Results], **options: Any) -> Self:
+        """Draw results that are already computed.
+
+        Parameters
+        ----------
+        results : dict
+            For each model's name, one result or a pair of them.
+        **options : dict
+            Those of :meth:`plot`.
+
+        Returns
+        -------
+        RecognitionReportDisplay
+            The display.
+        """
+        return cls(results=results).plot(**options)
+
+    @classmethod
+    def from_predictions(
+        cls, y_true: ArrayLike, y_score: Any, *, name: str | None = None, **options: Any
+    ) -> Self:
+        """Evaluate and draw one model's scores, or several models'.
+
+        Unless ``fusion`` is given, each panel has its function's default: the CMC
+        fuses an identity's samples by their median, and the other curves do not.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_probes,) or (n_pairs,)
+            The identity of each probe, or whether each pair is genuine.
+        y_score : array-like, PairwiseDistances or dict of them
+            A matrix or a list of pairs, or one for each model's name. For models
+            that need different options, use :meth:`from_results`.
+        name : str, default=None
+            The name of a single model.
+        **options : dict
+            Those of :func:`evaluate_identification`, :func:`evaluate_verification`
+            and :meth:`plot`.
+
+        Returns
+        -------
+        RecognitionReportDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.plot)
+        if isinstance(y_score, Mapping) and name is not None:
+            raise ValueError("The keys of y_score name the models. Omit name.")
+        models = y_score if isinstance(y_score, Mapping) else {name: y_score}
+        results = {
+            key: _evaluate(y_true, scores, **options) for key, scores in models.items()
+        }
+        return cls.from_results(results, **drawing)
+
+
+def _evaluate(y_true: Any, y_score: Any, **options: Any) -> Results:
+    if is_list_of_pairs(y_score, options.get("labels")):
+        return evaluate_verification(y_true, y_score, **options)
+    ranking = {name: options.pop(name) for name in _RANKING_OPTIONS if name in options}
+    pairs = evaluate_verification(y_true, y_score, **options)
+    return evaluate_identification(y_true, y_score, **options, **ranking), pairs
+
+
+def _sort_results(
+    results: Mapping[Any, Results],
+) -> tuple[dict[Any, IdentificationResult], dict[Any, VerificationResult]]:
+    if not isinstance(results, Mapping) or not results:
+        raise ValueError("Pass a dict with at least one model's name as a key.")
+    rankings, verifications = {}, {}
+    for name, given in results.items():
+        for result in given if isinstance(given, list | tuple) and given else [given]:
+            if isinstance(result, IdentificationResult) and name not in rankings:
+                rankings[name] = result
+            elif isinstance(result, VerificationResult) and name not in verifications:
+                verifications[name] = result
+            else:
+                raise ValueError(
+                    f"results[{name!r}] must hold one identification result, one "
+                    f"verification result, or one of each; found a {type(result).__name__}."
+                )
+    return rankings, verifications
+
+
+def _draw_roc(result: VerificationResult, ax: "Axes", name: object) -> RocCurveDisplay:
+    _, tp, fp = result._corners
+    far, tar = _thin(fp / fp[-1], tp / tp[-1])
+    display = RocCurveDisplay(fpr=far, tpr=tar, roc_auc=result.auc).plot(ax=ax)
+    display.line_.set_label(legend_label(name, f"AUC = {result.auc:.3f}"))
+    return display
+
+
+def _draw_precision(
+    result: VerificationResult, ax: "Axes", name: object
+) -> PrecisionRecallDisplay:
+    _, tp, fp = result._corners
+    tp, fp = tp[2:-1:2], fp[2:-1:2]
+    recall, precision = _thin(tp / tp[-1], tp / (tp + fp))
+    display = PrecisionRecallDisplay(
+        precision=np.append(precision[::-1], 1),
+        recall=np.append(recall[::-1], 0),
+        average_precision=result.average_precision,
+    ).plot(ax=ax)
+    display.line_.set_label(legend_label(name, f"AP = {result.average_precision:.3f}"))
+    return display
+
+
+def _thin(x: Array, y: Array) -> tuple[Array, Array]:
+    """Keep the points on either side of each move to another cell of a fine grid."""
+    moves = np.any(
+        [np.diff((axis * _CURVE_POINTS).astype(int)) != 0 for axis in (x, y)], axis=0
+    )
+    kept = np.r_[True, moves] | np.r_[moves, True]
+    return x[kept], y[kept]
+
+
+def _draw_confusion(
+    result: IdentificationResult, ax: "Axes", name: object
+) -> ConfusionMatrixDisplay:
+    labels = [plain(str(label)) for label in result._confused_identities().tolist()]
+    is_small = len(labels) <= _READABLE_COUNTS
+    display = ConfusionMatrixDisplay(
+        result.confusion_matrix(), display_labels=labels
+    ).plot(
+        ax=ax,
+        cmap="Blues",
+        include_values=is_small,
+        colorbar=False,
+        xticks_rotation="vertical"
+        if not is_small or max(map(len, labels)) > 3
+        else "horizontal",
+    )
+    if not is_small:
+        ax.figure.colorbar(display.im_, cax=ax.inset_axes((1.02, 0, 0.03, 1)))
+    for text in (*ax.get_xticklabels(), *ax.get_yticklabels()):
+        text.set(parse_math=False, fontsize="small" if is_small else "xx-small")
+    title = "Top identity" if name is None else f"Top identity: {plain(str(name))}"
+    ax.set_title(title, parse_math=False)
+    return display

@@ -1,0 +1,243 @@
+"""The Display of a menagerie."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcmc._arrays import Array, ratio
+from skcmc._tables import plain
+from skcmc._validation import check_count, check_length
+from skcmc.identification._menagerie import Menagerie, menagerie
+from skcmc.plot._base import (
+    BaseDisplay,
+    CurveKwargs,
+    Style,
+    curve_styles,
+    display_parameters,
+    draw_legend,
+    legend_label,
+    name_after,
+    take_options,
+)
+from skcmc.plot._estimators import score_problem
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
+# The share of the data's extent that a name keeps free around it.
+_NAME_ROOM = (0.14, 0.05)
+
+
+class ZooDisplay(BaseDisplay):
+    """A zoo plot: each identity at its mean genuine and mean impostor score.
+
+    Create it with one of the ``from_*`` methods.
+
+    Parameters
+    ----------
+    genuine_mean, impostor_mean : ndarray of shape (n_identities,)
+        The mean scores.
+    animals : ndarray of shape (n_identities,)
+        The animal of each identity, as :func:`menagerie` names them.
+    identities : ndarray of shape (n_identities,), default=None
+        Their names, which the most extreme animals show.
+    name : str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D or list of Line2D
+        The markers of each animal that occurs.
+    ax_ : matplotlib Axes
+        The axes.
+    figure_ : matplotlib Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from skcmc import ZooDisplay
+    >>> scores = [[9, 1, 1], [2, 6, 2], [3, 3, 4]]
+    >>> display = ZooDisplay.from_predictions(["a", "b", "c"], scores)
+    >>> [line.get_label() for line in display.line_]
+    ['normal (1)', 'dove (1)', 'worm (1)']
+    """
+
+    def __init__(
+        self,
+        *,
+        genuine_mean: Any,
+        impostor_mean: Any,
+        animals: Any,
+        identities: Any = None,
+        name: str | None = None,
+    ) -> None:
+        self.genuine_mean = genuine_mean
+        self.impostor_mean = impostor_mean
+        self.animals = animals
+        self.identities = identities
+        self.name = name
+
+    @display_parameters
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        name: str | None = None,
+        curve_kwargs: CurveKwargs = None,
+        n_named: int = 2,
+        despine: bool = False,
+    ) -> Self:
+        """Draw the identities.
+
+        Parameters
+        ----------
+        {ax} {name} {curve_kwargs}
+        n_named : int, default=2
+            How many of the most extreme identities of each animal to name, as far
+            as their names do not collide.
+        {despine}
+
+        Returns
+        -------
+        ZooDisplay
+            This display.
+        """
+        check_count("n_named", n_named, minimum=0)
+        animals = np.asarray(self.animals)
+        for key in ("genuine_mean", "impostor_mean", "identities"):
+            if getattr(self, key) is not None:
+                check_length(key, getattr(self, key), len(animals), "animal")
+        points = np.column_stack([self.genuine_mean, self.impostor_mean])
+        kinds = [
+            kind
+            for kind in dict.fromkeys([*_MARKERS, *animals.tolist()])
+            if kind in animals
+        ]
+        name = self.name if name is None else name
+        self._start(ax, despine)
+        self._draw(
+            [
+                (points[animals == kind, 0], points[animals == kind, 1])
+                for kind in kinds
+            ],
+            curve_styles([_style(kind, animals, name) for kind in kinds], curve_kwargs),
+        )
+        if self.identities is not None:
+            for row in _rows_to_name(points, animals, n_named):
+                self.ax_.annotate(
+                    plain(str(np.asarray(self.identities)[row])),
+                    tuple(points[row]),
+                    xytext=(0, 4),
+                    textcoords="offset points",
+                    ha="center",
+                    fontsize="x-small",
+                    parse_math=False,
+                )
+        self.ax_.margins(0.08)
+        self.ax_.set(xlabel="Mean Genuine Score", ylabel="Mean Impostor Score")
+        draw_legend(self.ax_, "best", fontsize="small")
+        return self
+
+    @classmethod
+    def from_result(cls, result: Menagerie, **options: Any) -> Self:
+        """Draw a menagerie.
+
+        Parameters
+        ----------
+        result : Menagerie
+            What :func:`menagerie` returned.
+        **options : dict
+            Those of :meth:`plot`.
+
+        Returns
+        -------
+        ZooDisplay
+            The display.
+        """
+        if not isinstance(result, Menagerie):
+            raise ValueError(
+                f"result must come from menagerie; got {type(result).__name__}."
+            )
+        display = cls(
+            genuine_mean=result.genuine_mean,
+            impostor_mean=result.impostor_mean,
+            animals=result.animals,
+            identities=result.identities,
+            name=options.get("name"),
+        )
+        return display.plot(**options)
+
+    @classmethod
+    def from_predictions(cls, y_true: ArrayLike, y_score: Any, **options: Any) -> Self:
+        """Draw the menagerie of a score matrix.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_probes,)
+            The identity of each probe.
+        y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
+            The scores.
+        **options : dict
+            Those of :func:`menagerie`, such as ``labels``, and those of
+            :meth:`plot`, such as ``name`` and ``ax``.
+
+        Returns
+        -------
+        ZooDisplay
+            The display.
+        """
+        drawing = take_options(options, cls.plot)
+        return cls.from_result(menagerie(y_true, y_score, **options), **drawing)
+
+    @classmethod
+    @display_parameters
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        response_method: str = "auto",
+        **options: Any,
+    ) -> Self:
+        """Draw the menagerie of a fitted classifier or embedding model.
+
+        Parameters
+        ----------
+        {estimator} {X} {y} {response_method}
+        **options : dict
+            Those of :meth:`from_predictions`; for an embedding also ``metric``,
+            ``metric_params`` and ``is_probe``.
+
+        Returns
+        -------
+        ZooDisplay
+            The display.
+        """
+        drawing = name_after(estimator, take_options(options, cls.plot))
+        problem = score_problem(estimator, X, y, response_method, **options)
+        return cls.from_result(menagerie(**problem), **drawing)
+
+
+def _style(kind: str, animals: Array, name: str | None) -> Style:
+    count = str(np.count_nonzero(animals == kind))
+    style = {
+        "label": legend_label(kind if name is None else f"{name}: {kind}", count),
+        "linestyle": "none",
+        "marker": _MARKERS.get(kind, "D"),
+        "markersize": 5,
+    }
+    return style | ({"color": "0.65"} if kind == "normal" else {})
+
+
+def _rows_to_name(points: Array, animals: Array, n_named: int) -> list[int]:
+    scaled = ratio(points - np.median(points, axis=0), np.ptp(points, axis=0), 0.0)
+    by_extremity = np.argsort(-np.hypot(*scaled.T), kind="stable")
+    named: list[int] = []
+    for kind in np.unique(animals[animals != "normal"]):
+        for row in by_extremity[animals[by_extremity] == kind][:n_named]:
+            if not (np.abs(scaled[named] - scaled[row]) < _NAME_ROOM).all(axis=1).any():
+                named.append(row)
+    return named

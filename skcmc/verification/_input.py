@@ -1,0 +1,167 @@
+"""The door through which pairs come in, as a list or as a matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from skcmc._arrays import Array, slices
+from skcmc._labels import as_labels, distinct, is_text, preview
+from skcmc._scores._fusion import FUSIONS
+from skcmc._scores._pairwise import PairwiseDistances
+from skcmc._scores._prepare import SCORE_TYPES, no_mate_error, prepare_search
+from skcmc._scores._search import Search
+from skcmc._scores._table import as_floats, as_row_table, column_names, refuse_nan
+from skcmc._validation import as_numbers, check_length, check_option, check_weights
+from skcmc.verification._pairs import Chunk, Pairs, matrix_pairs
+
+_PAIRS_AT_A_TIME = 2**20
+
+
+def prepare_pairs(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any,
+    score_type: str,
+    sample_weight: Any,
+    **matrix_options: Any,
+) -> tuple[Pairs, Search | None]:
+    """Check all arguments, and return the pairs and, for a matrix, its search."""
+    if not isinstance(y_score, PairwiseDistances):
+        y_score, labels = as_row_table("y_score", y_score), matrix_options["labels"]
+        if is_list_of_pairs(y_score, labels):
+            _refuse_matrix_options(matrix_options)
+            listed = _listed_pairs(
+                y_true, y_score, pos_label, score_type, sample_weight
+            )
+            return listed, None
+        if y_score.shape[1:] == (2,) and labels is None and not column_names(y_score):
+            raise ValueError(
+                "y_score has two columns, which may be a binary predict_proba or two "
+                "identities. For a list of pairs pass the genuine column alone, "
+                "y_score[:, 1]; for identities pass labels."
+            )
+    if pos_label is not None:
+        raise ValueError(
+            f"pos_label={pos_label!r} is for a list of pairs, but y_score is a matrix, "
+            "in which a pair is genuine if y_true and labels agree. Omit pos_label."
+        )
+    search = prepare_search(
+        y_true,
+        y_score,
+        score_type=score_type,
+        sample_weight=sample_weight,
+        **matrix_options,
+    )
+    pairs = matrix_pairs(search)
+    if not pairs.n_genuine:
+        raise ValueError(f"There is no genuine pair. {no_mate_error(search)}")
+    if not pairs.n_impostors:
+        raise ValueError(
+            "There is no impostor pair: all probes and columns are of the identity "
+            f"{preview(search.gallery.identities)}. Add other identities."
+        )
+    return pairs, search
+
+
+def is_list_of_pairs(y_score: Any, labels: Any) -> bool:
+    """Tell a vector, or one column of no identity, from a matrix."""
+    if isinstance(y_score, PairwiseDistances):
+        return False
+    shape = tuple(as_row_table("y_score", y_score).shape)
+    return len(shape) == 1 or (shape[1:] == (1,) and labels is None)
+
+
+def _refuse_matrix_options(options: dict[str, Any]) -> None:
+    check_option("fusion", options["fusion"], FUSIONS)
+    for name, value in options.items():
+        if value is not None and name != "fusion":
+            raise ValueError(
+                f"{name} is for a score matrix, but y_score is 1-D, which is a list of "
+                f"pairs. Omit {name}, or pass the matrix."
+            )
+
+
+def _listed_pairs(
+    y_true: Any, y_score: Any, pos_label: Any, score_type: str, sample_weight: Any
+) -> Pairs:
+    check_option("score_type", score_type, SCORE_TYPES)
+    scores = as_numbers("y_score", y_score).reshape(-1)
+    y_true = as_labels("y_true", y_true)
+    check_length("y_true", y_true, len(scores), "score")
+    if not scores.size:
+        raise ValueError("y_true is empty. Pass genuine and impostor pairs.")
+    refuse_nan(scores)
+    is_genuine = _is_genuine(y_true, pos_label)
+    weights = check_weights(sample_weight, len(scores), "pair")
+    is_distance, floats = score_type == "distance", as_floats(scores)
+
+    sides = []
+    for kind, chosen in (("genuine", is_genuine), ("impostor", ~is_genuine)):
+        chunks = _chunks(floats, chosen if weights is None else chosen & (weights > 0))
+        count = sum(len(chunk.costs) for chunk in chunks)
+        if not count:
+            cause = (
+                "their weights are 0"
+                if chosen.any()
+                else f"y_true is all {preview(y_true)}"
+            )
+            raise ValueError(
+                f"There is no {kind} pair: {cause}. Error rates need both genuine and "
+                "impostor pairs."
+            )
+        if not is_distance:
+            for chunk in chunks:
+                np.negative(chunk.costs, out=chunk.costs)
+        sides.append((chunks, count))
+    options: dict[str, object] = {
+        "score_type": "distance" if is_distance else "similarity"
+    }
+    return Pairs(
+        genuine=sides[0][0],
+        impostors=sides[1][0],
+        n_genuine=sides[0][1],
+        n_impostors=sides[1][1],
+        labels=is_genuine,
+        weights=weights,
+        is_list=True,
+        is_distance=is_distance,
+        direction_is_known=False,
+        dtype=scores.dtype,
+        options=options | ({} if weights is None else {"weighted": True}),
+    )
+
+
+def _chunks(scores: Array, chosen: Array) -> list[Chunk]:
+    return [
+        Chunk(scores[part][chosen[part]], part.start, chosen[part])
+        for part in slices(len(scores), _PAIRS_AT_A_TIME)
+    ]
+
+
+def _is_genuine(y_true: Array, pos_label: Any) -> Array:
+    if y_true.dtype == bool and pos_label is None:
+        return y_true.copy()
+    is_first = y_true == y_true[0]
+    kinds = y_true[[0, is_first.argmin()]]
+    if not (is_first | (y_true == kinds[1])).all():
+        raise ValueError(
+            f"y_score is 1-D, which is a list of pairs, but y_true has "
+            f"{len(distinct(y_true)[0])} values ({preview(y_true)}). Label each pair "
+            "as genuine or not, or pass a matrix with one column a gallery entry."
+        )
+    first, second = kinds.tolist()
+    if pos_label is None:
+        if is_text(kinds) or not (
+            {first, second} <= {0, 1} or {first, second} <= {-1, 1}
+        ):
+            raise ValueError(
+                f"y_true holds {preview(kinds)}, so which pairs are genuine is not "
+                "known. Pass their label as pos_label."
+            )
+        pos_label = 1
+    elif np.ndim(pos_label) or (pos_label not in (first, second) and first != second):
+        raise ValueError(
+            f"pos_label={pos_label!r} is not in y_true, which holds {preview(kinds)}."
+        )
+    return is_first if first == pos_label else ~is_first

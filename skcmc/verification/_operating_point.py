@@ -1,0 +1,86 @@
+"""The decisions that one threshold makes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skcmc._arrays import Array, ratio
+from skcmc._tables import Printable, Table
+
+
+@dataclass(frozen=True, repr=False)
+class OperatingPoint(Printable):
+    """Counts and rates, as :meth:`VerificationResult.at_threshold` returns them.
+
+    Attributes
+    ----------
+    threshold : float
+        The threshold, in the units of the scores.
+    tp, fp, fn, tn : int or float
+        Genuine pairs accepted, impostors accepted, genuine pairs rejected and
+        impostors rejected; with `sample_weight`, their weights.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_verification
+    >>> result = evaluate_verification([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.9])
+    >>> point = result.at_threshold(0.5)
+    >>> point.tp, point.fp, point.accuracy
+    (2, 1, 0.75)
+    """
+
+    threshold: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    @property
+    def accuracy(self) -> float:
+        """The share of pairs decided rightly."""
+        return (self.tp + self.tn) / (self.tp + self.fp + self.fn + self.tn)
+
+    @property
+    def error_rate(self) -> float:
+        """The share of pairs decided wrongly."""
+        return (self.fp + self.fn) / (self.tp + self.fp + self.fn + self.tn)
+
+    @property
+    def precision(self) -> float:
+        """The share of accepted pairs that are genuine; NaN if none is accepted."""
+        return float(ratio(self.tp, self.tp + self.fp))
+
+    @property
+    def recall(self) -> float:
+        """The share of genuine pairs accepted: the TAR, or 1 - FRR."""
+        return self.tp / (self.tp + self.fn)
+
+    @property
+    def fpr(self) -> float:
+        """The share of impostor pairs accepted: the FAR."""
+        return self.fp / (self.fp + self.tn)
+
+    @property
+    def hter(self) -> float:
+        """The half total error rate: the mean of FAR and FRR."""
+        return (self.fpr + self.fn / (self.tp + self.fn)) / 2
+
+    @property
+    def confusion_matrix(self) -> Array:
+        """``[[tn, fp], [fn, tp]]``, as scikit-learn lays it out."""
+        return np.array([[self.tn, self.fp], [self.fn, self.tp]])
+
+    def _tables(self) -> list[Table]:
+        names = (
+            "tp",
+            "fp",
+            "fn",
+            "tn",
+            "accuracy",
+            "precision",
+            "recall",
+            "fpr",
+            "hter",
+        )
+        rows = [(name, getattr(self, name)) for name in names]
+        return [Table(f"Pairs at threshold {self.threshold:g}", [], rows)]
