@@ -99,7 +99,8 @@ class Boxes(Sequence[dict[str, Any]]):
 
     def __repr__(self) -> str:
         n_classes = np.count_nonzero(np.bincount(self._columns.classes))
-        return f"<Boxes: {len(self)} images, {len(self._columns)} boxes, {n_classes} classes>"
+        n_boxes = len(self._columns)
+        return f"<Boxes: {len(self)} images, {n_boxes} boxes, {n_classes} classes>"
 
     @overload
     def __getitem__(self, index: int) -> dict[str, Any]: ...
@@ -139,13 +140,14 @@ class Boxes(Sequence[dict[str, Any]]):
         sizes = np.diff(self._bounds)[chosen]
         columns = self._columns.take(concatenated_ranges(self._bounds[chosen], sizes))
         images = self._images
-        ids, names, image_sizes = (
-            values and [values[i] for i in chosen]
-            for values in (images.ids, images.file_names, images.sizes)
-        )
         return Boxes(
             replace(columns, images=np.repeat(np.arange(len(chosen)), sizes)),
             self._labels,
-            Images(ids or [], names, image_sizes, images.are_normalized),
+            Images(
+                [images.ids[i] for i in chosen],
+                images.file_names and [images.file_names[i] for i in chosen],
+                images.sizes and [images.sizes[i] for i in chosen],
+                images.are_normalized,
+            ),
             self._categories,
         )

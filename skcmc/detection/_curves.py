@@ -1,120 +1,104 @@
-"""AP and recall of every class, for one area range, with or without image weights."""
+"""AP and recall of every class, from the few detections that match something."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from skcmc._arrays import Array, positions_in_runs, ratio, running_total, runs
-from skcmc.detection._matches import Matches
+from skcmc._arrays import Array, ratio, reduce_runs, running_total, runs
 from skcmc.detection._precision import Interpolator
+
+THRESHOLDS_A_WORD = 16
 
 
 @dataclass(frozen=True)
-class Hits:
-    """The hits of one matching, class by class, and the false alarms before each.
+class Curves:
+    """Precision-recall curves, class after class, at several IoU thresholds.
+
+    Rows are detections by falling score. One that is a false alarm at every
+    threshold needs no row: it only adds to the `alarms` of those after it.
 
     Attributes
     ----------
-    rows
-        Their indices in `Matches.matched`.
+    hits, counted
+        One bit a threshold, in words of shape (n_words, n_rows): whether the
+        detection is a hit, and whether it is either a hit or a false alarm.
+    alarms
+        The false alarms of its class that have no row and are not ranked after it.
     bounds
-        The first hit of each class, and the end.
-    seen, seen_bounds
-        The detections in the area range up to each hit, and before each class.
-    claims, claimed, claimed_bounds
-        Those of them that matched something: which, and how many by then.
-    through
-        If ties are grouped, the hits up to the end of each hit's tie.
+        The first row of each class, and the end.
+    tie_ends
+        If ties are grouped, the row after the last one with the same score.
+    n_objects
+        The objects of each class.
     """
 
-    rows: Array
+    hits: Array
+    counted: Array
+    alarms: Array
     bounds: Array
-    seen: Array
-    seen_bounds: Array
-    claims: Array
-    claimed: Array
-    claimed_bounds: Array
-    through: Array | None
+    tie_ends: Array | None
+    n_objects: Array
 
-
-class AreaCurves:
-    """The precision-recall curves of one area range, looked at only at their hits."""
-
-    def __init__(self, matches: Matches, area: int) -> None:
-        self.matches, self.area = matches, area
-        self.in_range = matches.in_range(area)
-        self.n_objects = matches.n_objects(area)
-        seen = running_total(self.in_range)
-        ends = matches.matched + 1
-        self._matched_by_end = None
-        if matches.groups_ties:
-            starts, sizes = runs(matches.classes, matches.scores)
-            ends = np.repeat(starts + sizes, sizes)[matches.matched]
-            self._matched_by_end = matches.matched.searchsorted(ends)
-        self._seen, self._seen_bounds = seen[ends], seen[matches.class_bounds]
-        self._matched_in_range = self.in_range[matches.matched]
-        self._matched_bounds = matches.matched.searchsorted(matches.class_bounds)
-
-    def hits(self, threshold: int) -> Hits:
-        """Locate the hits at one IoU threshold."""
-        is_hit, is_claim = self.matches.outcome(self.area, threshold)
-        is_claim &= self._matched_in_range
-        rows, claimed = np.flatnonzero(is_hit), running_total(is_claim)
-        is_grouped = self._matched_by_end is not None
-        ends = rows + 1 if self._matched_by_end is None else self._matched_by_end[rows]
-        return Hits(
-            rows=rows,
-            bounds=rows.searchsorted(self._matched_bounds),
-            seen=self._seen[rows],
-            seen_bounds=self._seen_bounds,
-            claims=is_claim,
-            claimed=claimed[ends],
-            claimed_bounds=claimed[self._matched_bounds],
-            through=rows.searchsorted(ends) if is_grouped else None,
-        )
-
-    def average_precision(self, n_thresholds: int) -> Array:
+    def average_precision(
+        self, thresholds: Iterable[int], interpolation: str | Sequence[float]
+    ) -> Array:
         """Return the AP at each threshold (row) of each class."""
-        interpolate = Interpolator(self.matches.protocol.interpolation, self.n_objects)
-        table = []
-        for hits in map(self.hits, range(n_thresholds)):
-            alarms = hits.seen - hits.claimed, hits.seen_bounds - hits.claimed_bounds
-            table.append(
-                interpolate(*precision_at_hits(*alarms, hits.bounds, hits.through))
-            )
-        return np.array(table)
+        interpolate = Interpolator(interpolation, self.n_objects)
+        return np.array([interpolate(*self._precision_at_hits(t)) for t in thresholds])
 
-    def recall(self, n_thresholds: int, depth: int | None) -> Array:
-        """Return each class's mean recall, by the top `depth` detections an image."""
-        found = self.share_hit(n_thresholds, depth)
-        classes = np.repeat(
-            np.arange(self.matches.n_classes), np.diff(self._matched_bounds)
-        )
+    def share_hit(self, thresholds: Array) -> Array:
+        """Return the share of the thresholds at which each row is a hit."""
+        n_hits = np.zeros(len(self.alarms), dtype=np.min_scalar_type(len(thresholds)))
+        for threshold in thresholds:
+            n_hits += is_set(self.hits, threshold)
+        return n_hits / len(thresholds)
+
+    def recall(self, found: Array) -> Array:
+        """Return each class's recall, given how much each row finds."""
         return ratio(
-            np.bincount(classes, found, self.matches.n_classes), self.n_objects
+            reduce_runs(np.add, found, np.diff(self.bounds), 0), self.n_objects
         )
 
-    def share_hit(self, n_thresholds: int, depth: int | None) -> Array:
-        """Return the share of thresholds at which each matched detection is a hit."""
-        matches = self.matches
-        n_hits = np.zeros(len(matches.matched), dtype=np.min_scalar_type(n_thresholds))
-        for threshold in range(n_thresholds):
-            n_hits += matches.outcome(self.area, threshold)[0]
-        if depth is not None and depth != matches.protocol.max_detections:
-            n_hits *= matches.depths[matches.matched] < depth
-        return n_hits / n_thresholds
+    def repeat(self, repeats: Array, alarms: Array, n_objects: Array) -> "Curves":
+        """Return the curves with each row repeated, among other alarms and objects."""
+        starts = running_total(repeats)
+        rows = np.repeat(np.arange(len(repeats)), repeats)
+        return Curves(
+            self.hits.take(rows, axis=1),
+            self.counted.take(rows, axis=1),
+            alarms.take(rows),
+            starts[self.bounds],
+            None if self.tie_ends is None else starts[self.tie_ends[rows]],
+            n_objects,
+        )
+
+    def _precision_at_hits(self, threshold: int) -> tuple[Array, Array]:
+        """Return the precision at each hit, and the number of hits of each class."""
+        counted = np.flatnonzero(is_set(self.counted, threshold))
+        ranks = np.flatnonzero(is_set(self.hits, threshold).take(counted))
+        hits = counted.take(ranks)
+        hit_bounds = hits.searchsorted(self.bounds)
+        if self.tie_ends is None:
+            found, seen = np.arange(1, len(hits) + 1), ranks + 1
+        else:
+            ends = self.tie_ends.take(hits)
+            found, seen = hits.searchsorted(ends), counted.searchsorted(ends)
+        # These counts run on through all classes, so start them afresh in each.
+        n_hits = np.diff(hit_bounds)
+        found -= np.repeat(hit_bounds[:-1], n_hits)
+        seen -= np.repeat(counted.searchsorted(self.bounds[:-1]), n_hits)
+        seen += self.alarms.take(hits)
+        return found / seen, n_hits
 
 
-def precision_at_hits(
-    alarms: Array, alarm_bounds: Array, bounds: Array, through: Array | None
-) -> tuple[Array, Array]:
-    """Return the precision at each hit, and the number of hits of each class.
+def is_set(words: Array, threshold: int) -> Array:
+    """Flag the entries whose bit for a threshold is set."""
+    word, bit = divmod(int(threshold), THRESHOLDS_A_WORD)
+    return words[word] & (1 << bit) != 0
 
-    All arguments are running counts over all classes, as in `Hits`.
-    """
-    n_hits = np.diff(bounds)
-    if through is None:
-        found = positions_in_runs(n_hits) + 1
-    else:
-        found = through - np.repeat(bounds[:-1], n_hits)
-    return found / (found + alarms - np.repeat(alarm_bounds[:-1], n_hits)), n_hits
+
+def tie_ends(classes: Array, scores: Array) -> Array:
+    """Return, for ranked detections, the index after the last of equal score."""
+    starts, sizes = runs(classes, scores)
+    return np.repeat(starts + sizes, sizes)

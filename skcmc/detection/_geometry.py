@@ -45,7 +45,8 @@ def box_iou(a: ArrayLike, b: ArrayLike, *, box_format: BoxFormat = "xyxy") -> Ar
         if not np.isfinite(coordinates).all():
             row = np.isfinite(coordinates).all(axis=1).argmin()
             raise ValueError(
-                f"{name}[{row}] is {coordinates[row].tolist()}. Coordinates must be finite."
+                f"{name}[{row}] is {coordinates[row].tolist()}. "
+                "Coordinates must be finite."
             )
         check_pixels(name, coordinates, layout)
         corners, areas = to_corners(coordinates, layout)

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from skcmc._arrays import Array, begins_run, running_total, runs, slices
+from skcmc._arrays import Array, running_total, runs, slices
 from skcmc.detection._boxes import BoxColumns
+from skcmc.detection._curves import THRESHOLDS_A_WORD, is_set
 from skcmc.detection._greedy import settle
 from skcmc.detection._ordering import depths, descending_within, inverse
 from skcmc.detection._overlap import Pairs, overlapping_pairs
@@ -43,7 +44,7 @@ class Matches:
         groups_ties: bool = False,
     ) -> None:
         if groups_ties:
-            truth, found = _in_coordinate_order(truth), _in_coordinate_order(found)
+            truth, found = in_coordinate_order(truth), in_coordinate_order(found)
         self.truth, self.found, self.n_classes = truth, found, n_classes
         self.protocol, self.groups_ties = protocol, groups_ties
         self.order = descending_within(found.classes, found.scores)
@@ -61,15 +62,17 @@ class Matches:
         ]
         self._match(self._candidate_pairs())
 
-    def outcome(self, area: int, threshold: int) -> tuple[Array, Array]:
-        """Flag, among `matched`, those that hit an object and that matched anything."""
-        word, bit = divmod(threshold, self._thresholds_a_word)
-        mask = np.uint64(1 << (area * self._thresholds_a_word + bit))
-        hits, claims = self._words[word]
-        return hits & mask != 0, claims & mask != 0
+    def outcomes(self, area: int) -> tuple[Array, Array]:
+        """Return the thresholds at which each of `matched` hits, and matches anything.
+
+        Both are bits in words, as in `Curves`.
+        """
+        shift = np.uint64(area * THRESHOLDS_A_WORD)
+        hits, claims = (self._words >> shift).astype(np.uint16)
+        return hits, claims
 
     def in_range(self, area: int) -> Array:
-        """Flag, by place, the detections that are false alarms if they match nothing."""
+        """Flag, by place, the detections that are false alarms unless they match."""
         low, high = area_ranges(self.protocol)[area]
         return (self._ranked_areas >= low) & (self._ranked_areas <= high)
 
@@ -78,11 +81,17 @@ class Matches:
         classes = self.truth.classes[self.counts_as_object[area]]
         return np.bincount(classes, minlength=self.n_classes)
 
+    def is_missed(self, is_hit: Array) -> Array:
+        """Flag the objects that none of some hits, flagged by place, has found."""
+        is_missed = self.counts_as_object[0].copy()
+        is_missed[self.partners[is_hit[self.matched]]] = False
+        return is_missed
+
     @cached_property
     def verdicts(self) -> Array:
         """`HIT`, `FALSE_ALARM` or `IGNORED` by place, at the lowest IoU threshold."""
         verdicts = np.where(self.in_range(0), FALSE_ALARM, IGNORED).astype(np.int8)
-        hits, claims = self.outcome(0, 0)
+        hits, claims = (is_set(words, 0) for words in self.outcomes(0))
         verdicts[self.matched[claims]] = IGNORED
         verdicts[self.matched[hits]] = HIT
         return verdicts
@@ -136,46 +145,56 @@ class Matches:
             n_classes=self.n_classes,
             crowds=self.truth.is_crowd if is_coco else None,
         )
-        if (
-            is_coco
-        ):  # of equal IoUs pycocotools takes the last, the VOC devkit the first
+        # Of equal IoUs pycocotools takes the last, and the VOC devkit the first.
+        if is_coco:
             pairs = Pairs(*(column[::-1] for column in pairs))
         pairs = pairs._replace(found=inverse(self.order)[pairs.found])
         pairs = pairs.take(descending_within(pairs.found, pairs.ious))
-        return pairs if is_coco else pairs.take(np.flatnonzero(begins_run(pairs.found)))
+        return pairs if is_coco else pairs.best()
 
     def _match(self, pairs: Pairs) -> None:
         starts, n_choices = runs(pairs.found)
-        self.matched = pairs.found[starts]
-        self.partners = np.full(len(starts), -1)
         owners = np.repeat(np.arange(len(starts)), n_choices)
         has_choice = np.repeat(n_choices > 1, n_choices)
+        counted, first_n = _bit_masks(self.counts_as_object)
 
-        width = self._thresholds_a_word = 64 // len(self.counts_as_object)
-        lanes = [1 << (area * width) for area in range(len(self.counts_as_object))]
-        counted = np.zeros(len(self.truth), dtype=np.uint64)
-        for lane, counts in zip(lanes, self.counts_as_object, strict=True):
-            counted |= counts * np.uint64(lane * (2**width - 1))
-        first_n = np.array(
-            [sum(lanes) * (2**n - 1) for n in range(width + 1)], np.uint64
-        )
-
-        self._words = []
         thresholds = passing_ious(self.protocol)
-        for word in slices(len(thresholds), width):
-            wants = first_n[thresholds[word].searchsorted(pairs.ious, "right")]
+        in_word = list(slices(len(thresholds), THRESHOLDS_A_WORD))
+        hits, claims = words = np.zeros((2, len(in_word), len(starts)), dtype=np.uint64)
+        partners = np.full(len(starts), -1)
+        for word, some in enumerate(in_word):
+            wants = first_n[_count_reached(thresholds[some], pairs.ious)]
             # A detection turns to boxes that do not count only after those that do.
             fallback = wants & ~counted[pairs.truth] * has_choice
             rows, wants = _interleave(owners, wants ^ fallback, fallback)
             detections, objects = owners[rows], pairs.truth[rows]
             taken = settle(detections, objects, wants, self._is_reusable)
-            hits, claims = np.zeros((2, len(starts)), dtype=np.uint64)
-            np.add.at(claims, detections, taken)  # no bit is taken twice, so + is or
-            np.add.at(hits, detections, taken & counted[objects])
-            self._words.append((hits, claims))
-            if word.start == 0:
+            np.add.at(claims[word], detections, taken)  # no bit twice, so + is or
+            np.add.at(hits[word], detections, taken & counted[objects])
+            if word == 0:
                 first = np.flatnonzero(taken & np.uint64(1) != 0)
-                self.partners[detections[first]] = objects[first]
+                partners[detections[first]] = objects[first]
+        rows = np.flatnonzero(claims.any(axis=0))
+        self.matched, self.partners = pairs.found[starts[rows]], partners[rows]
+        self._words = words.take(rows, axis=2)
+
+
+def _bit_masks(counts_as_object: list[Array]) -> tuple[Array, Array]:
+    """Return the bits in which each object counts, and those of the n first IoUs."""
+    lanes = [1 << (area * THRESHOLDS_A_WORD) for area in range(len(counts_as_object))]
+    counted = np.zeros(len(counts_as_object[0]), dtype=np.uint64)
+    for lane, counts in zip(lanes, counts_as_object, strict=True):
+        counted |= counts * np.uint64(lane * (2**THRESHOLDS_A_WORD - 1))
+    first_n = [sum(lanes) * (2**n - 1) for n in range(THRESHOLDS_A_WORD + 1)]
+    return counted, np.array(first_n, dtype=np.uint64)
+
+
+def _count_reached(thresholds: Array, ious: Array) -> Array:
+    """Count the thresholds that each IoU reaches; so few are quicker than a search."""
+    reached = np.zeros(len(ious), dtype=np.uint8)
+    for threshold in thresholds:
+        reached += ious >= threshold
+    return reached
 
 
 def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Array]:
@@ -186,7 +205,8 @@ def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Arra
     return rows[order], np.concatenate([first[early], second[late]])[order]
 
 
-def _in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
+def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
+    """Sort each image's boxes, so that nothing depends on how they were listed."""
     details = (boxes.is_difficult, boxes.is_crowd, boxes.areas, boxes.box_areas)
     keys = [key for key in details if key is not None]
     order = np.lexsort([*keys, boxes.classes, *boxes.corners.T[::-1], boxes.images])

@@ -14,7 +14,8 @@ from skcmc._validation import check_option
 from skcmc.detection._boxes import BoxColumns, Boxes
 from skcmc.detection._figures import mean_of_defined
 from skcmc.detection._geometry import BoxFormat, check_box_formats
-from skcmc.detection._input import Item, as_boxes, check_aligned
+from skcmc.detection._input import as_boxes, check_aligned
+from skcmc.detection._items import Item
 from skcmc.detection._matches import Matches
 from skcmc.detection._mistakes import warn_of_mistakes
 from skcmc.detection._protocol import DetectionProtocol, resolve_protocol
@@ -110,7 +111,7 @@ def evaluate_detections(
         matches,
         classes,
         box_format=None if found is y_pred else found_format,
-        chose_cap=max_detections is not None,
+        chose_cap=max_detections is not None or not isinstance(protocol, str),
     )
     return DetectionResult(matches, classes, truth)
 
@@ -182,12 +183,7 @@ def average_classes(
 
 def _choose_classes(labels: Any, truth: Boxes, found: Boxes) -> Array:
     if labels is None:
-        return union(
-            *(
-                s._labels[np.flatnonzero(np.bincount(s._columns.classes))]
-                for s in (truth, found)
-            )
-        )
+        return union(_labels_in_use(truth), _labels_in_use(found))
     classes = as_labels("labels", labels).copy()
     if not classes.size or len(np.unique(classes)) < len(classes):
         raise ValueError(
@@ -197,12 +193,13 @@ def _choose_classes(labels: Any, truth: Boxes, found: Boxes) -> Array:
     return classes
 
 
+def _labels_in_use(boxes: Boxes) -> Array:
+    return boxes._labels[np.flatnonzero(np.bincount(boxes._columns.classes))]
+
+
 def _recode(boxes: Boxes, classes: Array) -> BoxColumns:
     """Index the chosen classes, and leave out the boxes of others."""
-    codes = encode(boxes._labels, classes)[boxes._columns.classes]
-    columns = replace(boxes._columns, classes=codes)
-    return (
-        columns
-        if codes.min(initial=0) >= 0
-        else columns.take(np.flatnonzero(codes >= 0))
-    )
+    codes, columns = encode(boxes._labels, classes), boxes._columns
+    if (codes < 0).any():
+        columns = columns.take(np.flatnonzero((codes >= 0)[columns.classes]))
+    return replace(columns, classes=codes.take(columns.classes))

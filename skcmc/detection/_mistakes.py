@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skcmc._arrays import Array
-from skcmc._labels import preview
+from skcmc._labels import encode, preview
 from skcmc._warnings import warn
 from skcmc.detection._boxes import BoxColumns
 from skcmc.detection._geometry import is_inverted, to_corners
@@ -89,22 +89,30 @@ def _explain_few_matches(
     small, large = sorted(extents, key=extents.__getitem__)
     if 0 < extents[small] <= 1.5 and extents[large] > 4:
         warn(
-            f"The boxes of {small} look normalized, within about [0, 1], while those of "
-            f"{large} look like pixels. Scale them to the same units."
+            f"The boxes of {small} look normalized, within about [0, 1], while those "
+            f"of {large} look like pixels. Scale them to the same units."
         )
         return
     last_image = truth.images[:_SAMPLED_OBJECTS][-1]
     truth, found = (
         side.take(np.flatnonzero(side.images <= last_image)) for side in (truth, found)
     )
-    layout = fits_far_better(
-        truth, found, _other_layouts(found, box_format), len(labels)
-    )
-    if layout is not None:
-        warn(
-            f"Few detections match, but far more would if their boxes were {layout}. "
-            "Check box_format; a pair gives the truth's format and the detections'."
-        )
+    readings = _other_layouts(found, box_format) | _other_numberings(found, labels)
+    if reading := fits_far_better(truth, found, readings, len(labels)):
+        warn(f"Few detections match, but far more would if their {reading}.")
+
+
+def _other_numberings(found: BoxColumns, labels: Array) -> dict[str, BoxColumns]:
+    """Shift the detections' classes by one, where that cannot fit by chance."""
+    if labels.dtype.kind not in "if" or len(np.unique(found.classes)) < 3:
+        return {}
+    readings = {}
+    for shift, direction in ((-1, "lower"), (1, "higher")):
+        classes = encode(labels + shift, labels)[found.classes]
+        name = f"class numbers were one {direction}. Check which side counts from 0"
+        shifted = replace(found, classes=classes)
+        readings[name] = shifted.take(np.flatnonzero(classes >= 0))
+    return readings
 
 
 def _other_layouts(found: BoxColumns, box_format: str | None) -> dict[str, BoxColumns]:
@@ -126,7 +134,8 @@ def _other_layouts(found: BoxColumns, box_format: str | None) -> dict[str, BoxCo
                 layouts[f"{layout!r} rather than {read_as!r}"] = to_corners(
                     numbers[read_as], layout
                 )
+    fix = "Check box_format; a pair gives the truth's format and the detections'"
     return {
-        name: replace(found, corners=corners, box_areas=areas)
+        f"boxes were {name}. {fix}": replace(found, corners=corners, box_areas=areas)
         for name, (corners, areas) in layouts.items()
     }

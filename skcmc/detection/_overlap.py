@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcmc._arrays import Array, concatenated_ranges, ratio
+from skcmc._arrays import Array, begins_run, concatenated_ranges, ratio
 from skcmc.detection._boxes import BoxColumns
 from skcmc.detection._geometry import intersection
 from skcmc.detection._ordering import index_bits, sort_with_index
@@ -23,6 +23,10 @@ class Pairs(NamedTuple):
     def take(self, rows: Array) -> "Pairs":
         """Return some pairs."""
         return Pairs(self.found[rows], self.truth[rows], self.ious[rows])
+
+    def best(self) -> "Pairs":
+        """Return each detection's first pair, of pairs that are grouped best first."""
+        return self.take(np.flatnonzero(begins_run(self.found)))
 
 
 def overlapping_pairs(

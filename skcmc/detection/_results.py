@@ -1,15 +1,19 @@
 """The result of evaluating detections."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from skcmc._arrays import Array, ratio, read_only, runs
 from skcmc._labels import preview
+from skcmc._resampling import Units
 from skcmc._result import Result
 from skcmc._tables import Table
+from skcmc.detection._area_range import AreaRange
+from skcmc.detection._bootstrap import image_units
 from skcmc.detection._boxes import Boxes
-from skcmc.detection._curves import AreaCurves
+from skcmc.detection._confusion import confusion_matrix
+from skcmc.detection._errors import ErrorBreakdown, break_down
 from skcmc.detection._figures import (
     Figure,
     headline_names,
@@ -18,6 +22,7 @@ from skcmc.detection._figures import (
 )
 from skcmc.detection._matches import FALSE_ALARM, HIT, IGNORED, Matches
 from skcmc.detection._protocol import describe_protocol, iou_thresholds
+from skcmc.detection._same_data import different_images, different_objects
 from skcmc.detection._thresholds import ScoreThreshold, is_kept
 
 _CLASSES_SHOWN = 25
@@ -44,9 +49,7 @@ class DetectionResult(Result):
         self._matches = matches
         self._labels = labels
         self._truth = truth
-        self._n_thresholds = len(iou_thresholds(matches.protocol))
-        self._curves_by_area: dict[int, AreaCurves] = {}
-        self._precision_by_area: dict[int, Array] = {}
+        self._area_ranges: dict[int, AreaRange] = {}
 
     @property
     def labels(self) -> Array:
@@ -91,7 +94,7 @@ class DetectionResult(Result):
                 f"Unknown label {label!r}. The classes are {preview(self._labels, 20)}."
             )
         scores, hits, kept = self._tally(codes[0], self._matches.groups_ties)
-        recall = ratio(hits, self._curves(0).n_objects[codes[0]])
+        recall = ratio(hits, self._area_range(0).curves.n_objects[codes[0]])
         return (
             np.append((hits / kept)[::-1], 1.0),
             np.append(recall[::-1], 0.0),
@@ -105,12 +108,49 @@ class DetectionResult(Result):
         it is inf. Pass the dict as a `score_threshold`.
         """
         thresholds = {}
-        n_objects = self._curves(0).n_objects
+        n_objects = self._matches.n_objects()
         for code, label in enumerate(self._labels.tolist()):
             scores, hits, kept = self._tally(code, groups_ties=True)
             f1 = 2 * hits / (kept + n_objects[code])
             thresholds[label] = float(scores[f1.argmax()]) if f1.any() else np.inf
         return thresholds
+
+    def confusion_matrix(self, score_threshold: ScoreThreshold = None) -> Array:
+        """Count true classes (rows) against detected ones, with the background last.
+
+        The diagonal holds the true positives. Of what is left, false positives are
+        paired with missed objects of other classes, the highest scores first.
+
+        Parameters
+        ----------
+        score_threshold : float or mapping, default=None
+            Keep detections with at least this score: one number, or one for each
+            class. None keeps all.
+
+        Returns
+        -------
+        ndarray of shape (n_classes + 1, n_classes + 1)
+            The counts, in the order of `labels`.
+        """
+        return confusion_matrix(self._matches, self._is_kept(score_threshold))
+
+    def error_breakdown(self) -> ErrorBreakdown:
+        """Sort the errors into kinds, and find the mAP that each kind costs."""
+        return break_down(self._matches)
+
+    def rows(self) -> dict[str, Array]:
+        """Return columns for a data frame, with one row a class.
+
+        They are ``label``, ``average_precision``, ``tp``, ``fp`` and ``fn``.
+        """
+        tp, fp, fn = self._counts()
+        return {
+            "label": self._labels.copy(),
+            "average_precision": self.average_precision,
+            "tp": tp,
+            "fp": fp,
+            "fn": fn,
+        }
 
     def _tally(self, code: int, groups_ties: bool) -> tuple[Array, Array, Array]:
         """Return a class's falling scores, and the hits and detections down to each."""
@@ -128,7 +168,7 @@ class DetectionResult(Result):
     def _counts(
         self, score_threshold: ScoreThreshold = None
     ) -> tuple[Array, Array, Array]:
-        """Return TP, FP and FN. Dropping low scores leaves the other matches as they are."""
+        """Return TP, FP and FN. Dropping low scores changes no other match."""
         matches, kept = self._matches, self._is_kept(score_threshold)
         tp, fp = (
             np.bincount(
@@ -139,10 +179,10 @@ class DetectionResult(Result):
         )
         return tp, fp, matches.n_objects() - tp
 
-    def _curves(self, area: int) -> AreaCurves:
-        if area not in self._curves_by_area:
-            self._curves_by_area[area] = AreaCurves(self._matches, area)
-        return self._curves_by_area[area]
+    def _area_range(self, area: int) -> AreaRange:
+        if area not in self._area_ranges:
+            self._area_ranges[area] = AreaRange(self._matches, area)
+        return self._area_ranges[area]
 
     def _is_undefined(self, figure: Figure) -> bool:
         has_no_sizes = figure.area > 0 and self._truth._images.are_normalized
@@ -151,14 +191,7 @@ class DetectionResult(Result):
     def _by_class(self, figure: Figure) -> Array:
         if self._is_undefined(figure):
             return np.full(len(self._labels), np.nan)
-        curves = self._curves(figure.area)
-        if figure.is_recall:
-            return curves.recall(self._n_thresholds, figure.depth)
-        if figure.area not in self._precision_by_area:
-            self._precision_by_area[figure.area] = curves.average_precision(
-                self._n_thresholds
-            )
-        return self._precision_by_area[figure.area][figure.thresholds].mean(axis=0)
+        return self._area_range(figure.area).by_class(figure)
 
     def _headlines(self) -> list[str]:
         return headline_names(self._matches.protocol)
@@ -168,6 +201,18 @@ class DetectionResult(Result):
             self._by_class(parse_figure(name, self._matches.protocol))
         )
 
+    def _units(self, name: str) -> Units:
+        figure = parse_figure(name, self._matches.protocol)
+        return image_units(self._area_range(figure.area), figure, len(self._truth))
+
+    def _mismatch(self, other: Self) -> str | None:
+        mine, theirs = self._matches, other._matches
+        if (mine.protocol, mine.groups_ties) != (theirs.protocol, theirs.groups_ties):
+            return f"the rules differ ({self._options()} against {other._options()})"
+        return different_images(self._truth, other._truth) or different_objects(
+            mine.truth, self._labels, theirs.truth, other._labels
+        )
+
     def _options(self) -> str:
         ties = "group" if self._matches.groups_ties else "order"
         return f"{describe_protocol(self._matches.protocol)}, ties={ties!r}"
@@ -175,12 +220,12 @@ class DetectionResult(Result):
     def _tables(self) -> list[Table]:
         matches = self._matches
         title = (
-            f"Detection: {len(self._truth)} images, {matches.n_objects().sum()} objects, "
-            f"{len(matches.found)} detections"
+            f"Detection: {len(self._truth)} images, "
+            f"{matches.n_objects().sum()} objects, {len(matches.found)} detections"
         )
-        columns = (self._labels.astype(str), self.average_precision, *self._counts())
+        columns = self.rows() | {"label": self._labels.astype(str)}
         rows: list[Any] = list(
-            zip(*(column.tolist() for column in columns), strict=True)
+            zip(*(c.tolist() for c in columns.values()), strict=True)
         )
         if len(rows) > _CLASSES_SHOWN:
             rows[_CLASSES_SHOWN - 5 :] = [
@@ -191,3 +236,12 @@ class DetectionResult(Result):
             Table(title, [self._options()], list(self.summary().items())),
             Table("By class", [counted_at], rows, ("class", "AP", "TP", "FP", "FN")),
         ]
+
+
+def check_result(result: object) -> DetectionResult:
+    """Refuse anything but the result of evaluating detections."""
+    if not isinstance(result, DetectionResult):
+        raise ValueError(
+            f"result must come from evaluate_detections; got {type(result).__name__}."
+        )
+    return result

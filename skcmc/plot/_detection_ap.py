@@ -7,10 +7,10 @@ import numpy as np
 
 from skcmc._arrays import Array
 from skcmc.detection._figures import mean_of_defined
-from skcmc.detection._input import Item
+from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import iou_thresholds
-from skcmc.detection._results import DetectionResult
+from skcmc.detection._results import DetectionResult, check_result
 from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
@@ -123,51 +123,32 @@ class DetectionAPDisplay(BaseDisplay):
                 raise ValueError(
                     f"{key} has {np.size(values)} entries for {len(curves)} curves."
                 )
-        self._start(ax, despine)
         name = self.name if name is None else name
-        if plot_mean or (
-            plot_mean is None
-            and len(curves) > _CLASSES_IN_LEGEND
-            and self._metric == "AP"
-        ):
-            mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
-            title = f"mean of {len(curves)} classes" if name is None else name
-            curves = [_mean_curve(curves)]
-            styles = self._fold_styles(1, title, "mAP", mean, curve_kwargs, {})
+        if plot_mean is None:
+            plot_mean = len(curves) > _CLASSES_IN_LEGEND and self._metric == "AP"
+        self._start(ax, despine)
+        if plot_mean:
+            styles, curves = self._mean_style(name, curve_kwargs), [_mean_curve(curves)]
         elif self.labels is None:
             styles = self._fold_styles(
                 len(curves), name, self._metric, scores, curve_kwargs, {}
             )
         else:
             styles = curve_styles(self._class_styles(name), curve_kwargs)
-        # The step between two points stands at the precision of the higher recall.
-        steps = [
-            "steps-pre" if recall[0] < recall[-1] else "steps-post"
-            for recall, _ in curves
-        ]
-        self._draw(
-            curves,
-            [
-                {"drawstyle": step} | style
-                for step, style in zip(steps, styles, strict=True)
-            ],
-        )
+        self._draw(curves, list(map(_as_steps, curves, styles)))
         limits = (-0.01, 1.01)
-        self.ax_.set(
-            xlabel="Recall",
-            ylabel="Precision",
-            xlim=limits,
-            ylim=limits,
-            aspect="equal",
-        )
-        draw_legend(
-            self.ax_,
-            "lower left",
-            fontsize="small",
-            title=self._note or None,
-            title_fontsize="small",
-        )
+        self.ax_.set(xlabel="Recall", xlim=limits, ylabel="Precision", ylim=limits)
+        self.ax_.set_aspect("equal")
+        legend = {"title": self._note or None, "title_fontsize": "small"}
+        draw_legend(self.ax_, "lower left", fontsize="small", **legend)
         return self
+
+    def _mean_style(self, name: Names, kwargs: CurveKwargs) -> list[Style]:
+        scores = self.average_precision
+        mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
+        if name is None and self.labels is not None:
+            name = f"Mean of {np.size(self.labels)} classes"
+        return self._fold_styles(1, name, "mAP", mean, kwargs, {})
 
     def _class_styles(self, name: Names) -> list[Style]:
         labels = np.atleast_1d(self.labels).tolist()
@@ -314,16 +295,20 @@ class DetectionAPDisplay(BaseDisplay):
 
 def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     """Return the label, AP and curve of each class that has ground truth."""
-    if not isinstance(result, DetectionResult):
-        raise ValueError(
-            f"result must come from evaluate_detections; got {type(result).__name__}."
-        )
-    scores = result.average_precision
+    scores = check_result(result).average_precision
     labels = result.labels[~np.isnan(scores)]
     if not labels.size:
         raise ValueError("No class has ground truth, so there is no curve to draw.")
     curves = (result.precision_recall_curve(label) for label in labels.tolist())
     return labels, scores[~np.isnan(scores)], [(r, p) for p, r, _ in curves]
+
+
+def _as_steps(curve: Curve, style: Style) -> Style:
+    """Draw the step between two points at the precision of the higher recall."""
+    recall, _ = curve
+    return {
+        "drawstyle": "steps-pre" if recall[0] < recall[-1] else "steps-post"
+    } | style
 
 
 def _mean_curve(curves: list[Curve]) -> Curve:

@@ -1,0 +1,78 @@
+"""Simulated detectors on images with rare classes, to measure how intervals cover."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from skcmc import DetectionResult, evaluate_detections
+from skcmc._arrays import Array
+
+# The rarest class is in one image of 55, and rarer classes are harder to find.
+CLASS_SHARES = 0.72 ** np.arange(10) / np.sum(0.72 ** np.arange(10))
+CLASS_SKILLS = np.linspace(2.4, 0.8, len(CLASS_SHARES))
+
+Columns = dict[str, Array]
+
+
+def detection_results(
+    rng: np.random.Generator, n_images: int, n_models: int = 1, protocol: str = "voc"
+) -> list[DetectionResult]:
+    """Evaluate equally good detectors, whose errors differ, on fresh images.
+
+    The objects of an image tend to share a class, and are hard or easy together,
+    for every detector alike.
+    """
+    images = np.repeat(np.arange(n_images), rng.geometric(0.3, n_images) - 1)
+    themes = _classes(rng, n_images)[images]
+    labels = np.where(rng.random(len(images)) < 0.7, themes, _classes(rng, len(images)))
+    truth = {"images": images, "labels": labels, "boxes": _boxes(rng, len(images))}
+    ease = rng.normal(0, 0.8, n_images)[images] + rng.normal(0, 0.6, len(images))
+    return [
+        evaluate_detections(
+            _by_image(truth, n_images),
+            _by_image(
+                _detect(rng, truth, CLASS_SKILLS[labels] + ease, n_images), n_images
+            ),
+            box_format="cxcywh",
+            protocol=protocol,
+        )
+        for _ in range(n_models)
+    ]
+
+
+def _classes(rng: np.random.Generator, n: int) -> Array:
+    return rng.choice(len(CLASS_SHARES), n, p=CLASS_SHARES)
+
+
+def _boxes(rng: np.random.Generator, n: int) -> Array:
+    return np.hstack([rng.uniform(0, 600, (n, 2)), rng.uniform(20, 150, (n, 2))])
+
+
+def _detect(
+    rng: np.random.Generator, truth: Columns, signal: Array, n_images: int
+) -> Columns:
+    """Find most objects, some loosely or twice, among false alarms."""
+    signal = signal + rng.normal(0, 0.6, len(signal))
+    found = np.flatnonzero(signal > 0)
+    twice = found[rng.random(len(found)) < 0.15]
+    seen = np.concatenate([found, twice])
+    boxes = truth["boxes"][seen]
+    boxes += rng.normal(0, 0.07, boxes.shape) * np.tile(boxes[:, 2:], 2)
+    alarms = np.repeat(np.arange(n_images), rng.poisson(3, n_images))
+    scores = signal[found], signal[twice] - 1, rng.normal(0, 0.8, len(alarms))
+    return {
+        "images": np.concatenate([truth["images"][seen], alarms]),
+        "labels": np.concatenate([truth["labels"][seen], _classes(rng, len(alarms))]),
+        "boxes": np.vstack([boxes, _boxes(rng, len(alarms))]),
+        "scores": np.concatenate(scores),
+    }
+
+
+def _by_image(columns: Columns, n_images: int) -> list[Columns]:
+    order = np.argsort(columns["images"], kind="stable")
+    columns = {key: values[order] for key, values in columns.items()}
+    bounds = columns.pop("images").searchsorted(np.arange(n_images + 1)).tolist()
+    return [
+        {key: values[start:stop] for key, values in columns.items()}
+        for start, stop in pairwise(bounds)
+    ]

@@ -1,0 +1,167 @@
+"""The kinds of a detector's errors, and what each costs (Bolya et al. 2020)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skcmc._arrays import Array, begins_run, running_total
+from skcmc._tables import Printable, Table
+from skcmc.detection._curves import Curves, tie_ends
+from skcmc.detection._figures import mean_of_defined
+from skcmc.detection._matches import FALSE_ALARM, HIT, IGNORED, Matches
+from skcmc.detection._ordering import descending_within, inverse
+from skcmc.detection._overlap import Pairs, overlapping_pairs
+from skcmc.detection._protocol import iou_thresholds, passing_ious
+
+_KINDS = ("localisation", "class", "duplicate", "background", "both", "missed")
+_LOCALISATION, _CLASS, _DUPLICATE, _BACKGROUND, _BOTH, _MISSED = range(len(_KINDS))
+_BACKGROUND_IOU = 0.1
+
+
+@dataclass(frozen=True, repr=False)
+class ErrorBreakdown(Printable):
+    """A detector's errors by kind, from :meth:`DetectionResult.error_breakdown`.
+
+    A false positive is of the first kind that fits it, as in TIDE [1]_:
+
+    - ``"localisation"``: its best IoU in its class is 0.1 or more, but too low.
+    - ``"class"``: it would match an object of another class.
+    - ``"duplicate"``: it would match an object that is already found.
+    - ``"background"``: its IoU with every object is at most 0.1.
+    - ``"both"``: any other; it is near an object of another class.
+
+    An object is ``"missed"`` if it has no match, and no localisation or class
+    error points at it. Crowds, and what the protocol leaves out, take no part.
+
+    Attributes
+    ----------
+    counts : dict of str to int
+        The errors of each kind.
+    costs : dict of str to float
+        The mAP gained by fixing that kind alone, so costs do not add up. The top
+        localisation or class error of an unmatched object becomes a hit; other
+        false positives, and missed objects, are removed.
+    mean_average_precision : float
+        The mAP before any fix, at `iou_threshold`.
+    iou_threshold : float
+        The protocol's lowest IoU threshold.
+
+    References
+    ----------
+    .. [1] D. Bolya, S. Foley, J. Hays and J. Hoffman, "TIDE: A General Toolbox for
+       Identifying Object Detection Errors", ECCV 2020.
+
+    Examples
+    --------
+    >>> from skcmc import evaluate_detections
+    >>> truth = [{"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": ["cat", "dog"]}]
+    >>> found = [truth[0] | {"labels": ["cat", "cat"], "scores": [0.9, 0.8]}]
+    >>> evaluate_detections(truth, found).error_breakdown()
+    Detection errors
+    mAP 0.5000 at IoU 0.5; a cost is the mAP gained by fixing that kind alone
+      kind          count    cost
+      localisation      0  0.0000
+      class             1  0.5000
+      duplicate         0  0.0000
+      background        0  0.0000
+      both              0  0.0000
+      missed            0  0.0000
+    """
+
+    counts: dict[str, int]
+    costs: dict[str, float]
+    mean_average_precision: float
+    iou_threshold: float
+
+    def _tables(self) -> list[Table]:
+        note = (
+            f"mAP {self.mean_average_precision:.4f} at IoU {self.iou_threshold:g}; "
+            "a cost is the mAP gained by fixing that kind alone"
+        )
+        rows = [(kind, count, self.costs[kind]) for kind, count in self.counts.items()]
+        return [Table("Detection errors", [note], rows, ("kind", "count", "cost"))]
+
+
+def break_down(matches: Matches) -> ErrorBreakdown:
+    """Find the kind of every error, and the mAP after fixing each kind."""
+    verdicts = matches.verdicts[inverse(matches.order)]
+    kinds, targets = _classify(matches, np.flatnonzero(verdicts == FALSE_ALARM))
+    is_missed = matches.is_missed(matches.verdicts == HIT)
+    rescuers = _rescuers(matches.found.scores, targets, is_missed)
+    is_missed[targets[rescuers]] = False
+    missed = np.bincount(matches.truth.classes[is_missed], minlength=matches.n_classes)
+
+    classes, n_objects = matches.found.classes, matches.n_objects()
+    before = _mean_average_precision(matches, classes, verdicts, n_objects)
+    counts, after = [], []
+    for kind in range(_MISSED):
+        fixed, relabelled = np.where(kinds == kind, IGNORED, verdicts), classes.copy()
+        rescued = rescuers[kinds[rescuers] == kind]
+        fixed[rescued] = HIT
+        relabelled[rescued] = matches.truth.classes[targets[rescued]]
+        counts.append(int(np.count_nonzero(kinds == kind)))
+        after.append(_mean_average_precision(matches, relabelled, fixed, n_objects))
+    counts.append(int(missed.sum()))
+    left = n_objects - missed
+    after.append(
+        _mean_average_precision(matches, classes, verdicts, left) if left.any() else 1.0
+    )
+    return ErrorBreakdown(
+        dict(zip(_KINDS, counts, strict=True)),
+        {kind: value - before for kind, value in zip(_KINDS, after, strict=True)},
+        before,
+        float(iou_thresholds(matches.protocol)[0]),
+    )
+
+
+def _classify(matches: Matches, alarms: Array) -> tuple[Array, Array]:
+    """Return by row each false alarm's kind and the object it aimed at, or -1."""
+    passing = passing_ious(matches.protocol)[0]
+    objects = np.flatnonzero(matches.counts_as_object[0])
+    near = overlapping_pairs(
+        matches.found.take(alarms),
+        matches.truth.take(objects),
+        min(_BACKGROUND_IOU, passing),
+    )
+    near = Pairs(alarms[near.found], objects[near.truth], near.ious)
+    near = near.take(descending_within(near.found, near.ious))
+    is_own = matches.found.classes[near.found] == matches.truth.classes[near.truth]
+    own, other = (near.take(np.flatnonzero(side)).best() for side in (is_own, ~is_own))
+
+    kinds, targets = np.full((2, len(matches.found)), -1)
+    kinds[alarms] = _BACKGROUND
+    kinds[other.found[other.ious > _BACKGROUND_IOU]] = _BOTH
+    kinds[own.found[own.ious >= passing]] = _DUPLICATE
+    for kind, pairs, fits in (  # a later kind overrides an earlier one
+        (_CLASS, other, other.ious >= passing),
+        (_LOCALISATION, own, own.ious < passing),
+    ):
+        kinds[pairs.found[fits]], targets[pairs.found[fits]] = kind, pairs.truth[fits]
+    return kinds, targets
+
+
+def _rescuers(scores: Array, targets: Array, is_missed: Array) -> Array:
+    """Return the top detection of those meant for each unmatched object."""
+    rows = np.flatnonzero(targets >= 0)
+    rows = rows[is_missed[targets[rows]]]
+    rows = rows[descending_within(targets[rows], scores[rows])]
+    return rows[begins_run(targets[rows])]
+
+
+def _mean_average_precision(
+    matches: Matches, classes: Array, verdicts: Array, n_objects: Array
+) -> float:
+    """Return the mAP of the detections with these classes and verdicts, by row."""
+    order = descending_within(classes, matches.found.scores)
+    verdicts, scores = verdicts[None, order], matches.found.scores[order]
+    curves = Curves(
+        hits=(verdicts == HIT).view(np.uint8),
+        counted=(verdicts != IGNORED).view(np.uint8),
+        alarms=np.zeros(len(order), dtype=np.intp),
+        bounds=running_total(np.bincount(classes, minlength=len(n_objects))),
+        tie_ends=tie_ends(classes[order], scores) if matches.groups_ties else None,
+        n_objects=n_objects,
+    )
+    return mean_of_defined(
+        curves.average_precision([0], matches.protocol.interpolation)
+    )

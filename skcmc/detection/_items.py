@@ -1,0 +1,150 @@
+"""Joining one key of many images' dicts into a checked column."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from skcmc._arrays import Array
+from skcmc._labels import as_labels, check_comparable, distinct, is_text
+from skcmc._validation import as_numbers
+from skcmc.detection._geometry import as_coordinates
+
+Item = Mapping[str, Any]
+
+
+def as_items(name: str, images: Any, scored: bool) -> list[Item]:
+    """Return a list of dicts that have the keys of truth, or of detections."""
+    keys = ("boxes", "labels", "scores") if scored else ("boxes", "labels")
+    expected = f"{name} must be a sequence with one dict an image, with keys {keys}"
+    if isinstance(images, Mapping | str) or not np.iterable(images):
+        raise ValueError(f"{expected}; got {type(images).__name__}.")
+    items = list(images)
+    for image, item in enumerate(items):
+        if type(item) is not dict and not isinstance(item, Mapping):
+            raise ValueError(f"{expected}; image {image} is {type(item).__name__}.")
+        for key in keys:
+            if key not in item:
+                raise ValueError(f"{expected}; image {image} has no {key!r}.")
+    return items
+
+
+class ItemReader:
+    """Returns columns with one row a box, and names the box of any fault."""
+
+    def __init__(self, name: str, items: list[Item]) -> None:
+        self.name = name
+        self.items = items
+        self.boxes = [
+            as_coordinates(f"{name}[{image}]['boxes'] (image {image})", item["boxes"])
+            for image, item in enumerate(items)
+        ]
+        self.sizes = [len(boxes) for boxes in self.boxes]
+        self.images = np.repeat(np.arange(len(items)), self.sizes)
+
+    def refuse(self, is_wrong: Any, values: Array, what: str, fix: str) -> None:
+        """Raise for the first box that is flagged, if any."""
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            image = self.images[row]
+            box = row - self.images.searchsorted(image)
+            raise ValueError(
+                f"In {self.name}, image {image}, box {box} has {what} "
+                f"{values[row].tolist()}. {fix}"
+            )
+
+    def coordinates(self) -> Array:
+        """Return the four numbers of each box, as they were given."""
+        joined = np.concatenate([np.zeros((0, 4)), *self.boxes], dtype=np.float64)
+        if not np.isfinite(joined).all():
+            is_wrong = ~np.isfinite(joined).all(axis=1)
+            self.refuse(
+                is_wrong, joined, "coordinates", "They must be finite, not NaN."
+            )
+        return joined
+
+    def labels(self) -> tuple[Array, Array]:
+        """Return the distinct labels, and each box's index among them."""
+        parts = self._parts("labels", as_labels, "iuU")
+        if not parts:
+            return distinct(np.zeros(0, dtype=int))
+        first = next(iter(parts))
+        for image in {part.dtype.kind: i for i, part in parts.items()}.values():
+            names = [f"{self.name}[{i}]['labels']" for i in (first, image)]
+            check_comparable(names[0], parts[first], names[1], parts[image])
+        labels = np.concatenate(list(parts.values()))
+        return _distinct_strings(labels) if is_text(labels) else distinct(labels)
+
+    def scores(self) -> Array:
+        """Return floats, in their own precision."""
+        parts = self._parts("scores")
+        scores = np.concatenate(list(parts.values())) if parts else np.zeros(0)
+        if scores.dtype.kind != "f":
+            scores = scores.astype(np.float64)
+        self.refuse(np.isnan(scores), scores, "score", "Remove boxes scored NaN.")
+        return scores
+
+    def areas(self, box_areas: Array) -> Array:
+        """Return each object's stated area, or else its box's."""
+        areas = self._overlay(self._parts("area"), box_areas)
+        self.refuse(~(areas >= 0), areas, "area", "An area must be 0 or more.")
+        return areas
+
+    def flags(self, key: str) -> Array:
+        """Return a flag that is off where it is not stated."""
+        flags = self._overlay(self._parts(key), np.zeros(len(self.images)))
+        self.refuse((flags != 0) & (flags != 1), flags, key, "It must be 0 or 1.")
+        return flags == 1
+
+    def exact_areas(self, box_areas: Array) -> Array:
+        """Use the areas that a reader noted, unless the boxes were changed since."""
+        noted = {
+            image: item["box_area"]
+            for image, item in enumerate(self.items)
+            if "box_area" in item and np.shape(item["box_area"]) == (self.sizes[image],)
+        }
+        if not noted:
+            return box_areas
+        exact = self._overlay(noted, box_areas)
+        is_unchanged = np.abs(exact - box_areas) <= 1e-9 * np.abs(box_areas)
+        return np.where(is_unchanged, exact, box_areas)
+
+    def _overlay(self, parts: dict[int, Array], default: Array) -> Array:
+        column = default.copy()
+        if parts:
+            has_part = np.zeros(len(self.items), dtype=bool)
+            has_part[list(parts)] = True
+            column[has_part[self.images]] = np.concatenate(list(parts.values()))
+        return column
+
+    def _parts(
+        self,
+        key: str,
+        convert: Callable[[str, Any], Array] = as_numbers,
+        ready_kinds: str = "biuf",
+    ) -> dict[int, Array]:
+        """Return the values of each image that has the key and has boxes."""
+        parts = {}
+        for image, (item, size) in enumerate(zip(self.items, self.sizes, strict=True)):
+            if key not in item:
+                continue
+            part = item[key]
+            is_ready = type(part) is np.ndarray and part.dtype.kind in ready_kinds
+            if not (is_ready and part.ndim == 1):
+                part = convert(f"{self.name}[{image}][{key!r}]", part)
+            if part.shape != (size,) and (size or part.size):
+                raise ValueError(
+                    f"In {self.name}, image {image} has {size} boxes but {key!r} of "
+                    f"shape {part.shape}. Pass one value for each box."
+                )
+            if size:
+                parts[image] = part
+        return parts
+
+
+def _distinct_strings(labels: Array) -> tuple[Array, Array]:
+    """Return what `distinct` does, by a dict: many times faster than sorting text."""
+    names = labels.tolist()
+    codes = {name: code for code, name in enumerate(sorted(set(names)))}
+    found = np.fromiter(map(codes.__getitem__, names), np.intp, len(names))
+    return np.array(list(codes)), found

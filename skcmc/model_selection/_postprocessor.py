@@ -1,0 +1,154 @@
+"""Tuning a detector's score threshold and NMS without running it again."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from skcmc._arrays import Array
+from skcmc._validation import as_array, check_fraction
+from skcmc.detection._boxes import Boxes
+from skcmc.detection._geometry import BoxFormat, check_box_formats
+from skcmc.detection._input import as_boxes
+from skcmc.detection._items import Item, as_items
+from skcmc.detection._protocol import DetectionProtocol, resolve_protocol
+from skcmc.detection._suppression import is_unsuppressed
+from skcmc.detection._threshold_metrics import detection_f1_score
+from skcmc.detection._thresholds import ScoreThreshold, is_kept
+
+_BOX_KEYS = ("boxes", "labels", "scores", "box_area")
+_IMAGE_KEYS = ("image_id", "file_name", "image_size", "normalized")
+
+
+class DetectionPostprocessor(BaseEstimator):
+    """Filter raw detections by score, and by non-maximum suppression (NMS).
+
+    ``X`` is a detector's stored output, one dict an image, so a search tunes the
+    filter without running the detector again. It learns nothing in :meth:`fit`.
+
+    Parameters
+    ----------
+    score_threshold : float or mapping, default=None
+        Keep detections with at least this score: one number, or one for each
+        class, such as :meth:`DetectionResult.best_thresholds`. None keeps all.
+    nms_iou : float, default=None
+        Drop a box whose IoU with a better, kept box of its image and class
+        exceeds this. None drops none.
+    box_format : str or pair of str, default="xyxy"
+        The layout, as in :func:`evaluate_detections`. A pair gives that of ``y``
+        and that of ``X``.
+    protocol : str or DetectionProtocol, default="voc"
+        The rules by which :meth:`score` matches boxes.
+
+    Examples
+    --------
+    >>> from skcmc import DetectionPostprocessor
+    >>> boxes = [[0, 0, 9, 9], [0, 0, 9, 8], [20, 20, 29, 29]]
+    >>> raw = [{"boxes": boxes, "labels": [1, 1, 1], "scores": [0.9, 0.8, 0.1]}]
+    >>> DetectionPostprocessor(score_threshold=0.5, nms_iou=0.5).predict(raw)
+    [{'boxes': array([[0, 0, 9, 9]]), 'labels': array([1]), 'scores': array([0.9])}]
+    """
+
+    def __init__(
+        self,
+        *,
+        score_threshold: ScoreThreshold = None,
+        nms_iou: float | None = None,
+        box_format: BoxFormat = "xyxy",
+        protocol: str | DetectionProtocol = "voc",
+    ) -> None:
+        self.score_threshold = score_threshold
+        self.nms_iou = nms_iou
+        self.box_format = box_format
+        self.protocol = protocol
+
+    def fit(self, X: Sequence[Item], y: Sequence[Item] | None = None) -> Self:
+        """Check the parameters.
+
+        Parameters
+        ----------
+        X, y : sequence of dict
+            Not used.
+
+        Returns
+        -------
+        DetectionPostprocessor
+            This estimator.
+        """
+        resolve_protocol(self.protocol)
+        self.predict([])
+        return self
+
+    def predict(self, X: Sequence[Item]) -> Sequence[Item]:
+        """Return the detections that pass, in their own order and box format.
+
+        Parameters
+        ----------
+        X : sequence of dict
+            The raw detections of each image.
+
+        Returns
+        -------
+        list of dict, or Boxes if `X` is
+            Dicts have the keys that skcmc reads. Others, such as masks, are left out.
+        """
+        images = X if isinstance(X, Boxes) else as_items("X", X, scored=True)
+        found = as_boxes(
+            "X", images, check_box_formats(self.box_format)[1], scored=True
+        )
+        rows = self._passing_rows(found)
+        if isinstance(images, Boxes):
+            columns = found._columns.take(rows)
+            return Boxes(columns, found._labels, found._images, found._categories)
+        passes = np.zeros(len(found._columns), dtype=bool)
+        passes[rows] = True
+        return list(map(_filter, images, np.split(passes, found._bounds[1:-1])))
+
+    def score(self, X: Sequence[Item], y: Sequence[Item]) -> float:
+        """Return the mean F1 over classes of the detections that pass.
+
+        It is F1 because no score threshold can raise mAP. To choose `nms_iou` by
+        mAP, give the search ``make_scorer(detection_average_precision_score)``.
+
+        Parameters
+        ----------
+        X : sequence of dict
+            The raw detections of each image.
+        y : sequence of dict
+            The ground truth of each image.
+
+        Returns
+        -------
+        float
+            What :func:`detection_f1_score` gives.
+        """
+        return float(
+            detection_f1_score(
+                y, self.predict(X), protocol=self.protocol, box_format=self.box_format
+            )
+        )
+
+    def _passing_rows(self, found: Boxes) -> Array:
+        columns, labels = found._columns, found._labels
+        rows = np.flatnonzero(
+            is_kept(columns.scores, columns.classes, labels, self.score_threshold)
+        )
+        if self.nms_iou is None:
+            return rows
+        max_iou = check_fraction("nms_iou", self.nms_iou)
+        return rows[is_unsuppressed(columns.take(rows), len(labels), max_iou)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _filter(item: Item, passes: Array) -> dict[str, Any]:
+    columns = {key: as_array(key, item[key]) for key in _BOX_KEYS if key in item}
+    columns["boxes"] = columns["boxes"].reshape(-1, 4)
+    # A reader's areas are stale, and unused, once the caller has removed boxes.
+    kept = {key: v[passes] for key, v in columns.items() if v.shape[:1] == passes.shape}
+    return kept | {key: item[key] for key in _IMAGE_KEYS if key in item}

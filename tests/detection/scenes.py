@@ -1,0 +1,90 @@
+"""Boxes for tests: a few named ones, and seeded scenes that are full of ties."""
+
+import numpy as np
+import pytest
+
+from skcmc import DetectionProtocol
+
+A, B, F = [10, 10, 50, 50], [100, 100, 140, 140], [500, 500, 540, 540]
+
+VOC, COCO = map(DetectionProtocol.from_name, ("voc", "coco"))
+
+# Random scenes hold inverted boxes and the like on purpose.
+quiet = pytest.mark.filterwarnings("ignore::skcmc.EvaluationWarning")
+
+
+def objects(*boxes, **keys):
+    """Return one image's ground truth, of class 1 unless `labels` is given."""
+    return [{"boxes": list(boxes), "labels": [1] * len(boxes)} | keys]
+
+
+def detections(*scored, **keys):
+    """Return one image's detections, from pairs of a box and its score."""
+    scores = [score for _, score in scored]
+    return objects(*(box for box, _ in scored), scores=scores, **keys)
+
+
+def random_scenes(seed, n_images=8, n_classes=3, *, tied=True, unit=8):
+    """Return xyxy truth and detections, with crowds, difficult and inverted boxes.
+
+    Corners lie on a coarse grid, so that IoUs often equal each other or a threshold,
+    and areas a limit of COCO's ranges. The last class is only ever detected.
+    """
+    rng = np.random.default_rng(seed)
+
+    def boxes(n):
+        corner, size = rng.integers(0, 6, (n, 2)), rng.choice([2, 4, 5, 10, 12], (n, 2))
+        return np.hstack([corner, corner + size]) + 2.0
+
+    y_true, y_pred = [], []
+    for image in range(n_images):
+        n = rng.integers(3 * (image == 0), 9)
+        true, labels = boxes(n), rng.integers(n_classes, size=n)
+        y_true.append(
+            {
+                "boxes": true * unit,
+                "labels": labels,
+                "area": rng.choice([300.0, 32**2, 4000, 96**2, 20_000], n),
+                "iscrowd": rng.random(n) < 0.12,
+                "difficult": rng.random(n) < 0.12,
+            }
+        )
+        seen = np.repeat(np.arange(n), rng.integers(0, 4, n))
+        errors = rng.choice([-1, 0, 0, 0, 0, 1], (len(seen), 4))
+        found = np.vstack([true[seen] + errors, boxes(rng.integers(0, 5))])
+        inverted = rng.random(len(found)) < 0.04
+        found[inverted] = found[inverted][:, rng.choice([[2, 1, 0, 3], [2, 3, 0, 1]])]
+        guesses = rng.integers(n_classes + 1, size=len(found))
+        is_right = np.flatnonzero(rng.random(len(seen)) < 0.8)
+        guesses[is_right] = labels[seen[is_right]]
+        scores = rng.random(len(found))
+        y_pred.append(
+            {
+                "boxes": found * unit,
+                "labels": guesses,
+                "scores": scores.round(1) if tied else scores,
+            }
+        )
+    return y_true, y_pred
+
+
+def changed(images, key, change):
+    """Return the images with a function applied to one key of each."""
+    return [image | {key: change(image[key])} for image in images]
+
+
+def in_format(images, box_format):
+    """Return the images with their xyxy boxes laid out in another way."""
+
+    def convert(boxes):
+        low, high = boxes[:, :2], boxes[:, 2:]
+        halves = {
+            "xyxy": [low, high],
+            "xywh": [low, high - low],
+            "cxcywh": [(low + high) / 2, high - low],
+            "xyxy_inclusive": [low, high - 1],
+            "xywh_inclusive": [low, high - low - 1],
+        }
+        return np.hstack(halves[box_format])
+
+    return changed(images, "boxes", convert)
