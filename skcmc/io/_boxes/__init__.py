@@ -1,0 +1,1 @@
+"""Readers of boxes: one module a format, over shared parts."""

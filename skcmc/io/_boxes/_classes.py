@@ -1,0 +1,107 @@
+"""From the classes that a file states to labels that both sides share."""
+
+from typing import Any
+
+from skcmc._labels import is_text, preview
+from skcmc._warnings import warn
+from skcmc.detection._boxes import Boxes
+from skcmc.io._boxes._names import LONGEST_NAME, Names, as_index, check_name
+from skcmc.io._boxes._rows import Coded
+
+
+class Categories(dict[Any, Any]):
+    """The label of each category id. Only truth from a COCO file has these."""
+
+
+def truth_labels(classes: Coded, names: Names | None) -> Coded:
+    """Name the classes of a text file. Without names, numbers stay numbers."""
+    indices = [as_index(value) for value in classes.values]
+    if names is not None:
+        return look_up(classes, names, "names")
+    if None in indices:
+        return _checked(classes)
+    return classes._replace(values=indices)
+
+
+def detection_labels(classes: Coded, truth: Boxes, names: Names | None) -> Coded:
+    """Label detections as the truth is labelled, or say what is missing for that."""
+    if names is not None:
+        classes = look_up(classes, names, "prediction_names (or names)")
+    if not truth._labels.size:
+        return truth_labels(classes, None)
+    if not is_text(truth._labels):
+        return _as_numbers(classes)
+    known = known_labels(truth)
+    values = [str(value) for value in classes.values]
+    if values and known.isdisjoint(values) and None not in map(as_index, values):
+        raise classes.error(
+            classes.values[0],
+            f"the class is the number {values[0]}, but the truth has names such as "
+            f"{preview(truth._labels, 3)}. Pass prediction_names, which gives the name "
+            "of each number.",
+        )
+    _warn_of_spelling(classes, values, known)
+    return _checked(classes._replace(values=values))
+
+
+def known_labels(truth: Boxes) -> set[str]:
+    """Return the classes that the truth holds or declares, as text."""
+    return set(map(str, [*truth._labels.tolist(), *(truth._categories or {}).values()]))
+
+
+def plain_spelling(name: str) -> str:
+    """Level letter case, spaces and underscores."""
+    return name.lower().replace("_", " ")
+
+
+def look_up(classes: Coded, names: Names, argument: str) -> Coded:
+    """Replace numbers by their names; a class that is spelled out stays as it is."""
+    are_numbers = None not in map(as_index, classes.values)
+    spelled = set() if are_numbers else set(names.values())
+    has_numbers = any(as_index(value) is not None for value in classes.values)
+    labels = []
+    for value in classes.values:
+        index = as_index(value)
+        if value in spelled or not has_numbers:
+            labels.append(value)
+        elif index is not None and index in names:
+            labels.append(names[index])
+        else:
+            raise classes.error(
+                value,
+                f"class {value!r:.60} is not among {argument}, whose numbers run from "
+                f"{min(names)} to {max(names)}. Pass the full list, or a mapping from "
+                "numbers to names if they start at 1.",
+            )
+    return _checked(classes._replace(values=labels))
+
+
+def _as_numbers(classes: Coded) -> Coded:
+    indices = [as_index(value) for value in classes.values]
+    if None in indices:
+        value = classes.values[indices.index(None)]
+        raise classes.error(
+            value,
+            f"the class is {value!r:.60}, but the truth's classes are numbers. Pass "
+            "names when you read the truth.",
+        )
+    return classes._replace(values=indices)
+
+
+def _checked(classes: Coded) -> Coded:
+    for code, name in enumerate(classes.values):
+        if not 0 < len(name) <= LONGEST_NAME:
+            check_name(name, classes.place(int((classes.codes == code).argmax())))
+    return classes
+
+
+def _warn_of_spelling(classes: Coded, values: list[str], known: set[str]) -> None:
+    alike = {plain_spelling(name): name for name in sorted(known)}
+    for code, name in enumerate(values):
+        if name not in known and plain_spelling(name) in alike:
+            warn(
+                f"{classes.place(int((classes.codes == code).argmax()))}: the class "
+                f"{name!r} is not the truth's {alike[plain_spelling(name)]!r}, so they "
+                "cannot match. Spell them alike."
+            )
+            return

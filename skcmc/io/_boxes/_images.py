@@ -1,0 +1,172 @@
+"""Finding the truth's images by name, and their sizes."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from skcmc._arrays import Array
+from skcmc.detection._boxes import Boxes, Images
+from skcmc.io._boxes._classes import Categories
+from skcmc.io._boxes._rows import LARGEST_NUMBER, Coded, Rows, look_normalized
+from skcmc.io._text import ReadError
+
+Size: TypeAlias = tuple[float, float]
+ImageSizes: TypeAlias = Sequence[float] | Mapping[str, Sequence[float]]
+
+IMAGE_SUFFIX = re.compile(
+    r"\.(jpe?g|jfif|jp2|png|bmp|tiff?|webp|gif|p[bgpf]m|heic|avif|dng|mpo|dcm)$", re.I
+)
+_SEVERAL = -1
+
+
+def stem(name: str) -> str:
+    """Strip folders and an image's extension; any other dot belongs to the name."""
+    return IMAGE_SUFFIX.sub("", name.replace("\\", "/").rpartition("/")[2])
+
+
+class ImageIndex:
+    """The truth's images, under the names by which other files may know them."""
+
+    def __init__(self, truth: Boxes) -> None:
+        ids = [str(image_id) for image_id in truth._images.ids]
+        files = truth._images.file_names or []
+        # A VOC file's <filename> is often stale, and a COCO id is mostly arbitrary.
+        if isinstance(truth._categories, Categories):
+            pairs = zip(files, truth._images.ids, strict=True)
+            self.names = [file or str(image_id) for file, image_id in pairs]
+            fallback: Sequence[str | None] = [
+                i if isinstance(i, str) else None for i in truth._images.ids
+            ]
+        else:
+            self.names, fallback = ids, files
+        stems = [stem(name) for name in self.names]
+        self._by_name = _index(self.names)
+        self._by_stem = _index(stems)
+        self._by_fallback = _index(name and stem(name) for name in fallback)
+        self._by_number = _index(s.lstrip("0") if s.isdigit() else None for s in stems)
+
+    def get(self, name: str | int) -> int | None:
+        """Return the position. An integer stands for a stem with any zeros in front."""
+        if isinstance(name, int):
+            return self._by_number.get(str(name).lstrip("0"))
+        if name in self._by_name:
+            return self._by_name[name]
+        return self._by_stem.get(stem(name), self._by_fallback.get(stem(name)))
+
+    def find(self, images: Coded) -> Array:
+        """Return the position of each row's image."""
+        positions = []
+        for name in images.values:
+            position = self.get(name)
+            if position is None:
+                raise images.error(
+                    name,
+                    f"the image {name!r:.200} is not in the truth, whose images have "
+                    f"names such as {''.join(self.names[:1])!r}. If it is an image "
+                    "without objects, add it to the truth, as an empty label file.",
+                )
+            if position == _SEVERAL:
+                raise images.error(
+                    name, f"several images of the truth go by the name {name!r:.200}."
+                )
+            positions.append(position)
+        return images.expand(positions)
+
+    def find_each_once(self, images: Coded) -> Array:
+        """Find images that must all differ."""
+        positions = self.find(images)
+        first_rows: dict[int, int] = {}
+        for row, position in enumerate(positions.tolist()):
+            if first_rows.setdefault(position, row) != row:
+                raise ReadError(
+                    f"{images.place(row)} and {images.place(first_rows[position])} are "
+                    f"both about the truth's image {self.names[position]!r}."
+                )
+        return positions
+
+    def find_files(self, files: list[Path]) -> Array:
+        """Find the image that each file is named after."""
+        stems = Coded.of([file.stem for file in files], lambda row: str(files[row]))
+        return self.find_each_once(stems)
+
+
+def _index(keys: Iterable[str | None]) -> dict[str, int]:
+    index: dict[str, int] = {}
+    for position, key in enumerate(keys):
+        if key is not None:
+            index[key] = _SEVERAL if key in index else position
+    return index
+
+
+def as_size(width: Any, height: Any) -> Size | None:
+    """Return a usable size. Tools write 0, or nothing, where they do not know it."""
+    try:
+        size = float(width), float(height)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return size if all(1e-3 < side <= LARGEST_NUMBER for side in size) else None
+
+
+def sizes_of(images: Images, positions: Array) -> Array:
+    """Return the width and height at each position; NaN where they are unknown."""
+    sizes = images.sizes or [None] * len(images.ids)
+    table = np.array([size or (np.nan, np.nan) for size in sizes])
+    return table.reshape(-1, 2)[positions]
+
+
+def with_sizes(truth: Boxes, image_sizes: ImageSizes | None) -> Boxes:
+    """Note the sizes that the caller gave, and turn fractions into pixels."""
+    if image_sizes is None:
+        return truth
+    names = ImageIndex(truth).names
+    stated = truth._images.sizes or [None] * len(truth)
+    given = _given_sizes(image_sizes, names)
+    sizes = [new or old for new, old in zip(given, stated, strict=True)]
+    images = replace(truth._images, sizes=sizes, are_normalized=False)
+    columns = truth._columns
+    if truth._images.are_normalized:
+        if None in sizes:
+            raise ReadError(
+                f"image_sizes has no entry for the image {names[sizes.index(None)]!r}. "
+                "Give a (width, height) for each file stem."
+            )
+        scale = sizes_of(images, columns.images)
+        areas = columns.box_areas * scale[:, 0] * scale[:, 1]
+        corners = columns.corners * np.tile(scale, 2)
+        columns = replace(columns, corners=corners, box_areas=areas, areas=areas)
+    return Boxes(columns, truth._labels, images, truth._categories)
+
+
+def _given_sizes(image_sizes: ImageSizes, names: list[str]) -> list[Size | None]:
+    if not isinstance(image_sizes, Mapping):
+        return [_checked_size("image_sizes", image_sizes)] * len(names)
+    sizes = {
+        str(key): _checked_size(f"image_sizes[{key!r}]", size)
+        for key, size in image_sizes.items()
+    }
+    by_stem = {stem(key): size for key, size in sizes.items()}
+    return [sizes.get(name, by_stem.get(stem(name))) for name in names]
+
+
+def _checked_size(argument: str, size: Any) -> Size:
+    sides = list(size) if np.iterable(size) and not isinstance(size, str) else []
+    if len(sides) != 2 or (checked := as_size(*sides)) is None:
+        raise ReadError(
+            f"{argument} must be a (width, height) above 0; got {size!r:.80}. Pass one "
+            "size for all images, or a mapping by file stem."
+        )
+    return checked
+
+
+def refuse_pixels(rows: Rows, truth: Boxes) -> None:
+    """Refuse detections in pixels for truth in fractions of unknown sizes."""
+    is_concerned = truth._images.are_normalized and len(rows.images)
+    if is_concerned and not look_normalized(rows.coordinates):
+        raise ReadError(
+            f"{rows.labels.place(0)}: the detections are in pixels, but the truth is "
+            "in fractions of the image. Read the truth as YOLO, with image_sizes."
+        )

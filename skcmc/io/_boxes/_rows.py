@@ -1,0 +1,161 @@
+"""From the boxes that a file lists to checked `Boxes`, whatever the format."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from skcmc._arrays import Array
+from skcmc._warnings import warn
+from skcmc.detection._boxes import BoxColumns, Boxes, Images
+from skcmc.detection._geometry import to_corners
+from skcmc.detection._mistakes import fits_far_better
+from skcmc.io._text import ReadError
+
+Place: TypeAlias = Callable[[int], str]  # names the file and line or field of a row
+
+LARGEST_NUMBER = 1e15  # keeps areas, also of scaled fractions, far from overflow
+_SAMPLED_OBJECTS = 500
+
+
+class Coded(NamedTuple):
+    """A column as its distinct values, and each row's index among them."""
+
+    values: list[Any]
+    codes: Array
+    place: Place
+
+    @classmethod
+    def of(cls, column: Sequence[Hashable], place: Place) -> Self:
+        index = {value: code for code, value in enumerate(dict.fromkeys(column))}
+        codes = np.fromiter(map(index.__getitem__, column), np.intp, len(column))
+        return cls(list(index), codes, place)
+
+    def error(self, value: Any, problem: str) -> ReadError:
+        """Return an error at the first row that has this value."""
+        row = int((self.codes == self.values.index(value)).argmax())
+        return ReadError(f"{self.place(row)}: {problem}")
+
+    def expand(self, numbers: Sequence[int]) -> Array:
+        """Turn a number for each distinct value into one for each row."""
+        return np.array(numbers, dtype=np.intp)[self.codes]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Boxes in file order. `scale` turns the coordinates into the truth's units."""
+
+    images: Array
+    labels: Coded
+    coordinates: Array
+    layout: str
+    scale: Array | None = None
+
+    def refuse(self, is_wrong: Any, values: Array, what: str, problem: str) -> None:
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            raise ReadError(
+                f"{self.labels.place(row)}: the {what} {values[row].tolist()} {problem}"
+            )
+
+
+def look_normalized(numbers: Array) -> bool:
+    """Tell fractions of the image from pixels, by the large majority of numbers."""
+    return bool(np.count_nonzero(np.abs(numbers) <= 1.5) > 0.7 * numbers.size)
+
+
+def truth_boxes(
+    rows: Rows,
+    images: Images,
+    *,
+    categories: Mapping[Any, Any] | None = None,
+    areas: Array | None = None,
+    is_crowd: Array | None = None,
+    is_difficult: Array | None = None,
+) -> Boxes:
+    """Check ground truth. Where an area is NaN, the box's own is taken."""
+    columns, labels = _columns(rows, known_labels=[])
+    sides = columns.corners[:, 2:] - columns.corners[:, :2]
+    rows.refuse(
+        (sides[:, 0] < 0) | (sides[:, 1] < 0),
+        rows.coordinates,
+        "box",
+        f"has a negative width or height when read as {rows.layout}. Correct it, or "
+        "check the order and meaning of the four numbers (box_format, for text).",
+    )
+    unset = np.zeros(len(columns), dtype=bool)
+    columns = replace(
+        columns,
+        areas=columns.box_areas
+        if areas is None
+        else np.where(np.isnan(areas), columns.box_areas, areas),
+        is_crowd=unset if is_crowd is None else is_crowd,
+        is_difficult=unset if is_difficult is None else is_difficult,
+    )
+    return Boxes(_in_image_order(columns), labels, images, categories)
+
+
+def detection_boxes(rows: Rows, scores: Array, truth: Boxes) -> Boxes:
+    """Check detections. The truth's classes keep their codes; others follow."""
+    columns, labels = _columns(rows, truth._labels.tolist())
+    rows.refuse(np.isnan(scores), scores, "score", "is not a number. Remove that box.")
+    columns = _in_image_order(replace(columns, scores=scores))
+    return Boxes(columns, labels, truth._images)
+
+
+def warn_of_better_reading(
+    truth: Boxes, found: Boxes, readings: dict[str, Rows]
+) -> None:
+    """Issue the warning, among the keys, whose rows find far more of the objects."""
+    if not len(truth._columns):
+        return
+    last_image = truth._columns.images[:_SAMPLED_OBJECTS][-1]
+
+    def sample(columns: BoxColumns) -> BoxColumns:
+        kept = (columns.images <= last_image) & (columns.classes < len(truth._labels))
+        return _in_image_order(columns.take(np.flatnonzero(kept)))
+
+    others = {}
+    for message, rows in readings.items():
+        bounded = np.nan_to_num(rows.coordinates).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+        columns, _ = _convert(
+            replace(rows, coordinates=bounded), truth._labels.tolist()
+        )
+        others[message] = sample(columns)
+    sides = sample(truth._columns), sample(found._columns)
+    if better := fits_far_better(*sides, others, len(truth._labels)):
+        warn(better)
+
+
+def _columns(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
+    coordinates = rows.coordinates
+    extremes = coordinates.min(initial=0), coordinates.max(initial=0)
+    if not np.abs(extremes).max() <= LARGEST_NUMBER:
+        is_wrong = ~(np.abs(coordinates) <= LARGEST_NUMBER).all(axis=1)
+        problem = f"must hold finite numbers up to {LARGEST_NUMBER:g}, and no NaN."
+        rows.refuse(is_wrong, coordinates, "box", problem)
+    if rows.layout.endswith("_inclusive") and 0 < extremes[1] <= 1.5:
+        raise ReadError(
+            f"{rows.labels.place(0)}: this box and all others lie within about [0, 1], "
+            f"but {rows.layout} is for pixels. Read fractions of the image as YOLO, "
+            "or as text with a box_format that is not inclusive."
+        )
+    return _convert(rows, known_labels)
+
+
+def _convert(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
+    labels = dict.fromkeys([*known_labels, *rows.labels.values])
+    index = {label: code for code, label in enumerate(labels)}
+    classes = rows.labels.expand([index[label] for label in rows.labels.values])
+    coordinates = rows.coordinates
+    if rows.scale is not None:
+        coordinates = coordinates * np.tile(rows.scale, 2)
+    columns = BoxColumns(rows.images, classes, *to_corners(coordinates, rows.layout))
+    return columns, np.array(list(labels)) if labels else np.zeros(0, dtype=int)
+
+
+def _in_image_order(columns: BoxColumns) -> BoxColumns:
+    if (columns.images[1:] >= columns.images[:-1]).all():
+        return columns
+    return columns.take(np.argsort(columns.images, kind="stable"))

@@ -1,0 +1,160 @@
+"""PASCAL VOC: an XML file an image, and detections by class or by image."""
+
+import re
+from collections import Counter
+from os.path import commonprefix
+from pathlib import Path
+
+import numpy as np
+
+from skcmc._arrays import positions_in_runs
+from skcmc.detection._boxes import Boxes, Images
+from skcmc.io._boxes import _box_text
+from skcmc.io._boxes._classes import detection_labels, known_labels, plain_spelling
+from skcmc.io._boxes._folders import detection_files, truth_files
+from skcmc.io._boxes._images import ImageIndex, refuse_pixels
+from skcmc.io._boxes._lines import box_columns, read_box_lines, sample_lines
+from skcmc.io._boxes._names import NamesLike
+from skcmc.io._boxes._options import Options, as_path, read_pair, reader_parameters
+from skcmc.io._boxes._rows import Coded, Rows, detection_boxes, truth_boxes
+from skcmc.io._boxes._voc_xml import read_annotation
+from skcmc.io._text import PathLike, ReadError
+
+_LAYOUT = "xyxy_inclusive"
+_DEVKIT_PREFIX = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(?=.)", re.IGNORECASE)
+
+
+@reader_parameters
+def read_voc(
+    truth: PathLike | Boxes,
+    detections: PathLike | None = None,
+    *,
+    prediction_names: NamesLike | None = None,
+) -> tuple[Boxes, Boxes | None]:
+    """Read PASCAL VOC annotations, and detections in the devkit's text files.
+
+    Coordinates are inclusive pixels, so 1 is added to ``xmax`` and ``ymax``.
+
+    Parameters
+    ----------
+    truth : path or Boxes
+        A folder with one XML file an image, or the truth that any reader returned.
+    detections : path, default=None
+        A folder with one file a class, ``comp4_det_test_<class>.txt`` or
+        ``<class>.txt``, and lines of ``image score xmin ymin xmax ymax``; or with
+        one file an image, and lines of ``class score xmin ymin xmax ymax``.
+    {prediction_names}
+
+    Returns
+    -------
+    {y_true} {y_pred}
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from skcmc.io import read_voc
+    >>> xml = '''<annotation><object><name>cat</name><bndbox><xmin>1</xmin>
+    ... <ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>'''
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "yard.xml").write_text(xml)
+    ...     _ = Path(folder, "comp4_det_test_cat.txt").write_text("yard 0.9 1 1 9 8")
+    ...     y_true, y_pred = read_voc(folder, folder)
+    >>> y_true[0]["boxes"].tolist(), y_pred[0]["boxes"].tolist()
+    ([[1.0, 1.0, 10.0, 10.0]], [[1.0, 1.0, 10.0, 9.0]])
+    """
+    options = Options(prediction_names=prediction_names)
+    return read_pair(truth, detections, read_truth, read_detections, options)
+
+
+def read_truth(path: PathLike, options: Options) -> Boxes:
+    files = truth_files(as_path("truth", path), ".xml")
+    annotations = [read_annotation(file) for file in files]
+    objects = [item for annotation in annotations for item in annotation.objects]
+    counts = np.array([len(annotation.objects) for annotation in annotations])
+    owners, numbers = (
+        np.repeat(np.arange(len(files)), counts),
+        positions_in_runs(counts),
+    )
+    labels = Coded.of(
+        [item.name for item in objects],
+        lambda row: f"{files[owners[row]]}, object {numbers[row] + 1}",
+    )
+    boxes = np.array([item.box for item in objects]).reshape(-1, 4)
+    return truth_boxes(
+        Rows(owners, labels, boxes, _LAYOUT),
+        Images(
+            [file.stem for file in files],
+            [annotation.file_name for annotation in annotations],
+            [annotation.size for annotation in annotations],
+        ),
+        is_difficult=np.array([item.is_difficult for item in objects], dtype=bool),
+    )
+
+
+def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
+    files = detection_files(as_path("detections", path))
+    if not are_per_class(files, truth):
+        return _box_text.read_detections(path, truth, options)
+    layout = options.detection_layout
+    lines = read_box_lines(files, ["score", *box_columns(layout)], head="image")
+    images = ImageIndex(truth).find(lines.heads)
+    classes = _classes_of(files, known_labels(truth))
+    labels = detection_labels(classes, truth, options.detection_names(truth))
+    labels = Coded(labels.values, lines.files, lines.heads.place)
+    numbers = lines.values.reshape(-1, 5)
+    rows = Rows(images, labels, numbers[:, 1:], layout)
+    refuse_pixels(rows, truth)
+    return detection_boxes(rows, numbers[:, 0].copy(), truth)
+
+
+def are_per_class(files: list[Path], truth: Boxes) -> bool:
+    """Tell whether files are named after classes and their lines after images."""
+    index, classes = ImageIndex(truth), known_labels(truth)
+    stems = [file.stem for file in files]
+    if any(_DEVKIT_PREFIX.match(s) and index.get(s) is None for s in stems):
+        return True
+    heads = [" ".join(fields[:-5]) for fields in sample_lines(files)]
+
+    def fit(images: list[str], names: list[str]) -> tuple[float, float]:
+        return (
+            sum(index.get(name) is not None for name in images) / max(len(images), 1),
+            sum(name in classes for name in names) / max(len(names), 1),
+        )
+
+    by_class, by_image = fit(heads, stems), fit(stems, heads)
+    if by_class == by_image and by_class[0] == 1 and heads != stems:
+        raise ReadError(
+            f"{files[0]} may hold the detections of an image or of a class, since both "
+            "go by such names. Call files by class comp4_det_test_<class>.txt, or read "
+            "files by image as text."
+        )
+    return by_class > by_image
+
+
+def _classes_of(files: list[Path], known: set[str]) -> Coded:
+    """Return each file's class. A file name may spell a space as an underscore."""
+    spellings = Counter(map(plain_spelling, known))
+    alike = {plain_spelling(n): n for n in known if spellings[plain_spelling(n)] == 1}
+    stems = [file.stem for file in files]
+    prefix = _shared_prefix(stems, set(spellings))
+    names = []
+    for name in stems:
+        if name not in known:
+            devkit = _DEVKIT_PREFIX.match(name)
+            name = name[len(prefix) or (devkit.end() if devkit else 0) :]
+        names.append(name if name in known else alike.get(plain_spelling(name), name))
+    classes = Coded.of(names, lambda row: str(files[row]))
+    if len(classes.values) < len(files):
+        name = Counter(names).most_common(1)[0][0]
+        first, second = [f for f, n in zip(files, names, strict=True) if n == name][:2]
+        raise ReadError(f"{first} and {second} both hold class {name!r}. Remove one.")
+    return classes
+
+
+def _shared_prefix(stems: list[str], known: set[str]) -> str:
+    """Return a prefix such as "run_2_", if removing it leaves several known classes."""
+    shared = commonprefix(stems)  # noqa: RUF071 (these are names, not paths)
+    ends = [0, *(found.end() for found in re.finditer("[_-]", shared))]
+    hits = [sum(plain_spelling(s[end:]) in known for s in stems) for end in ends]
+    return shared[: ends[hits.index(max(hits))]] if max(hits) > 1 else ""

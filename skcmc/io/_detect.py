@@ -1,0 +1,156 @@
+"""Recognising the format of box files, and reading any mix of formats."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcmc._validation import check_option
+from skcmc.detection._boxes import Boxes
+from skcmc.io._boxes import _box_text, _coco, _voc, _yolo
+from skcmc.io._boxes._fields import is_number
+from skcmc.io._boxes._folders import detection_files, label_files, nothing_to_read
+from skcmc.io._boxes._images import ImageIndex, Size, with_sizes
+from skcmc.io._boxes._lines import sample_lines
+from skcmc.io._boxes._options import Options
+from skcmc.io._boxes._rows import look_normalized
+from skcmc.io._text import PathLike, ReadError, decode, read_bytes
+
+_READERS = {"coco": _coco, "voc": _voc, "yolo": _yolo, "text": _box_text}
+FORMATS = tuple(_READERS)
+
+# The formats of truth, and those of detections, that use each option.
+_USERS = {
+    "names": (("yolo", "text"), FORMATS),
+    "prediction_names": ((), FORMATS),
+    "image_sizes": (("yolo",), ("yolo",)),
+    "score_column": ((), ("yolo",)),
+    "box_format": (("text",), ("text", "voc")),
+}
+
+
+class Formats(NamedTuple):
+    """The format taken for the truth, and for each set of detections."""
+
+    truth: str
+    detections: list[str]
+
+
+def read_boxes(
+    truth: PathLike,
+    detection_paths: Sequence[PathLike],
+    *,
+    truth_format: str | None = None,
+    detection_format: str | None = None,
+    **options: Any,
+) -> tuple[Boxes, list[Boxes], Formats]:
+    """Read the truth once, and each model's detections, in any mix of `FORMATS`.
+
+    A format that is None is recognised, path by path. The options are the readers':
+    `names`, `prediction_names`, `image_sizes`, `score_column` and `box_format`.
+    One that is None is not given; one that no chosen reader uses is a `ReadError`.
+    `image_sizes` may also be the path of COCO or VOC truth that states the sizes.
+    """
+    check_option("truth_format", truth_format, (*FORMATS, None))
+    check_option("detection_format", detection_format, (*FORMATS, None))
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("image_sizes"), str | os.PathLike):
+        given["image_sizes"] = _stated_sizes(given["image_sizes"])
+    checked = Options(**given)
+    truth_format = truth_format or detect_truth_format(truth)
+    y_true = _READERS[truth_format].read_truth(truth, checked)
+    y_true = with_sizes(y_true, checked.image_sizes)
+    formats = Formats(
+        truth_format,
+        [
+            detection_format or detect_detection_format(path, y_true)
+            for path in detection_paths
+        ],
+    )
+    _refuse_unused(given, formats)
+    y_preds = [
+        _READERS[name].read_detections(path, y_true, checked)
+        for name, path in zip(formats.detections, detection_paths, strict=True)
+    ]
+    return y_true, y_preds, formats
+
+
+def detect_truth_format(path: PathLike) -> str:
+    """Tell which of `FORMATS` a file or folder of ground truth is in."""
+    path = Path(path)
+    if not path.is_dir():
+        return _markup_format(path) or _text_format(path, [path])
+    xml_files, text_files = label_files(path, ".xml"), label_files(path, ".txt")
+    if xml_files and text_files:
+        raise ReadError(
+            f"{path} holds both XML and text labels, such as {xml_files[0].name} and "
+            f"{text_files[0].name}. State the truth's format: voc, yolo or text."
+        )
+    if not xml_files and not text_files:
+        raise nothing_to_read(path, ".xml or .txt")
+    return "voc" if xml_files else _text_format(path, text_files)
+
+
+def detect_detection_format(path: PathLike, truth: Boxes) -> str:
+    """Tell which of `FORMATS` detections are in; "voc" is a file a class."""
+    path = Path(path)
+    if not path.is_dir() and (name := _markup_format(path)):
+        return name
+    files = detection_files(path)
+    if _voc.are_per_class(files, truth):
+        return "voc"
+    # Without a single line, any format reads alike, and YOLO's may have options.
+    return _text_format(path, files, if_empty="yolo")
+
+
+def _markup_format(path: Path) -> str | None:
+    by_suffix = {".json": "coco", ".xml": "voc", ".txt": None}
+    if path.suffix.lower() in by_suffix:
+        return by_suffix[path.suffix.lower()]
+    start = decode(read_bytes(path), path).lstrip()[:1]
+    return {"{": "coco", "[": "coco", "<": "voc"}.get(start)
+
+
+def _text_format(path: Path, files: list[Path], if_empty: str | None = None) -> str:
+    """Tell YOLO's fractions from pixels by the last four numbers of some lines."""
+    lines = sample_lines(files)
+    if not lines and if_empty:
+        return if_empty
+    numbers = [float(f) for fields in lines for f in fields[1:][-4:] if is_number(f)]
+    if not numbers:
+        raise ReadError(f"{path} holds no line with a box. Check the path.")
+    if not look_normalized(np.array(numbers)):
+        return "text"
+    if any(is_number(fields[0]) for fields in lines):
+        return "yolo"
+    raise ReadError(
+        f"{path} has fractions of the image, as YOLO does, but class names where YOLO "
+        "has numbers. State the format: yolo for centre and size, or text with a "
+        "box_format."
+    )
+
+
+def _stated_sizes(path: PathLike) -> dict[str, Size]:
+    truth = _READERS[detect_truth_format(path)].read_truth(path, Options())
+    pairs = zip(ImageIndex(truth).names, truth._images.sizes or [], strict=False)
+    sizes = {name: size for name, size in pairs if size}
+    if not sizes:
+        raise ReadError(f"{path} states no image sizes. Pass COCO or VOC truth.")
+    return sizes
+
+
+def _refuse_unused(given: dict[str, Any], formats: Formats) -> None:
+    for option in given:
+        of_truth, of_detections = _USERS[option]
+        if option == "names" and "prediction_names" in given:
+            of_detections = ()
+        if formats.truth not in of_truth and set(of_detections).isdisjoint(
+            formats.detections
+        ):
+            raise ReadError(
+                f"{option} has no effect on {formats.truth} truth with "
+                f"{' and '.join(dict.fromkeys(formats.detections)) or 'no'} detections. "
+                "Leave it out, or state the formats if these are wrong."
+            )
