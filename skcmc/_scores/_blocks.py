@@ -47,6 +47,7 @@ class Block:
 
 def iter_blocks(gallery: Gallery, probes: Probes, n_rows: int) -> Iterator[Block]:
     """Yield the probes in blocks of `n_rows`."""
+    chunks: Iterator[Array]
     if gallery.distances is None:
         chunks = (probes.rows[rows] for rows in slices(len(probes.codes), n_rows))
     else:

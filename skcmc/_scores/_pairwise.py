@@ -77,7 +77,8 @@ class PairwiseDistances:
                 f"X has {self.X.shape[1]} features but Y has {self.Y.shape[1]}. "
                 "Embed the probes and the gallery alike."
             )
-        self.shape = (self.X.shape[0], (self.X if Y is None else self.Y).shape[0])
+        gallery = self.X if self.Y is None else self.Y
+        self.shape = (self.X.shape[0], gallery.shape[0])
 
     def __repr__(self) -> str:
         return f"PairwiseDistances(shape={self.shape}, metric={self.metric!r})"

@@ -147,7 +147,9 @@ def menagerie(
         as_scores(costs, search.gallery.is_distance) for costs in (genuine, impostor)
     )
     columns = identities, *means, np.select(is_animal, list(ANIMALS), "normal")
-    return Menagerie(*map(read_only, columns), search.options | {"quantile": quantile})
+    identities, genuine, impostor, animals = map(read_only, columns)
+    options = search.options | {"quantile": quantile}
+    return Menagerie(identities, genuine, impostor, animals, options)
 
 
 def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:

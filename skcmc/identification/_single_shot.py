@@ -14,7 +14,7 @@ def single_shot_chances(block: Block, ties: str) -> Array:
     sizes = np.bincount(block.column_codes)
     chances = np.zeros((len(block.others), len(sizes)))
     starts = run_starts(block.n_mates)
-    for row in np.flatnonzero(block.n_mates):
+    for row in np.flatnonzero(block.n_mates).tolist():
         span = slice(starts[row], starts[row] + block.n_mates[row])
         costs, mates = block.others[row], block.mates[span]
         if ties in ("first", "last"):
@@ -27,10 +27,7 @@ def single_shot_chances(block: Block, ties: str) -> Array:
             for side in ("right", "left")
         )
         if ties == "average":
-            shares, weights = _across_tie_orders(ahead, through)
-            weights = np.concatenate(
-                [w * n for w, n in zip(weights, repeats, strict=True)]
-            )
+            shares, weights = _across_tie_orders(ahead, through, repeats)
         else:
             shares, weights = through if ties == "pessimistic" else ahead, repeats
         distribution = weights @ _poisson_binomial(shares) / block.n_mates[row]
@@ -60,7 +57,9 @@ def _shares_ahead(
     return shares
 
 
-def _across_tie_orders(ahead: Array, through: Array) -> tuple[Array, list[Array]]:
+def _across_tie_orders(
+    ahead: Array, through: Array, repeats: Array
+) -> tuple[Array, Array]:
     """Split each mate into cases, with weights, in which identities are independent.
 
     If the mate draws the lot u in [0, 1], a tied sample beats it with chance u.
@@ -72,7 +71,8 @@ def _across_tie_orders(ahead: Array, through: Array) -> tuple[Array, list[Array]
         ahead[:, [mate]] + tied[:, [mate]] * lots
         for mate, (lots, _) in enumerate(rules)
     ]
-    return np.hstack(shares), [weights for _, weights in rules]
+    weights = [n * rule[1] for n, rule in zip(repeats, rules, strict=True)]
+    return np.hstack(shares), np.concatenate(weights)
 
 
 @lru_cache(maxsize=256)

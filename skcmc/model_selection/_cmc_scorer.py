@@ -52,7 +52,7 @@ class CMCScorer(BaseScorer):
         ties: str = "average",
     ) -> None:
         super().__init__()
-        ranks = list(k) if isinstance(k, Iterable) else [k]
+        ranks: list[Any] = list(k) if isinstance(k, Iterable) else [k]
         for rank in ranks or [k]:
             check_count("k", rank)
         check_option("response_method", response_method, RESPONSE_METHODS)

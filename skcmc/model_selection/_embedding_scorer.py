@@ -75,7 +75,7 @@ class EmbeddingScorer(BaseScorer):
         ties: str = "average",
     ) -> None:
         super().__init__()
-        for name in as_names(statistic) or [statistic]:
+        for name in as_names(statistic) or [""]:
             _parse(name)
         check_option("fusion", fusion, FUSIONS)
         check_option("ties", ties, TIES)

@@ -31,4 +31,5 @@ def rank_with_estimator(
     if response_method in RESPONSE_METHODS:
         return rank_classes(estimator, X, y, response_method, **options)
     problem = score_problem(estimator, X, y, response_method, **options)
-    return evaluate_identification(**{"unmatched": "ignore"} | problem)
+    problem.setdefault("unmatched", "ignore")
+    return evaluate_identification(**problem)

@@ -63,7 +63,8 @@ class RecognitionReportDisplay:
     --------
     >>> from skcmc import RecognitionReportDisplay
     >>> models = {"old": [[0.6, 0.4], [0.7, 0.3]], "new": [[0.9, 0.1], [0.2, 0.8]]}
-    >>> report = RecognitionReportDisplay.from_predictions([0, 1], models, labels=[0, 1])
+    >>> y = ["ann", "bo"]
+    >>> report = RecognitionReportDisplay.from_predictions(y, models, labels=y)
     >>> report.roc_["new"].line_.get_label()
     'new (AUC = 1.000)'
     """
@@ -224,7 +225,8 @@ def _sort_results(
             else:
                 raise ValueError(
                     f"results[{name!r}] must hold one identification result, one "
-                    f"verification result, or one of each; found a {type(result).__name__}."
+                    f"verification result, or one of each; found "
+                    f"{type(result).__name__}."
                 )
     return rankings, verifications
 

@@ -1,0 +1,179 @@
+"""Resampling by weights equals really repeating identities, and intervals hold."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import skcmc
+from skcmc import (
+    EvaluationWarning,
+    compare,
+    evaluate_identification,
+    evaluate_verification,
+)
+from skcmc.verification import _units
+from tests.identification.loops import random_search
+
+
+@pytest.mark.parametrize(
+    ("evaluate", "names"),
+    [
+        (skcmc.evaluate_reid, ["rank1", "rank3", "cmc_auc", "map", "minp", "dir@0.3"]),
+        (
+            evaluate_verification,
+            ["auc", "average_precision", "eer", "d_prime", "tar@0.2"],
+        ),
+    ],
+)
+def test_weights_are_repeated_identities(evaluate, names):
+    rng = np.random.default_rng(0)
+    search = random_search(1, 80, 30, n_identities=12, n_levels=20)
+    search["sample_weight"] = rng.random(80)
+    identities, codes = np.unique(search["y_true"], return_inverse=True)
+    counts = rng.integers(4, size=(4, len(identities)))
+    result = evaluate(**search)
+    weighted = [result._units(name).statistic(counts) for name in names]
+    for drawn, figures in zip(counts, np.transpose(weighted), strict=True):
+        rows = np.repeat(np.arange(80), drawn[codes])
+        repeated = {
+            key: search[key][rows]
+            for key in ("y_true", "y_score", "cameras", "sample_weight")
+        }
+        assert_allclose(
+            figures, list(evaluate(**search | repeated).summary(names).values())
+        )
+
+
+def listed_pairs(n, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.random(n) < 0.3
+    return y, rng.normal(size=n) + 2 * y
+
+
+@pytest.mark.parametrize("name", ["auc", "average_precision", "eer", "tar@0.01"])
+def test_grouping_pairs_and_thinning_thresholds_keep_the_width(name, monkeypatch):
+    result = evaluate_verification(*listed_pairs(1500))
+    widths = []
+    for most_units, most_thresholds in ((1500, 1500), (500, 100)):
+        monkeypatch.setattr(_units, "_MOST_UNITS", most_units)
+        monkeypatch.setattr(_units, "_MOST_THRESHOLDS", most_thresholds)
+        widths.append(
+            np.diff(result.confidence_interval(name, n_resamples=400, random_state=0))
+        )
+    assert_allclose(*widths, rtol=0.15)
+
+
+def hits_as_result(hits, probes_an_identity=1):
+    y = np.repeat(np.arange(len(hits)), probes_an_identity)
+    scores = np.c_[np.eye(len(hits))[y], 2 * ~np.asarray(hits)[y]]
+    return evaluate_identification(y, scores, labels=range(len(hits) + 1))
+
+
+@pytest.mark.parametrize("n_hits", [0, 150, 290, 300])
+@pytest.mark.parametrize("probes_an_identity", [1, 5])
+def test_independent_identities_give_wilsons_interval(n_hits, probes_an_identity):
+    result = hits_as_result(np.arange(300) < n_hits, probes_an_identity)
+    wilson = stats.binomtest(n_hits, 300).proportion_ci(0.9, "wilson")
+    assert_allclose(
+        result.confidence_interval("rank1", confidence_level=0.9, random_state=0),
+        wilson,
+        atol=0.003,
+    )
+
+
+def test_comparison_is_a_paired_t_test():
+    rng = np.random.default_rng(0)
+    a = rng.random(300) < 0.7
+    b = a ^ (rng.random(300) < 0.1)
+    ours = compare(
+        hits_as_result(a), hits_as_result(b), "rank1", n_resamples=5000, random_state=0
+    )
+    theirs = stats.ttest_rel(a * 1.0, b * 1.0)
+    assert ours.difference == pytest.approx(a.mean() - b.mean())
+    assert_allclose((ours.low, ours.high), theirs.confidence_interval(), atol=0.002)
+    assert ours.pvalue == pytest.approx(theirs.pvalue, rel=0.2)
+
+
+def test_seeds():
+    result = evaluate_verification(*listed_pairs(100))
+    for make in (int, np.random.default_rng, np.random.RandomState):
+        first, again, other = (
+            result.confidence_interval("d_prime", random_state=make(seed))
+            for seed in (1, 1, 2)
+        )
+        assert first == again != other
+        assert first.low < result.d_prime < first.high
+
+
+def test_no_interval_without_enough_data():
+    result = evaluate_identification([1, 1], [[0.9, 0.1], [0.2, 0.8]], labels=[1, 2])
+    with pytest.warns(EvaluationWarning, match="fewer than two identities"):
+        assert np.isnan(result.confidence_interval("rank1")).all()
+    assert np.isnan(result.confidence_interval("dir@0.1")).all()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"confidence_level": 95},
+        {"confidence_level": 1},
+        {"n_resamples": 0},
+        {"random_state": "a"},
+    ],
+)
+def test_bad_settings(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        hits_as_result([True, False]).confidence_interval("rank1", **setting)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (
+            lambda: evaluate_identification([1, 0, 2], np.eye(3), labels=[1, 0, 2]),
+            "probe 0 is 0 in one and 1",
+        ),
+        (lambda: evaluate_identification([0, 1], np.eye(2)), "3 and 2 probes"),
+        (lambda: evaluate_identification(list("012"), np.eye(3)), "probe 0"),
+        (
+            lambda: evaluate_identification(
+                range(3), np.eye(3), sample_weight=[1, 2, 1]
+            ),
+            "weight of probe 1",
+        ),
+        (lambda: evaluate_verification(range(3), np.eye(3)), "same kind"),
+        (lambda: 0.5, "same kind"),
+    ],
+)
+def test_compare_refuses_other_data(other, message):
+    with pytest.raises(ValueError, match=message):
+        compare(evaluate_identification(range(3), np.eye(3)), other(), "rank1")
+
+
+def test_compare_refuses_other_pairs():
+    with pytest.raises(ValueError, match="label of pair"):
+        compare(
+            *(evaluate_verification(*listed_pairs(50, seed)) for seed in (0, 1)), "eer"
+        )
+
+
+def test_face_against_finger(reference):
+    tables = [
+        skcmc.io.read_scores(reference / "bssr1" / name)
+        for name in ("face-C.csv", "finger-left.csv")
+    ]
+    face, finger = (
+        evaluate_verification(t.y_true, t.y_score, labels=t.labels) for t in tables
+    )
+    assert compare(face, finger, "eer", random_state=0).high < 0
+    face, finger = (
+        evaluate_identification(t.y_true, t.y_score, labels=t.labels) for t in tables
+    )
+    assert compare(face, finger, "rank1", random_state=0).pvalue > 0.05
+    wilson = stats.binomtest(round(517 * face.rank_k(1)), 517).proportion_ci(
+        method="wilson"
+    )
+    assert_allclose(
+        face.confidence_interval("rank1", random_state=0), wilson, atol=0.003
+    )

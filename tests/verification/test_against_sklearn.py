@@ -1,0 +1,149 @@
+"""Every verification figure beside scikit-learn's, with ties and weights."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import brentq
+from sklearn import config_context, metrics
+
+from skcmc import PairwiseDistances, evaluate_verification
+from skcmc.verification import _counts, _input
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot resolve")
+
+
+@pytest.fixture(params=range(12))
+def pairs(request, monkeypatch):
+    """A list of pairs, its result, and the list without pairs of no weight."""
+    monkeypatch.setattr(_input, "_PAIRS_AT_A_TIME", 17)
+    monkeypatch.setattr(_counts, "_COSTS_AT_A_TIME", 30)
+    seed = request.param
+    rng = np.random.default_rng(seed)
+    y = rng.random(200) < (0.1, 0.5, 0.9)[seed % 3]
+    scores = (rng.normal(size=200) + y * (1, 6)[seed > 9]).round((0, 1, 9, 2)[seed % 4])
+    weights = rng.integers(4, size=200) / 4 if seed % 5 < 2 else np.ones(200)
+    result = evaluate_verification(
+        y, scores, sample_weight=weights if seed % 5 < 2 else None
+    )
+    return result, y[weights > 0], scores[weights > 0], weights[weights > 0]
+
+
+def test_areas(pairs):
+    result, y, scores, weights = pairs
+    assert result.auc == pytest.approx(
+        metrics.roc_auc_score(y, scores, sample_weight=weights)
+    )
+    assert result.average_precision == pytest.approx(
+        metrics.average_precision_score(y, scores, sample_weight=weights)
+    )
+
+
+def test_curves(pairs):
+    result, y, scores, weights = pairs
+    for drop in (True, False):
+        assert_allclose(
+            result.roc_curve(drop_intermediate=drop),
+            metrics.roc_curve(y, scores, sample_weight=weights, drop_intermediate=drop),
+        )
+    theirs = metrics.precision_recall_curve(y, scores, sample_weight=weights)
+    for a, b in zip(result.precision_recall_curve(), theirs, strict=True):
+        assert_allclose(a, b)
+    # Before version 1.7, scikit-learn leaves out the threshold that accepts nothing.
+    ours, theirs = (
+        np.array(result.det_curve()),
+        np.array(metrics.det_curve(y, scores, sample_weight=weights)),
+    )
+    assert_allclose(ours[:, np.isfinite(ours[2])], theirs[:, np.isfinite(theirs[2])])
+
+
+def test_rates_and_thresholds_are_read_off_the_roc(pairs):
+    result, y, scores, weights = pairs
+    far, tar, thresholds = metrics.roc_curve(
+        y, scores, sample_weight=weights, drop_intermediate=False
+    )
+    along = np.arange(len(far))
+    crossing = brentq(lambda at: np.interp(at, along, far + tar) - 1, 0, len(far))
+    assert result.eer == pytest.approx(np.interp(crossing, along, far), abs=1e-9)
+    assert (
+        result.threshold_at_eer()
+        == thresholds[1:][abs(far + tar - 1)[1:].round(12).argmin()]
+    )
+    for target in (0, 0.01, 0.3, 1, *far[::7]):
+        assert result.tar_at_far(target) == pytest.approx(tar[far <= target].max())
+        assert result.threshold_at_far(target) == thresholds[far <= target].min()
+
+
+def test_d_prime(pairs):
+    result, y, scores, weights = pairs
+    means = [np.average(scores[side], weights=weights[side]) for side in (y, ~y)]
+    variances = [
+        np.cov(scores[side], aweights=weights[side], ddof=0) for side in (y, ~y)
+    ]
+    assert result.d_prime == pytest.approx(
+        (means[0] - means[1]) / np.sqrt(np.mean(variances))
+    )
+
+
+def test_decisions_at_a_threshold(pairs):
+    result, y, scores, weights = pairs
+    for threshold in (*scores[:2], 0.123):
+        point, decided = (
+            result.at_threshold(threshold),
+            {"y_true": y, "y_pred": scores >= threshold, "sample_weight": weights},
+        )
+        assert_allclose(point.confusion_matrix, metrics.confusion_matrix(**decided))
+        assert point.accuracy == pytest.approx(metrics.accuracy_score(**decided))
+        assert point.error_rate == pytest.approx(metrics.zero_one_loss(**decided))
+        assert point.precision == pytest.approx(metrics.precision_score(**decided))
+        assert point.recall == pytest.approx(metrics.recall_score(**decided))
+        assert point.hter == pytest.approx(
+            1 - metrics.balanced_accuracy_score(**decided)
+        )
+
+
+def test_distances_mirror_similarities(pairs):
+    result, y, scores, weights = pairs
+    mirror = evaluate_verification(
+        y, -scores, score_type="distance", sample_weight=weights
+    )
+    assert mirror.summary() == pytest.approx(result.summary())
+    assert mirror.threshold_at_far(0.1) == -result.threshold_at_far(0.1)
+    assert mirror.at_threshold(-1).tp == result.at_threshold(1).tp
+
+
+@pytest.mark.parametrize("working_memory", [1024, 0.002])
+def test_a_matrix_is_its_list_of_pairs(working_memory):
+    rng = np.random.default_rng(0)
+    y, labels = rng.integers(6, size=30), rng.integers(-1, 5, size=25)
+    cameras, gallery_cameras = rng.integers(3, size=30), rng.integers(3, size=25)
+    is_mate = y[:, None] == labels
+    scores, weights = (
+        rng.integers(9, size=(30, 25)) + 3.0 * is_mate,
+        rng.integers(3, size=30),
+    )
+    scores[scores == 0] = -np.inf
+    kept = (labels != -1) & ~(is_mate & (cameras[:, None] == gallery_cameras))
+    with config_context(working_memory=working_memory):
+        matrix = evaluate_verification(
+            y,
+            scores,
+            labels=labels,
+            cameras=cameras,
+            gallery_cameras=gallery_cameras,
+            junk_label=-1,
+            sample_weight=weights,
+        )
+    listed = evaluate_verification(
+        is_mate[kept], scores[kept], sample_weight=np.repeat(weights, kept.sum(axis=1))
+    )
+    assert matrix.summary() == pytest.approx(listed.summary(), nan_ok=True)
+    assert_allclose(matrix.roc_curve(), listed.roc_curve())
+
+
+def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
+    X, y = np.random.default_rng(0).normal(size=(20, 1)), np.arange(20) % 4
+    others = ~np.eye(20, dtype=bool)
+    theirs = metrics.roc_auc_score((y[:, None] == y)[others], -abs(X - X.T)[others])
+    assert evaluate_verification(y, PairwiseDistances(X)).auc == pytest.approx(
+        theirs, abs=1e-3
+    )
