@@ -137,7 +137,7 @@ def _stated_sizes(path: PathLike) -> dict[str, Size]:
     pairs = zip(ImageIndex(truth).names, truth._images.sizes or [], strict=False)
     sizes = {name: size for name, size in pairs if size}
     if not sizes:
-        raise ReadError(f"{path} states no image sizes. Pass COCO or VOC truth.")
+        raise ReadError(f"{path} states no image sizes. Pass truth that does.")
     return sizes
 
 
@@ -149,8 +149,8 @@ def _refuse_unused(given: dict[str, Any], formats: Formats) -> None:
         if formats.truth not in of_truth and set(of_detections).isdisjoint(
             formats.detections
         ):
+            taken = " and ".join(dict.fromkeys(formats.detections)) or "no"
             raise ReadError(
-                f"{option} has no effect on {formats.truth} truth with "
-                f"{' and '.join(dict.fromkeys(formats.detections)) or 'no'} detections. "
-                "Leave it out, or state the formats if these are wrong."
+                f"{option} has no effect on {formats.truth} truth with {taken} "
+                "detections. Leave it out, or state the formats if these are wrong."
             )

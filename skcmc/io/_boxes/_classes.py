@@ -32,16 +32,16 @@ def detection_labels(classes: Coded, truth: Boxes, names: Names | None) -> Coded
     if not is_text(truth._labels):
         return _as_numbers(classes)
     known = known_labels(truth)
-    values = [str(value) for value in classes.values]
+    values = classes.values
     if values and known.isdisjoint(values) and None not in map(as_index, values):
         raise classes.error(
-            classes.values[0],
+            values[0],
             f"the class is the number {values[0]}, but the truth has names such as "
             f"{preview(truth._labels, 3)}. Pass prediction_names, which gives the name "
             "of each number.",
         )
-    _warn_of_spelling(classes, values, known)
-    return _checked(classes._replace(values=values))
+    _warn_of_spelling(classes, known)
+    return _checked(classes)
 
 
 def known_labels(truth: Boxes) -> set[str]:
@@ -89,18 +89,18 @@ def _as_numbers(classes: Coded) -> Coded:
 
 
 def _checked(classes: Coded) -> Coded:
-    for code, name in enumerate(classes.values):
+    for name in classes.values:
         if not 0 < len(name) <= LONGEST_NAME:
-            check_name(name, classes.place(int((classes.codes == code).argmax())))
+            check_name(name, classes.place_of(name))
     return classes
 
 
-def _warn_of_spelling(classes: Coded, values: list[str], known: set[str]) -> None:
+def _warn_of_spelling(classes: Coded, known: set[str]) -> None:
     alike = {plain_spelling(name): name for name in sorted(known)}
-    for code, name in enumerate(values):
+    for name in classes.values:
         if name not in known and plain_spelling(name) in alike:
             warn(
-                f"{classes.place(int((classes.codes == code).argmax()))}: the class "
+                f"{classes.place_of(name)}: the class "
                 f"{name!r} is not the truth's {alike[plain_spelling(name)]!r}, so they "
                 "cannot match. Spell them alike."
             )

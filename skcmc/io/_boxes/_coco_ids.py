@@ -52,9 +52,9 @@ def labelled(
 ) -> Coded:
     """Replace category ids by labels. Without categories, the ids are the labels."""
     if not categories:
-        return truth_labels(ids._replace(values=list(map(str, ids.values))), None)
+        return truth_labels(ids.map(str), None)
     _refuse_unknown(ids, categories, "category_id", where, hint)
-    return ids._replace(values=[categories[key] for key in ids.values])
+    return ids.map(categories.__getitem__)
 
 
 def _refuse_unknown(

@@ -14,6 +14,9 @@ from skcmc.io._text import ReadError, decode, read_bytes
 
 Id = int | str
 
+_DOUBLE_FOLLOWS = 0xCB
+_UPPER_CASE_KEY = re.compile(rb'[A-Z][a-z_]{0,20}"\s{0,9}:')
+
 
 class Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     x: float
@@ -117,9 +120,6 @@ def _decode_file(path: Path, kind: Any) -> Any:
     return _convert(loaded, kind)
 
 
-_UPPER_CASE_KEY = re.compile(rb'[A-Z][a-z_]{0,20}"\s{0,9}:')
-
-
 def _with_lower_case_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key.lower(): value for key, value in pairs}
 
@@ -144,15 +144,21 @@ def _plain(value: Any) -> Any:
 
 
 def coordinates_of(records: list[Result] | list[Annotation]) -> Array:
-    """Return the boxes as an array.
+    """Return the boxes as an array."""
+    boxes = [record.bbox for record in records]
+    return as_matrix(boxes, Box(0.0, 0.0, 0.0, 0.0)).astype(float)
 
-    In MessagePack each is a marker and four tagged doubles, which NumPy can read in
-    place: several times faster than visiting each number in Python.
+
+def as_matrix(records: list[Any], blank: msgspec.Struct) -> Array:
+    """Return a row of big-endian numbers for each record, which holds only floats.
+
+    In MessagePack such records all have the layout of `blank`, so NumPy can pick out
+    their doubles: several times faster than visiting each number in Python.
     """
-    packed = msgspec.msgpack.encode([record.bbox for record in records])
-    start = len(packed) - 37 * len(records)
-    if not records:
-        return np.zeros((0, 4))
-    return np.ndarray((len(records), 4), ">f8", packed, start + 2, (37, 9)).astype(
-        float
-    )
+    template = msgspec.msgpack.encode(blank)
+    offsets = [at + 1 for at, byte in enumerate(template) if byte == _DOUBLE_FOLLOWS]
+    packed = msgspec.msgpack.encode(records)
+    size, n_records = len(template), len(records)
+    body = memoryview(packed)[len(packed) - size * n_records :]
+    at_each_byte = np.ndarray((n_records, size - 7), ">f8", body, strides=(size, 1))
+    return at_each_byte[:, offsets]

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from skcmc.io._boxes._names import unquote
@@ -36,24 +37,26 @@ def is_number(field: str) -> bool:
     return "_" not in field
 
 
-def read_fields(path: Path, columns: Sequence[str] | None) -> list[Line]:
+def read_fields(path: Path, columns: Sequence[str] | None) -> Iterator[Line]:
     """Return the number and the fields of each line that should hold a box.
 
     A header must end with these `columns`, if they are given.
     """
     lines = read_lines(path)
-    if any(map(_PUNCTUATION.search, lines)):
-        rows = [(n, _split(path, n, line)) for n, line in enumerate(lines, 1)]
-        rows = _with_decimal_points(path, [row for row in rows if row[1]])
+    if _PUNCTUATION.search("".join(lines)):
+        split = [(n, _split(path, n, line)) for n, line in enumerate(lines, 1)]
+        rows = iter(_with_decimal_points(path, [row for row in split if row[1]]))
     else:
-        rows = [(n, f) for n, f in enumerate(map(str.split, lines), 1) if f]
-    for position, (number, fields) in enumerate(rows[:_LONGEST_TITLE]):
+        rows = ((n, f) for n, f in enumerate(map(str.split, lines), 1) if f)
+    top = []
+    for number, fields in islice(rows, _LONGEST_TITLE):
+        top.append((number, fields))
         if _ends_like_box(fields):
             break
         if header := _header(fields):
             _check_header(f"{path}, line {number}", header, columns)
-            return rows[position + 1 :]
-    return rows
+            return rows
+    return chain(top, rows)
 
 
 def _split(path: Path, number: int, line: str) -> list[str]:

@@ -57,6 +57,9 @@ class ImageIndex:
             return self._by_name[name]
         return self._by_stem.get(stem(name), self._by_fallback.get(stem(name)))
 
+    def has_one(self, name: str) -> bool:
+        return self.get(name) not in (None, _SEVERAL)
+
     def find(self, images: Coded) -> Array:
         """Return the position of each row's image."""
         positions = []

@@ -40,23 +40,21 @@ def read_box_lines(
     columns: Sequence[str],
     *,
     head: str = "class",
-    open: bool = False,
+    any_count: bool = False,
 ) -> BoxLines:
-    """Read lines that end with `columns`, or with any count of numbers if `open`.
+    """Read lines that end with `columns`, or with `any_count` of numbers.
 
     Numbers are counted from the end, so that the head may hold spaces and digits.
     """
     heads: list[str] = []
-    ends, sizes, numbers = array("q"), [], array("q")
+    ends, totals, numbers = array("q", [0]), [0], array("q")
     values, difficult = array("d"), []
     for path in files:
-        rows = read_fields(path, columns)
-        sizes.append(len(rows))
-        for number, fields in rows:
+        for number, fields in read_fields(path, columns):
             if fields[-1].lower() == "difficult":
                 fields.pop()
                 difficult.append(len(heads))
-            start = _first_number(fields) if open else len(fields) - len(columns)
+            start = _first_number(fields) if any_count else len(fields) - len(columns)
             try:
                 if start < 1:
                     raise ValueError
@@ -67,15 +65,16 @@ def read_box_lines(
             heads.append(" ".join(fields[:start]))
             ends.append(len(values))
             numbers.append(number)
-    owners = np.repeat(np.arange(len(files)), np.array(sizes, dtype=np.intp))
+        totals.append(len(heads))
+    owners = np.repeat(np.arange(len(files)), np.diff(totals))
     is_difficult = np.zeros(len(heads), dtype=bool)
     is_difficult[difficult] = True
     coded = Coded.of(heads, lambda row: f"{files[owners[row]]}, line {numbers[row]}")
     return BoxLines(
-        coded._replace(values=[unquote(value) for value in coded.values]),
+        coded.map(unquote),
         owners,
         np.array(values),
-        np.diff(np.array(ends, dtype=np.intp), prepend=0),
+        np.diff(ends),
         is_difficult,
     )
 
@@ -104,6 +103,6 @@ def _bad_line(
 
 def sample_lines(files: list[Path]) -> list[list[str]]:
     """Return the fields of the first lines of the first files that have any."""
-    per_file = (read_fields(path, None)[:_SAMPLED_LINES] for path in files)
+    per_file = (list(islice(read_fields(path, None), _SAMPLED_LINES)) for path in files)
     sampled = islice(filter(None, per_file), _SAMPLED_FILES)
     return [fields for rows in sampled for _, fields in rows]

@@ -1,12 +1,15 @@
 """From the boxes that a file lists to checked `Boxes`, whatever the format."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from skcmc._arrays import Array
+from skcmc._labels import distinct
 from skcmc._warnings import warn
 from skcmc.detection._boxes import BoxColumns, Boxes, Images
 from skcmc.detection._geometry import to_corners
@@ -27,15 +30,28 @@ class Coded(NamedTuple):
     place: Place
 
     @classmethod
-    def of(cls, column: Sequence[Hashable], place: Place) -> Self:
+    def of(cls, column: list[Any], place: Place) -> Self:
+        with suppress(TypeError, OverflowError):  # whole numbers have a faster way
+            return cls.of_integers(np.frombuffer(array("q", column), np.int64), place)
         index = {value: code for code, value in enumerate(dict.fromkeys(column))}
         codes = np.fromiter(map(index.__getitem__, column), np.intp, len(column))
         return cls(list(index), codes, place)
 
+    @classmethod
+    def of_integers(cls, column: Array, place: Place) -> Self:
+        values, codes = distinct(column)
+        return cls(values.tolist(), codes, place)
+
+    def map(self, function: Callable[[Any], Any]) -> Self:
+        """Replace each value. They need not stay distinct."""
+        return self._replace(values=[function(value) for value in self.values])
+
+    def place_of(self, value: Any) -> str:
+        """Name the first row that has this value."""
+        return self.place(int((self.codes == self.values.index(value)).argmax()))
+
     def error(self, value: Any, problem: str) -> ReadError:
-        """Return an error at the first row that has this value."""
-        row = int((self.codes == self.values.index(value)).argmax())
-        return ReadError(f"{self.place(row)}: {problem}")
+        return ReadError(f"{self.place_of(value)}: {problem}")
 
     def expand(self, numbers: Sequence[int]) -> Array:
         """Turn a number for each distinct value into one for each row."""

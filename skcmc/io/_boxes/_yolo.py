@@ -148,7 +148,7 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
 
 
 def _read_lines(files: list[Path], columns: list[str]) -> BoxLines:
-    lines = read_box_lines(files, columns, open=True)
+    lines = read_box_lines(files, columns, any_count=True)
     classes = lines.heads.values
     if any(name[:1] in "-.0123456789" for name in classes):
         for name in classes:
