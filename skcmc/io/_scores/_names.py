@@ -1,0 +1,98 @@
+"""What the name of a column or of a saved array says about its content."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+_SIDES = {
+    "probe": "probe prob prb query qry q p search real true actual",
+    "gallery": "gallery gal gly g ref reference template enrolled enroll enrol "
+    "enrollment enrolment claimed candidate train model",
+}
+# Of several columns on one side, the one with the highest rank is the identity.
+_RANKS = {
+    4: "real true actual claimed",
+    3: "subject identity label pid person class speaker user",
+    2: "id",
+    1: "bio y",
+    0: "name file filename key path image img sample template reference index idx",
+}
+_CAMERA = {"cam", "camera", "camid"}
+_DISTANCE = re.compile(r"dist(ance|mat|matrix)?|dissimilarity")
+_SIMILARITY = re.compile(r"sim(ilarity|mat|matrix)?")
+_SCORE = re.compile(r"score(mat|matrix)?|probability|proba|confidence")
+_FLAG = {"genuine", "match", "mate", "mated", "same", "issame", "label", "target"}
+_FLAG |= {"truth", "true", "y", "gt", "class"}
+_SIDE_OF = {word: side for side, text in _SIDES.items() for word in text.split()}
+_RANK_OF = {word: rank for rank, text in _RANKS.items() for word in text.split()}
+_LONGEST_NAME = 100
+
+
+class Role(NamedTuple):
+    """A name such as ``q_camids`` or ``Gallery ID``, understood."""
+
+    side: str | None
+    is_camera: bool
+    rank: int
+
+
+@lru_cache(maxsize=1024)
+def words(name: str) -> tuple[str, ...]:
+    """Split a name at case changes and punctuation, into lower-case singulars."""
+    found = re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+", name[:_LONGEST_NAME])
+    return tuple(re.sub(r"(?<=.[^s])s$", "", _singular(word)) for word in found)
+
+
+def _singular(word: str) -> str:
+    return re.sub("(?<=ss)es$", "", re.sub("ies$", "y", word.lower()))
+
+
+def role(name: str) -> Role | None:
+    """Understand the name of ids or cameras; None if it holds any other word."""
+    parts = list(words(name))
+    # People also write "probeid" and "galleryid".
+    if len(parts) == 1 and len(stem := parts[0].removesuffix("id")) > 2:
+        parts = [stem, "id"] if stem != parts[0] and stem in _SIDE_OF else parts
+    if name == "test_label":  # bob's name for the probe's file
+        return Role("probe", is_camera=False, rank=0)
+    if not parts or parts in (["model"], ["true"], ["train"]):
+        return None
+    if any(p not in _SIDE_OF and p not in _RANK_OF and p not in _CAMERA for p in parts):
+        return None
+    sided = [part for part in parts if part in _SIDE_OF]
+    rank = max(_RANK_OF.get(part, 1) for part in parts)
+    if rank < 3 and any(_RANK_OF.get(p) == 0 for p in parts if [p] != sided):
+        rank = 0
+    side = _SIDE_OF[sided[0]] if sided else None
+    return Role(side, not _CAMERA.isdisjoint(parts), rank)
+
+
+def score_type(name: str) -> str | None:
+    """Return "distance", "similarity" or "auto" for a name of scores, else None."""
+    kinds = {"distance": _DISTANCE, "similarity": _SIMILARITY, "auto": _SCORE}
+    for kind, pattern in kinds.items():
+        if any(map(pattern.fullmatch, words(name))):
+            return kind
+    return None
+
+
+def is_flag(name: str) -> bool:
+    """Tell whether a name, such as ``is_match``, may say which pairs are genuine."""
+    parts = set(words(name))
+    return bool(parts & _FLAG) and parts <= _FLAG | {"is", "ground", "person"}
+
+
+def is_row_number(name: str) -> bool:
+    """Tell whether a column is named as pandas and R name their row numbers."""
+    return words(name) in ((), ("unnamed", "0"), ("index",)) and not name.isdigit()
+
+
+def quote(text: str) -> str:
+    """Show a user's text in a message, without flooding it."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(texts: Sequence[str], limit: int = 8) -> str:
+    """Show the first few of several."""
+    return ", ".join(map(quote, texts[:limit])) + ", ..." * (len(texts) > limit)

@@ -1,0 +1,251 @@
+"""Scores in .npz and .mat files."""
+
+import io
+import struct
+import tracemalloc
+import zipfile
+import zlib
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from skcmc import EvaluationWarning
+from skcmc.io import ReadError, read_scores
+from tests.io.score_files import GALLERY, PROBES, SCORES, assert_is_the_table, save
+
+WRITERS = {
+    "npz": lambda stream, arrays: np.savez(stream, **arrays),
+    "npz, compressed": lambda stream, arrays: np.savez_compressed(stream, **arrays),
+    "mat": savemat,
+    "mat, compressed": lambda stream, arrays: savemat(
+        stream, arrays, do_compression=True, oned_as="column"
+    ),
+}
+USUAL = {"distmat": SCORES, "q_pids": PROBES, "g_pids": GALLERY}
+
+
+def as_bytes(kind, arrays):
+    stream = io.BytesIO()
+    WRITERS[kind](stream, arrays)
+    return stream.getvalue()
+
+
+@pytest.fixture(params=WRITERS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(kind, arrays, **options):
+        return read_scores(save(tmp_path, as_bytes(kind, arrays), "saved"), **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "y_score y_true labels",
+        "distmat q_pids g_pids",
+        "dist label_query label_gallery",
+        "score probLabels galLabels",
+        "D queryID testID",
+        "D test_labels train_labels",
+        "D P G",
+        "similarities probe_ids classes",
+    ],
+)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_usual_names_in_either_orientation(load, kind, names, transposed):
+    arrays = [SCORES.T if transposed else SCORES, PROBES, GALLERY]
+    table = load(kind, dict(zip(names.split(), arrays, strict=True)))
+    assert_is_the_table(table)
+    assert table.format == kind[:3] + "-transposed" * transposed
+
+
+def test_without_telling_names_rows_are_probes(load, kind):
+    assert_is_the_table(load(kind, {"a": GALLERY, "b": PROBES, "c": SCORES}))
+
+
+@pytest.mark.parametrize(
+    ("name", "in_npz", "in_mat"),
+    [
+        ("M", "auto", "distance"),
+        ("distMat", "distance", "distance"),
+        ("scores", "auto", "similarity"),
+        ("sim", "similarity", "similarity"),
+    ],
+)
+def test_name_says_which_way_scores_run(load, name, in_npz, in_mat):
+    arrays = {name: SCORES, "probes": PROBES, "gallery": GALLERY}
+    assert load("npz", arrays).score_type == in_npz
+    assert load("mat", arrays).score_type == in_mat
+
+
+def test_reid_dump_with_cameras_and_features(load, kind):
+    arrays = {
+        "distmat": SCORES.astype(np.float32),
+        "query_f": np.ones((3, 8)),
+        "query_label": [1.0, 2.0, 3.0],
+        "query_name": ["x", "y", "z"],
+        "query_cam": [0, 0, 1],
+        "gallery_label": [3, 1, 2, -1],
+        "gallery_cam": [1, 1, 0, 0],
+        "settings": {"epochs": 3},
+    }
+    table = load(kind, arrays)
+    assert table.y_score.dtype == np.float32
+    assert table.y_true.tolist() == ["1", "2", "3"]
+    assert table.labels.tolist() == ["3", "1", "2", "-1"]
+    assert table.cameras.tolist() == ["0", "0", "1"]
+    assert table.gallery_cameras.tolist() == ["1", "1", "0", "0"]
+
+
+def test_cell_arrays_of_ids(load):
+    cells = {name: np.array(USUAL[name], dtype=object) for name in ("q_pids", "g_pids")}
+    assert_is_the_table(load("mat", USUAL | cells))
+
+
+def test_one_vector_of_labels(load, kind):
+    table = load(kind, {"y_score": SCORES.T, "y_true": [10, 2, 2, 1]})
+    assert table.labels.tolist() == ["1", "2", "10"]
+    table = load(kind, {"D": 1 - np.eye(3), "labels": [5, 5, 4]})
+    assert table.labels.tolist() == table.y_true.tolist() == ["5", "5", "4"]
+
+
+def test_pairs(load, kind):
+    for arrays in (
+        {"y_true": [True, False, False], "y_score": [0.9, 0.1, 0.2]},
+        {"genuine_scores": [0.9], "impostor_scores": [0.1, 0.2]},
+    ):
+        table = load(kind, arrays)
+        assert table.y_true.tolist() == [True, False, False]
+        assert table.y_score.tolist() == [0.9, 0.1, 0.2]
+
+
+def test_square_matrix(load, kind):
+    rng = np.random.default_rng(0)
+    probes, gallery = np.arange(30), np.roll(np.arange(30), 1)
+    distances = rng.random((30, 30)) + (probes[:, None] != gallery)
+    arrays = {"D": distances, "gallery": gallery, "probes": probes}
+    assert np.array_equal(load(kind, arrays).y_score, distances)
+
+    arrays["D"], transposed = distances.T, f"{kind[:3]}-transposed"
+    with pytest.raises(ReadError, match=f"square.*format='{transposed}'"):
+        load(kind, arrays)
+    assert np.array_equal(load(kind, arrays, format=transposed).y_score, distances)
+    with pytest.raises(ReadError, match="do not say which are the probes"):
+        load(kind, {"D": distances, "a": gallery, "b": probes})
+
+
+def test_square_mat_that_fits_both_ways(load):
+    arrays = {"D": SCORES[:, :3], "probes": [1, 2, 3], "gallery": [1, 2, 3]}
+    with pytest.warns(EvaluationWarning, match="format='mat-transposed'"):
+        load("mat", arrays)
+    assert np.array_equal(load("mat", arrays, format="mat").y_score, SCORES[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {"distmat": np.where(SCORES == 3, np.nan, 1)},
+            r"'distmat' is NaN at \(2, 1\)",
+        ),
+        ({"q_pids": [1, 2]}, "'distmat' does not fit 'q_pids' and 'g_pids'"),
+        ({"q_pids": [1, 2.5, 3]}, "entry 1 of 'q_pids'.* is 2.5"),
+        ({"scores": SCORES}, "each of 'distmat', 'scores' may be the scores"),
+        ({"q_camids": [0, 1, 0]}, "cannot tell the camera"),
+        ({"distmat": SCORES * 1j}, "found no scores"),
+    ],
+)
+def test_bad_content(load, kind, change, message):
+    with pytest.raises(ReadError, match=message):
+        load(kind, USUAL | change)
+
+
+def test_cut_short(tmp_path, kind):
+    with pytest.raises(ReadError, match="damaged or cut short"):
+        read_scores(save(tmp_path, as_bytes(kind, USUAL)[:-20]))
+
+
+def test_nothing_is_unpickled(tmp_path, load):
+    class Witness:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").mkdir, ()
+
+    with pytest.raises(ReadError, match=r"'q_pids' holds pickled objects.*dtype=str"):
+        load("npz", USUAL | {"q_pids": np.array([Witness()] * 3)})
+    assert_is_the_table(load("npz", USUAL | {"note": np.array(Witness())}))
+    assert not (tmp_path / "unpickled").exists()
+
+
+def test_other_kinds_of_file_say_how_to_save(tmp_path, load):
+    for start in b"MATLAB 7.3 MAT-file".ljust(512), b"# Created by Octave 9\n1 2\n":
+        with pytest.raises(ReadError, match="'-v7'"):
+            read_scores(save(tmp_path, start))
+    savemat(tmp_path / "old.mat", {"D": SCORES}, format="4")
+    with pytest.raises(ReadError, match="'-v7'"):
+        read_scores(tmp_path / "old.mat")
+    with pytest.raises(ReadError, match=r"Not read: 'result'.*'-struct'"):
+        load("mat", {"result": USUAL})
+    np.save(tmp_path / "scores.npy", SCORES)
+    with pytest.raises(ReadError, match=r"numpy\.savez"):
+        read_scores(tmp_path / "scores.npy")
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "")
+    with pytest.raises(ReadError, match="as CSV"):
+        read_scores(tmp_path / "book.xlsx")
+
+
+def announcing_npz(shape, member_size=None):
+    header, stream = io.BytesIO(), io.BytesIO()
+    description = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, description)
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("D.npy", header.getvalue())
+        archive.filelist[0].file_size = member_size or header.tell()
+    return stream.getvalue()
+
+
+def announcing_mat(size):
+    packed = zlib.compress(struct.pack("<II", 14, size) + bytes(1000))
+    return as_bytes("mat", {}) + struct.pack("<II", 15, len(packed)) + packed
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (announcing_npz((2**14, 2**13), 2**30 + 128), "would take 1024 MiB"),
+        (announcing_npz((2**20, 2**20)), "too short for shape"),
+        (announcing_mat(2**30), "would take 1024 MiB"),
+        (announcing_mat(2**27), "not of its stated size"),
+        (
+            as_bytes("mat", USUAL).replace(
+                struct.pack("<ii", 3, 4), struct.pack("<ii", 2**20, 2**20), 1
+            ),
+            "do not fill their array",
+        ),
+    ],
+    ids=["npz", "npy header", "mat", "mat stream", "mat shape"],
+)
+def test_announced_sizes_are_refused_before_they_are_allocated(
+    tmp_path, content, message
+):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ReadError, match=message):
+            read_scores(save(tmp_path, content))
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_deeply_nested_cells_are_not_entered(load):
+    nested = np.array([1.0])
+    for _ in range(30):
+        inner, nested = nested, np.empty(1, dtype=object)
+        nested[0] = inner
+    assert_is_the_table(load("mat", USUAL | {"history": nested}))

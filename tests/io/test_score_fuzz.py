@@ -1,0 +1,77 @@
+"""A damaged score file gives a sound table or a ReadError, and nothing else."""
+
+import numpy as np
+import pytest
+
+from skcmc.io import ReadError, read_scores
+from tests.io.score_files import CELLS, GALLERY, PROBES, ROWS, as_text, save
+from tests.io.test_score_arrays import USUAL, WRITERS, as_bytes
+
+pytestmark = pytest.mark.filterwarnings("ignore::skcmc.EvaluationWarning")
+
+N_ROUNDS = 150
+PIECES = [
+    *(bytes([byte]) for byte in b'\n\r\t ,;|"#.-_e019\0\x0e\x0f\x7f\xff'),
+    *(b"nan", b"probe", b"gallery", b"score", b"label", b"\xff\xfe", b"\xc2\xa0", b""),
+]
+CAMERAS = {"q_cam": [0, 1, 1], "g_cam": [1.0, 0, 1, 1]}
+SAMPLES = {
+    **{
+        f"{layout} {separator!r}": as_text(rows, separator).encode()
+        for layout, rows in ROWS.items()
+        for separator in ", "
+    },
+    "flags": b"probe;gallery;dist;label\nx;u;0,5;1\nx;v;1;0\ny;u;2;0\ny;v;3;1\n",
+    "whole numbers": b"1 1 5\n1 2 3\n2 1 4\n2 2 9\n",
+    **{kind: as_bytes(kind, USUAL | CAMERAS) for kind in WRITERS},
+    "cells": as_bytes("mat", USUAL | {"g_pids": np.array(GALLERY, dtype=object)}),
+    "pairs": as_bytes("mat", {"y_true": [1, 0], "y_score": [0.5, 0.25]}),
+}
+FORMATS = [None] * 6 + ["matrix", "matrix-transposed", "long", "bob", "pairs", "mat"]
+
+
+def damage(content, rng):
+    content = bytearray(content)
+    for _ in range(rng.integers(1, 5)):
+        at, piece = rng.integers(len(content) + 1), PIECES[rng.integers(len(PIECES))]
+        n_replaced = rng.choice([len(piece), 0, 5, 10**6], p=[0.7, 0.1, 0.15, 0.05])
+        content[at : at + n_replaced] = piece
+    return bytes(content)
+
+
+def check(path, **options):
+    try:
+        table = read_scores(path, **options)
+    except ReadError as error:
+        message = str(error)
+    else:
+        sides = [table.y_true] + ([] if table.labels is None else [table.labels])
+        assert table.y_score.shape == tuple(map(len, sides))
+        assert table.y_true.dtype.kind == ("b" if table.labels is None else "U")
+        assert table.y_score.size
+        assert not np.isnan(table.y_score).any()
+        return
+    assert str(path.parent) in message
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_damaged_scores(tmp_path, sample):
+    rng = np.random.default_rng(0)
+    for _ in range(N_ROUNDS):
+        path = save(tmp_path, damage(SAMPLES[sample], rng))
+        check(path, format=FORMATS[rng.integers(len(FORMATS))])
+
+
+@pytest.mark.parametrize(
+    ("option", "rows"),
+    [
+        ("mates", [[probe, probe] for probe in PROBES]),
+        ("impostors", CELLS),
+        ("impostors", [cell[2:] for cell in CELLS]),
+    ],
+)
+def test_damaged_second_files(tmp_path, option, rows):
+    rng, path = np.random.default_rng(0), save(tmp_path, as_text(CELLS))
+    for _ in range(N_ROUNDS):
+        content = damage(as_text(rows, " ").encode(), rng)
+        check(path, **{option: save(tmp_path, content, "second.txt")})

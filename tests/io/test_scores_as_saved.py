@@ -1,0 +1,158 @@
+"""Score files as people and their programs save them read like clean ones."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from skcmc import EvaluationWarning
+from skcmc.io import read_scores
+from tests.io.score_files import (
+    CELLS,
+    GALLERY,
+    PROBES,
+    ROWS,
+    SCORES,
+    as_text,
+    assert_is_the_table,
+    read,
+    save,
+)
+
+
+def quoted(rows):
+    return [[f'"{cell}"' for cell in row] for row in rows]
+
+
+def padded(title, rows):
+    return [[title] + [""] * (len(rows[0]) - 1), [""] * len(rows[0]), *rows]
+
+
+SAVED = {
+    "comma": as_text,
+    "tab": lambda rows: as_text(rows, "\t"),
+    "space": lambda rows: as_text(rows, " "),
+    "aligned": lambda rows: as_text([[c.rjust(12) for c in r] for r in rows], ""),
+    "bar": lambda rows: as_text(rows, "|"),
+    "comma and space": lambda rows: as_text(rows, ", "),
+    "semicolon": lambda rows: as_text(rows, ";"),
+    "German Excel": lambda rows: (
+        as_text(rows, ";").replace(".", ",").replace("\n", "\r\n").encode("cp1252")
+    ),
+    "tab, decimal comma": lambda rows: as_text(rows, "\t").replace(".", ","),
+    "space, decimal comma": lambda rows: as_text(rows, " ").replace(".", ","),
+    "quoted decimal comma": lambda rows: as_text(quoted(rows)).replace(".", ","),
+    "byte-order mark": lambda rows: as_text(rows).encode("utf-8-sig"),
+    "Excel's Unicode text": lambda rows: as_text(rows, "\t").encode("utf-16"),
+    "old Mac": lambda rows: as_text(rows).replace("\n", "\r"),
+    "no last line end": lambda rows: as_text(rows).rstrip(),
+    "quotes": lambda rows: as_text(quoted(rows)),
+    "quotes and spaces": lambda rows: as_text(quoted(rows), " "),
+    "sep line": lambda rows: "sep=;\n" + as_text(rows, ";"),
+    "title": lambda rows: "Face matcher: second run\n\n" + as_text(rows),
+    "title in a cell": lambda rows: as_text(padded("Scores of run 2", rows)),
+    "title above spaces": lambda rows: "Face similarity scores\n" + as_text(rows, " "),
+    "comments": lambda rows: "# run 3, 0.5\n" + as_text(rows) + "#end\n",
+    "empty rows": lambda rows: as_text(rows).replace("\n", "\n,,\n \n"),
+    "trailing separators": lambda rows: as_text(rows).replace("\n", ",,\n"),
+    "some trailing separators": lambda rows: as_text(rows).replace("5\n", "5,\n"),
+    "empty first column": lambda rows: as_text([["", *row] for row in rows]),
+    "upper-case header": lambda rows: (
+        as_text(rows).replace("probe", "PROBE").replace("gallery_id", "Gallery ID")
+    ),
+    "minus sign": lambda rows: as_text(rows).replace("-", "\N{MINUS SIGN}"),
+    "accent stored apart": lambda rows: as_text(rows).replace(
+        "ë", unicodedata.normalize("NFD", "ë"), 1
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", ROWS)
+@pytest.mark.parametrize("way", SAVED)
+def test_saved_variants(tmp_path, layout, way):
+    assert_is_the_table(read(tmp_path, SAVED[way](ROWS[layout])))
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_saved_variants_of_mates(tmp_path, way):
+    scores = as_text([[f"p{p}", g, s] for p, g, s in CELLS], " ")
+    mates = save(tmp_path, SAVED[way]([[f"p{p}", p] for p in PROBES]), "mates.txt")
+    assert_is_the_table(read(tmp_path, scores, mates=mates))
+
+
+@pytest.mark.parametrize("columns", [slice(2, 3), slice(3)], ids=["alone", "last"])
+@pytest.mark.parametrize("way", SAVED)
+def test_saved_variants_of_two_lists(tmp_path, way, columns):
+    genuine = [cell[columns] for cell in CELLS[:5]]
+    impostors = [cell[columns] for cell in CELLS[5:]]
+    other = save(tmp_path, SAVED[way](impostors), "impostors.txt")
+    table = read(tmp_path, SAVED[way](genuine), impostors=other)
+    assert table.y_score.tolist() == SCORES.ravel().tolist()
+    assert table.y_true.tolist() == [True] * 5 + [False] * 7
+
+
+FRAME = pd.DataFrame(SCORES, index=PROBES, columns=GALLERY)
+LONG = FRAME.rename_axis(index="query", columns="reference").stack().rename("sim")
+WRITTEN = {
+    "frame": FRAME.to_csv,
+    "named index": FRAME.rename_axis("subject").to_csv,
+    "aligned": FRAME.to_string,
+    "German": lambda: FRAME.to_csv(sep=";", decimal=","),
+    "row numbers": FRAME.reset_index(names="probe_id").to_csv,
+    "ids last": lambda: FRAME.assign(label=PROBES).to_csv(index=False),
+    "row numbers, ids last": FRAME.reset_index(drop=True).assign(y_true=PROBES).to_csv,
+    "file names": FRAME.reset_index(names="label")
+    .set_axis(pd.Index(["a.png", "b.png", "c.png"], name="image"))
+    .to_csv,
+    "stacked": LONG.to_csv,
+    "stacked without names": FRAME.stack().to_csv,
+    "long with row numbers": LONG.reset_index().to_csv,
+    "long reordered": lambda: LONG.reset_index().iloc[:, ::-1].to_csv(index=False),
+    "polars": pl.DataFrame(
+        {"probe": PROBES} | dict(zip(GALLERY, SCORES.T, strict=True))
+    ).write_csv,
+    "R write.csv": lambda: as_text(quoted([["", *GALLERY]]) + ROWS["matrix"][1:]),
+    "R write.table": lambda: as_text(quoted([GALLERY]) + ROWS["matrix"][1:], " "),
+    "R write.table, long": lambda: as_text(
+        [ROWS["long"][0], *([f'"{i}"', *c] for i, c in enumerate(CELLS, 1))], " "
+    ),
+    "R melt": lambda: as_text(
+        [["", "Var1", "Var2", "value"], *([str(i), *c] for i, c in enumerate(CELLS, 1))]
+    ),
+    "savetxt header": lambda: (
+        "# gallery probe score\n" + as_text([[g, p, s] for p, g, s in CELLS], " ")
+    ),
+    "German header": lambda: as_text([["Anfrage", "Galerie", "Wert"], *CELLS], ";"),
+}
+
+
+@pytest.mark.parametrize("program", WRITTEN)
+def test_what_programs_write(tmp_path, program):
+    assert_is_the_table(read(tmp_path, WRITTEN[program]()))
+
+
+@pytest.mark.parametrize("corner", [0, np.nan])
+@pytest.mark.parametrize("n", [2, 3, 4, 8])
+def test_numeric_matrix_with_ids_as_matlab_writes_it(tmp_path, corner, n):
+    scores, ids = np.random.default_rng(0).random((n, n)), np.arange(1, n + 1)
+    path = tmp_path / "scores.txt"
+    np.savetxt(path, np.block([[corner, ids], [ids[:, None], scores]]))
+    table = read_scores(path)
+    assert table.y_score.tolist() == scores.tolist()
+    assert table.y_true.tolist() == table.labels.tolist()
+
+
+def test_ids_may_hold_separators_and_hashes(tmp_path):
+    table = read(tmp_path, ',"Lee, Ann",#2\n"Lee, Ann",0.5,1\n#2,0.25,2\n')
+    assert table.y_true.tolist() == table.labels.tolist() == ["Lee, Ann", "#2"]
+
+
+def test_columns_that_pandas_renamed_get_a_warning(tmp_path):
+    with pytest.warns(EvaluationWarning, match=r"'a' and 'a\.1'"):
+        read(tmp_path, ",a,a.1,b\na,0.5,0.4,0.1\n")
+
+
+def test_extension_does_not_matter(tmp_path):
+    assert_is_the_table(read_scores(save(tmp_path, FRAME.to_csv(), "SCORES.MAT")))
