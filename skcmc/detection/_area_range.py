@@ -26,9 +26,9 @@ class AreaRange:
 
     def __init__(self, matches: Matches, area: int) -> None:
         self.matches, self.area = matches, area
-        hits, claims = matches.outcomes(area)
+        hits, misses = matches.outcomes(area)
         self.is_alarm = matches.in_range(area)
-        counted = hits | ~claims * self.is_alarm[matches.matched]
+        counted = hits | misses * self.is_alarm[matches.matched]
         self.is_alarm[matches.matched] = False
         rows = np.flatnonzero(counted.any(axis=0))
         self.places = self.ends = matches.matched[rows]
@@ -59,8 +59,8 @@ class AreaRange:
     def found(self, figure: Figure) -> Array:
         """Return what each row adds to a recall, which may take only top detections."""
         found = self.curves.share_hit(figure.thresholds)
-        if figure.depth not in (None, self.matches.protocol.max_detections):
-            found *= self.matches.depths[self.places] < figure.depth
+        if figure.depth and figure.depth != self.matches.protocol.max_detections:
+            found *= self.matches.heads.is_among_first(figure.depth)[self.places]
         return found
 
     @cached_property

@@ -76,18 +76,18 @@ class Curves:
     def _precision_at_hits(self, threshold: int) -> tuple[Array, Array]:
         """Return the precision at each hit, and the number of hits of each class."""
         counted = np.flatnonzero(is_set(self.counted, threshold))
-        ranks = np.flatnonzero(is_set(self.hits, threshold).take(counted))
-        hits = counted.take(ranks)
-        hit_bounds = hits.searchsorted(self.bounds)
+        seen = np.flatnonzero(is_set(self.hits, threshold).take(counted))
+        hits = counted.take(seen)
+        # `found` and `seen` index the last hit and the last counted row so far.
         if self.tie_ends is None:
-            found, seen = np.arange(1, len(hits) + 1), ranks + 1
+            found = np.arange(len(hits))
         else:
             ends = self.tie_ends.take(hits)
-            found, seen = hits.searchsorted(ends), counted.searchsorted(ends)
-        # These counts run on through all classes, so start them afresh in each.
-        n_hits = np.diff(hit_bounds)
-        found -= np.repeat(hit_bounds[:-1], n_hits)
-        seen -= np.repeat(counted.searchsorted(self.bounds[:-1]), n_hits)
+            found, seen = hits.searchsorted(ends) - 1, counted.searchsorted(ends) - 1
+        hit_bounds = hits.searchsorted(self.bounds)
+        n_hits = hit_bounds[1:] - hit_bounds[:-1]
+        found -= (hit_bounds[:-1] - 1).repeat(n_hits)
+        seen -= (counted.searchsorted(self.bounds[:-1]) - 1).repeat(n_hits)
         seen += self.alarms.take(hits)
         return found / seen, n_hits
 

@@ -8,7 +8,7 @@ from skcmc._arrays import Array, running_total, runs, slices
 from skcmc.detection._boxes import BoxColumns
 from skcmc.detection._curves import THRESHOLDS_A_WORD, is_set
 from skcmc.detection._greedy import settle
-from skcmc.detection._ordering import depths, descending_within, inverse
+from skcmc.detection._ordering import Heads, descending_within, inverse
 from skcmc.detection._overlap import Pairs, overlapping_pairs
 from skcmc.detection._protocol import DetectionProtocol, area_ranges, passing_ious
 
@@ -63,13 +63,13 @@ class Matches:
         self._match(self._candidate_pairs())
 
     def outcomes(self, area: int) -> tuple[Array, Array]:
-        """Return the thresholds at which each of `matched` hits, and matches anything.
+        """Return the thresholds at which each of `matched` hits, and matches nothing.
 
         Both are bits in words, as in `Curves`.
         """
         shift = np.uint64(area * THRESHOLDS_A_WORD)
-        hits, claims = (self._words >> shift).astype(np.uint16)
-        return hits, claims
+        hits, misses = (self._words >> shift).astype(np.uint16)
+        return hits, misses
 
     def in_range(self, area: int) -> Array:
         """Flag, by place, the detections that are false alarms unless they match."""
@@ -91,8 +91,8 @@ class Matches:
     def verdicts(self) -> Array:
         """`HIT`, `FALSE_ALARM` or `IGNORED` by place, at the lowest IoU threshold."""
         verdicts = np.where(self.in_range(0), FALSE_ALARM, IGNORED).astype(np.int8)
-        hits, claims = (is_set(words, 0) for words in self.outcomes(0))
-        verdicts[self.matched[claims]] = IGNORED
+        hits, misses = (is_set(words, 0) for words in self.outcomes(0))
+        verdicts[self.matched[~misses]] = IGNORED
         verdicts[self.matched[hits]] = HIT
         return verdicts
 
@@ -112,27 +112,27 @@ class Matches:
         return np.repeat(np.arange(self.n_classes), np.diff(self.class_bounds))
 
     @cached_property
-    def depths(self) -> Array:
-        """By place, the number of better detections of the same image and class."""
-        return depths(self.found.groups(self.n_classes)[self.order])
+    def heads(self) -> Heads:
+        """Tells, by place, the top detections of each image and class."""
+        return Heads(self.found.groups(self.n_classes).take(self.order))
 
     @cached_property
     def _ranked_areas(self) -> Array:
-        return self.found.box_areas[self.order]
+        return self.found.box_areas.take(self.order)
 
     def _keep_top_detections(self) -> int:
         """Drop what lies past the protocol's cap, and return how many that was."""
         cap = self.protocol.max_detections
         if cap is None or np.bincount(self.found.images).max(initial=0) <= cap:
             return 0
-        places = np.flatnonzero(self.depths < cap)
+        places = np.flatnonzero(self.heads.is_among_first(cap))
         n_cut = len(self.order) - len(places)
         if n_cut:
             is_kept = np.zeros(len(self.order), dtype=bool)
             is_kept[self.order[places]] = True
             self.found = self.found.take(np.flatnonzero(is_kept))
             self.order = (np.cumsum(is_kept) - 1)[self.order[places]]
-            self.depths = self.depths[places]
+            del self.heads
         return n_cut
 
     def _candidate_pairs(self) -> Pairs:
@@ -177,6 +177,8 @@ class Matches:
         rows = np.flatnonzero(claims.any(axis=0))
         self.matched, self.partners = pairs.found[starts[rows]], partners[rows]
         self._words = words.take(rows, axis=2)
+        every = first_n[[some.stop - some.start for some in in_word]]
+        self._words[1] ^= every[:, None]  # from claims to misses
 
 
 def _bit_masks(counts_as_object: list[Array]) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ entry's index rides in the low bits of its key. That also makes the sort stable.
 
 import numpy as np
 
-from skcmc._arrays import Array, begins_run, positions_in_runs, runs
+from skcmc._arrays import Array, begins_run
 
 
 def index_bits(n: int) -> int:
@@ -14,13 +14,16 @@ def index_bits(n: int) -> int:
     return max(n - 1, 0).bit_length()
 
 
-def sort_with_index(keys: Array) -> tuple[Array, Array]:
-    """Return sorted keys and their stable order; keys must leave room for an index."""
+def sort_with_index(keys: Array) -> Array:
+    """Sort keys that leave room for an index in place, and return the stable order."""
     shift = index_bits(len(keys))
-    packed = keys << shift
-    packed |= np.arange(len(keys))
-    packed.sort()
-    return packed >> shift, packed & ((1 << shift) - 1)
+    order = np.arange(len(keys))
+    keys <<= shift
+    keys |= order
+    keys.sort()
+    np.bitwise_and(keys, (1 << shift) - 1, out=order)
+    keys >>= shift
+    return order
 
 
 def descending_within(groups: Array, scores: Array) -> Array:
@@ -28,15 +31,16 @@ def descending_within(groups: Array, scores: Array) -> Array:
     if not len(scores):
         return np.zeros(0, dtype=np.intp)
     room = 63 - index_bits(len(scores)) - int(groups.max()).bit_length()
-    bits = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # + 0.0 removes -0.0
-    # Read as unsigned integers, these rise as the floats fall.
-    falling = np.where(bits < 0, bits, np.iinfo(np.int64).max - bits).view(np.uint64)
+    keys = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # + 0.0 removes -0.0
+    np.bitwise_xor(keys, np.iinfo(np.int64).max, out=keys, where=keys >= 0)
+    falling = keys.view(np.uint64)  # these rise as the floats fall
     falling -= falling.min()
     falling >>= np.uint64(max(int(falling.max()).bit_length() - room, 0))
-    keys, order = sort_with_index(groups << room | falling.view(np.int64))
+    keys |= groups << room
+    order = sort_with_index(keys)
 
     # Scores that differ only in the bits that were cut off are put right here.
-    ranked = scores[order]
+    ranked = scores.take(order)
     inversions = np.flatnonzero((ranked[1:] > ranked[:-1]) & (keys[1:] == keys[:-1]))
     if inversions.size:
         run = np.cumsum(begins_run(keys))
@@ -47,12 +51,19 @@ def descending_within(groups: Array, scores: Array) -> Array:
     return order
 
 
-def depths(groups: Array) -> Array:
-    """Count, for each entry, the earlier entries of its group."""
-    keys, order = sort_with_index(groups)
-    counted = np.empty(len(groups), dtype=np.intp)
-    counted[order] = positions_in_runs(runs(keys)[1])
-    return counted
+class Heads:
+    """Tells which entries are among the first few of their group."""
+
+    def __init__(self, groups: Array) -> None:
+        """Take over `groups`, which is overwritten."""
+        self._order = sort_with_index(groups)
+        self._groups = groups
+
+    def is_among_first(self, n: int) -> Array:
+        """Flag the entries that have fewer than `n` of their group before them."""
+        is_head = np.ones(len(self._order), dtype=bool)
+        is_head[self._order[n:]] = self._groups[n:] != self._groups[:-n]
+        return is_head
 
 
 def inverse(order: Array) -> Array:

@@ -10,7 +10,7 @@ from skcmc.detection._boxes import BoxColumns
 from skcmc.detection._geometry import intersection
 from skcmc.detection._ordering import index_bits, sort_with_index
 
-_PAIRS_AT_A_TIME = 2**17
+_PAIRS_AT_A_TIME = 2**15
 
 
 class Pairs(NamedTuple):
@@ -48,7 +48,7 @@ def overlapping_pairs(
         return parts[0]
     (x_low, x_high), (y_low, y_high) = (_reach(truth, axis, min_iou) for axis in (0, 1))
     order, starts, sizes = _windows(found, truth, x_low, x_high, n_classes)
-    centre_y = (found.corners[:, 1] + found.corners[:, 3]).take(order) / 2
+    centre_y = _centres(found, 1).take(order)
 
     totals = np.cumsum(sizes)
     cuts = totals.searchsorted(
@@ -57,10 +57,11 @@ def overlapping_pairs(
     for first, stop in pairwise(np.unique([0, *cuts, len(truth)])):
         counts = sizes[first:stop]
         places = concatenated_ranges(starts[first:stop], counts)
-        objects = np.repeat(np.arange(first, stop), counts)
         y = centre_y.take(places)
-        near = np.flatnonzero((y >= y_low.take(objects)) & (y <= y_high.take(objects)))
-        detections, objects = order.take(places.take(near)), objects.take(near)
+        low, high = (np.repeat(ends[first:stop], counts) for ends in (y_low, y_high))
+        near = np.flatnonzero((y >= low) & (y <= high))
+        detections = order.take(places.take(near))
+        objects = np.repeat(np.arange(first, stop), counts).take(near)
         shared = intersection(
             found.corners.take(detections, axis=0), truth.corners.take(objects, axis=0)
         )
@@ -71,6 +72,10 @@ def overlapping_pairs(
         pairs = Pairs(detections, objects, ratio(shared, unions, 0.0))
         parts.append(pairs.take(np.flatnonzero(pairs.ious >= min_iou)))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _centres(boxes: BoxColumns, axis: int) -> Array:
+    return (boxes.corners[:, axis] + boxes.corners[:, axis + 2]) * 0.5
 
 
 def _reach(truth: BoxColumns, axis: int, min_iou: float) -> tuple[Array, Array]:
@@ -105,11 +110,15 @@ def _windows(
     scale = (2**bits - 1) / max(right - left, 1e-30)
 
     def keys(groups: Array, x: Array) -> Array:
-        cells = ((x.clip(left, right) - left) * scale).astype(np.int64)
-        return groups << bits | cells
+        cells = x.clip(left, right)
+        cells -= left
+        cells *= scale
+        packed = cells.astype(np.int64)
+        packed |= groups << bits
+        return packed
 
-    centre_x = (found.corners[:, 0] + found.corners[:, 2]) / 2
-    sorted_keys, order = sort_with_index(keys(found_groups, centre_x))
+    sorted_keys = keys(found_groups, _centres(found, 0))
+    order = sort_with_index(sorted_keys)
     starts = sorted_keys.searchsorted(keys(truth_groups, x_low))
     stops = sorted_keys.searchsorted(keys(truth_groups, x_high), "right")
     return order, starts, np.maximum(stops - starts, 0)

@@ -22,15 +22,16 @@ class Interpolator:
 
     def __call__(self, precision: Array, n_hits: Array) -> Array:
         """Return each class's AP, or NaN without objects; hits come class by class."""
-        if self.hits_needed is not None:
-            on_grid = _envelope_at(self.hits_needed, precision, n_hits).mean(axis=1)
-            return np.where(self.n_objects > 0, on_grid, np.nan)
         if self.takes_envelope:
-            curves = np.split(precision, np.cumsum(n_hits)[:-1])
-            precision = np.concatenate(
-                [np.maximum.accumulate(c[::-1])[::-1] for c in curves]
-            )
-        return ratio(reduce_runs(np.add, precision, n_hits, 0), self.n_objects)
+            precision = _envelope(precision, n_hits)
+        if self.hits_needed is None:
+            return ratio(reduce_runs(np.add, precision, n_hits, 0), self.n_objects)
+        if not len(precision):
+            return ratio(0, self.n_objects)
+        rows = self.hits_needed + (run_starts(n_hits) - 1)[:, None]
+        is_reached = self.hits_needed <= n_hits[:, None]
+        totals = (precision.take(rows, mode="clip") * is_reached).sum(axis=1)
+        return np.where(self.n_objects > 0, totals / rows.shape[1], np.nan)
 
 
 def _hits_needed(recalls: Array, n_objects: Array) -> Array:
@@ -43,14 +44,12 @@ def _hits_needed(recalls: Array, n_objects: Array) -> Array:
     return np.maximum(needed, 1).astype(np.intp)
 
 
-def _envelope_at(hits_needed: Array, precision: Array, n_hits: Array) -> Array:
-    """Return the best precision from each needed hit on, or 0 if it never comes."""
-    counts = n_hits[:, None]
-    cuts = run_starts(n_hits)[:, None] + np.hstack(
-        [np.minimum(hits_needed - 1, counts), counts]
-    )
-    best = np.maximum.reduceat(np.append(precision, 0), cuts.ravel()).reshape(
-        cuts.shape
-    )
-    best = best[:, :-1] * (hits_needed <= counts)
-    return np.maximum.accumulate(best[:, ::-1], axis=1)[:, ::-1]
+def _envelope(precision: Array, n_hits: Array) -> Array:
+    """Return the best precision from each hit on, within its class.
+
+    Complex numbers compare by their real part first. With a rising number for the
+    class there, one running maximum starts afresh in each class.
+    """
+    backwards = np.repeat(np.arange(len(n_hits), dtype=np.complex128), n_hits[::-1])
+    backwards.imag = precision[::-1]
+    return np.maximum.accumulate(backwards).imag[::-1]

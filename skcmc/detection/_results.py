@@ -6,11 +6,11 @@ import numpy as np
 
 from skcmc._arrays import Array, ratio, read_only, runs
 from skcmc._labels import preview
-from skcmc._resampling import Units
+from skcmc._resampling import ConfidenceInterval, Seed, Units, resampling_parameters
 from skcmc._result import Result
 from skcmc._tables import Table
 from skcmc.detection._area_range import AreaRange
-from skcmc.detection._bootstrap import image_units
+from skcmc.detection._bootstrap import ResampledFigure
 from skcmc.detection._boxes import Boxes
 from skcmc.detection._confusion import confusion_matrix
 from skcmc.detection._errors import ErrorBreakdown, break_down
@@ -152,6 +152,33 @@ class DetectionResult(Result):
             "fn": fn,
         }
 
+    @resampling_parameters
+    def confidence_interval(
+        self,
+        statistic: str,
+        *,
+        confidence_level: float = 0.95,
+        n_resamples: int = 1000,
+        random_state: Seed = None,
+    ) -> ConfidenceInterval:
+        """Return an interval for what a statistic would be on unlimited images.
+
+        Images are resampled, and nothing is matched again. AP comes out too high on
+        few objects, so its interval reaches further down than up.
+
+        Parameters
+        ----------
+        {statistic} {confidence_level} {n_resamples} {random_state}
+
+        Returns
+        -------
+        ConfidenceInterval
+            Its ``low`` and ``high`` are NaN if the statistic is undefined.
+        """
+        return self._resampled(statistic).interval(
+            self._statistic(statistic), confidence_level, n_resamples, random_state
+        )
+
     def _tally(self, code: int, groups_ties: bool) -> tuple[Array, Array, Array]:
         """Return a class's falling scores, and the hits and detections down to each."""
         places = slice(*self._matches.class_bounds[code : code + 2])
@@ -201,9 +228,12 @@ class DetectionResult(Result):
             self._by_class(parse_figure(name, self._matches.protocol))
         )
 
-    def _units(self, name: str) -> Units:
+    def _resampled(self, name: str) -> ResampledFigure:
         figure = parse_figure(name, self._matches.protocol)
-        return image_units(self._area_range(figure.area), figure, len(self._truth))
+        return ResampledFigure(self._area_range(figure.area), figure, len(self._truth))
+
+    def _units(self, name: str) -> Units:
+        return self._resampled(name).units()
 
     def _mismatch(self, other: Self) -> str | None:
         mine, theirs = self._matches, other._matches

@@ -1,0 +1,120 @@
+"""COCO's twelve figures, beside the fastest evaluators and pycocotools."""
+
+import contextlib
+import io
+import json
+import tempfile
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import hotcoco
+import numpy as np
+import pycocotools.coco
+import pycocotools.cocoeval
+import ultrafast_pycocotools
+from numpy.testing import assert_allclose
+
+from benchmarks import workloads
+from benchmarks.harness import Case
+from skcmc import Boxes, evaluate_detections
+from skcmc.io import read_coco
+
+Tool = tuple[Any, Any]  # its COCO and COCOeval classes
+
+FAST_TOOLS: dict[str, Tool] = {
+    "hotcoco": (hotcoco.COCO, hotcoco.COCOeval),
+    "ultrafast-pycocotools": (
+        ultrafast_pycocotools.COCO,
+        ultrafast_pycocotools.COCOeval,
+    ),
+}
+PYCOCOTOOLS: Tool = (pycocotools.coco.COCO, pycocotools.cocoeval.COCOeval)
+
+
+def cases(seed: int) -> Iterator[Case]:
+    for shape, workload, cap in (
+        ("COCO shape", workloads.coco_val, 100),
+        ("crowded", workloads.crowded, 300),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            files = [str(Path(folder, name)) for name in ("truth.json", "found.json")]
+            contents = map(json.dumps, workloads.to_coco_json(*workload(seed=seed)))
+            for file, text in zip(files, contents, strict=True):
+                Path(file).write_text(text)
+            del contents, text
+            yield from _cases_on(files, shape, cap)
+
+
+def _cases_on(files: list[str], shape: str, cap: int) -> Iterator[Case]:
+    work = f"COCO's 12 figures, {shape}"
+    yield Case(
+        f"{work}, from JSON files",
+        lambda: _ours(*read_coco(*files), cap),
+        {
+            name: lambda tool=tool: _theirs(tool, *_load(tool, files), cap)
+            for name, tool in FAST_TOOLS.items()
+        },
+        _check,
+        target=1 / 1.6,
+        repeats=3,
+    )
+    boxes = read_coco(*files)
+    ours = partial(_ours, *boxes, cap)
+    peers = {
+        name: partial(_theirs, tool, *_load(tool, files), cap)
+        for name, tool in FAST_TOOLS.items()
+    }
+    yield Case(f"{work}, loaded", ours, peers, _check, target=1.5)
+    dicts = partial(_ours, *map(_as_in_training, boxes), cap)
+    yield Case(f"{work}, ours from per-image dicts", dicts, peers, _check, repeats=3)
+    if shape == "COCO shape":  # pycocotools needs many minutes for the crowded one
+        slow = partial(_theirs, PYCOCOTOOLS, *_load(PYCOCOTOOLS, files), cap)
+        yield Case(
+            f"{work}, loaded, beside pycocotools", ours, {"pycocotools": slow}, _check
+        )
+
+
+def _as_in_training(boxes: Boxes) -> list[dict[str, Any]]:
+    """Return one dict of arrays an image, with classes as numbers."""
+    return [
+        item | {"labels": np.char.lstrip(item["labels"], "class").astype(int)}
+        for item in boxes
+    ]
+
+
+def _ours(y_true: Any, y_pred: Any, cap: int) -> list[float]:
+    result = evaluate_detections(y_true, y_pred, protocol="coco", max_detections=cap)
+    return list(result.summary().values())
+
+
+def _load(tool: Tool, files: list[str]) -> tuple[Any, Any]:
+    with _silence():
+        truth = tool[0](files[0])
+        return truth, truth.loadRes(files[1])
+
+
+def _theirs(tool: Tool, truth: Any, found: Any, cap: int) -> list[float]:
+    with _silence():
+        run = tool[1](truth, found, "bbox")
+        run.params.maxDets = [1, 10, cap]
+        run.evaluate()
+        run.accumulate()
+        run.summarize()
+    figures = list(run.stats)
+    if figures[0] == -1:  # as in pycocotools, the summary's mAP needs a cap of 100
+        figures[0] = run.eval["precision"][:, :, :, 0, -1].mean()
+    return figures
+
+
+def _check(ours: list[float], theirs: list[float]) -> None:
+    assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "hotcoco: max_dets differ")
+        yield

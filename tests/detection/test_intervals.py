@@ -1,0 +1,128 @@
+"""Intervals and comparisons: resampled images, and whether they cover."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmarks.simulated_detector import detection_results
+from skcmc import EvaluationWarning, compare, evaluate_detections
+from skcmc.detection._figures import parse_figure
+from tests.detection.scenes import (
+    A,
+    changed,
+    detections,
+    in_format,
+    objects,
+    quiet,
+    random_scenes,
+)
+
+
+@quiet
+@pytest.mark.parametrize("ties", ["order", "group"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"protocol": "voc"},
+        {"protocol": "voc07"},
+        {"protocol": "voc", "interpolation": "none"},
+        {"protocol": "coco", "max_detections": 3},
+    ],
+)
+def test_counts_of_images_are_the_same_as_duplicating_them(options, ties):
+    scenes = random_scenes(0, n_images=10, n_classes=5, tied=ties == "group")
+    options = options | {"ties": ties, "labels": range(6)}
+    result = evaluate_detections(*scenes, **options)
+    counts = np.random.default_rng(0).multinomial(4, [0.1] * 10, size=18)
+    duplicated = [
+        evaluate_detections(*(np.repeat(side, row) for side in scenes), **options)
+        for row in counts
+    ]
+    for name in result.summary():
+        figure = parse_figure(name, result._matches.protocol)
+        expected = [copy._by_class(figure) for copy in duplicated]
+        assert_allclose(result._resampled(name).by_class(counts), expected, atol=1e-12)
+
+
+@quiet
+def test_every_statistic_lies_in_its_interval():
+    result = evaluate_detections(*random_scenes(1, n_images=30), protocol="coco")
+    for name, value in result.summary().items():
+        low, high = result.confidence_interval(name, n_resamples=20, random_state=0)
+        assert 0 <= low < value < high <= 1
+    assert np.isnan(result.confidence_interval("map_52")).all()
+    assert np.isnan(compare(result, result, "map_52")).all()
+
+
+def test_one_image_gives_no_interval():
+    result = evaluate_detections(objects(A), detections((A, 0.9)))
+    with pytest.warns(EvaluationWarning, match="fewer than two images"):
+        assert np.isnan(result.confidence_interval("map")).all()
+
+
+def test_intervals_cover_and_equal_detectors_seldom_differ_with_rare_classes():
+    rng = np.random.default_rng(0)
+    truth = detection_results(rng, 20_000)[0].mean_average_precision
+    covers, rejects, widths, estimates = [], [], [], []
+    for _ in range(120):
+        a, b = detection_results(rng, 80, n_models=2)
+        low, high = a.confidence_interval("map", n_resamples=30, random_state=rng)
+        pvalue = compare(a, b, "map", n_resamples=20, random_state=rng).pvalue
+        covers.append(low <= truth <= high)
+        rejects.append(pvalue < 0.05)
+        widths.append(high - low)
+        estimates.append(a.mean_average_precision)
+    assert np.mean(covers) > 0.9
+    assert np.mean(rejects) < 0.1
+    assert np.mean(widths) < 5.5 * np.std(estimates)  # not merely by being wide
+
+
+@quiet
+def test_a_better_detector_is_told_apart():
+    y_true, y_pred = random_scenes(2, n_images=60)
+    perfect = [item | {"scores": np.ones(len(item["boxes"]))} for item in y_true]
+    a, b = (evaluate_detections(y_true, found) for found in (perfect, y_pred))
+    assert a.labels.tolist() != b.labels.tolist()
+    comparison = compare(a, b, "map", n_resamples=50, random_state=0)
+    assert comparison.difference == pytest.approx(1 - b.mean_average_precision)
+    assert comparison.low > 0
+
+
+@quiet
+def test_the_order_of_classes_and_of_true_boxes_and_their_format_do_not_matter():
+    y_true, y_pred = random_scenes(3, unit=7.3)
+    backwards = [{key: values[::-1] for key, values in item.items()} for item in y_true]
+    a = evaluate_detections(y_true, y_pred)
+    for truth, options in [
+        (backwards, {"labels": [2, 1, 0]}),
+        (in_format(y_true, "cxcywh"), {"box_format": ("cxcywh", "xyxy")}),
+    ]:
+        b = evaluate_detections(truth, y_pred, **options)
+        assert compare(a, b, "map", n_resamples=20, random_state=0).pvalue > 0.05
+
+
+def with_ids(images, first):
+    return [item | {"image_id": i} for i, item in enumerate(images, first)]
+
+
+@quiet
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t[:-1], {}, "8 images against 7"),
+        (lambda t: with_ids(t, 1), {}, "image 0 has image_id 0 against 1"),
+        (lambda t: changed(t, "boxes", lambda b: b + 1), {}, "truth of image 0"),
+        (lambda t: changed(t, "labels", lambda k: k + 1), {}, "truth of image 0"),
+        (lambda t: changed(t, "difficult", np.logical_not), {}, "truth of image 0"),
+        (list, {"labels": [0, 1]}, "true boxes against"),
+        (list, {"protocol": "voc07"}, "rules differ .*'voc'.* against .*'voc07'"),
+        (list, {"iou_threshold": 0.75}, "rules differ"),
+    ],
+)
+def test_other_images_truth_or_rules_are_refused(change, options, message):
+    y_true, y_pred = random_scenes(4)
+    a = evaluate_detections(with_ids(y_true, 0), y_pred)
+    other = change(y_true)
+    b = evaluate_detections(other, y_pred[: len(other)], **options)
+    with pytest.raises(ValueError, match=message):
+        compare(a, b, "map")
