@@ -43,6 +43,8 @@ def runs(*keys: Array) -> tuple[Array, Array]:
 
 def reduce_runs(ufunc: np.ufunc, values: Array, sizes: Array, empty: float) -> Array:
     """Reduce each run to one value; a run of size 0 gives `empty`."""
+    if len(values) == len(sizes) and sizes.all():
+        return values.copy()
     reduced = np.full(len(sizes), empty, dtype=values.dtype)
     filled = sizes > 0
     reduced[filled] = ufunc.reduceat(values, run_starts(sizes)[filled])
@@ -64,7 +66,7 @@ def count_in_rows(mask: Array) -> Array:
     Adding bytes into a narrow integer is several times faster than
     ``count_nonzero(axis=1)``, which widens every entry to 64 bits.
     """
-    narrow = np.min_scalar_type(mask.shape[1])
+    narrow = np.uint16 if mask.shape[1] < 2**16 else np.uint32
     return np.add.reduce(mask.view(np.uint8), axis=1, dtype=narrow).astype(np.intp)
 
 

@@ -1,114 +1,151 @@
-"""A few rows of scores, split into mates and non-mates, after exclusions and fusion."""
+"""Some rows of scores, split into mates and non-mates, after exclusions and fusion."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from skcmc._arrays import Array, concatenated_ranges, slices
-from skcmc._scores._fusion import ColumnFuser, fuse_runs
+from skcmc._arrays import Array, concatenated_ranges, running_total, slices
+from skcmc._scores._fusion import fuse_runs
 from skcmc._scores._search import Gallery, Probes
-from skcmc._scores._table import as_costs, refuse_nan
+from skcmc._scores._table import as_costs, float_type, refuse_nan
+
+# A piece stays in the processor's cache. Fusion makes many more calls on each.
+_PIECE_SCORES = 2**17
+_FUSED_PIECE_SCORES = 2**19
+_BLOCK_MATES = 2**17
 
 
-@dataclass(frozen=True)
+class Piece(NamedTuple):
+    """The non-mates of a few `rows` of a block, and the best one's column and cost.
+
+    `others` is free to overwrite. Its entries of the probe's own identity are inf,
+    so a plain comparison counts non-mates alone.
+    """
+
+    rows: slice
+    others: Array
+    best_column: Array
+    best: Array
+
+
 class Block:
     """The costs (lower is better) of some probes against their candidates.
 
+    The few mates are gathered at once. The non-mates are read piece by piece.
+
     Attributes
     ----------
-    others
-        One row a probe. The `n_hidden` entries of the probe's own identity are
-        inf, so a plain comparison counts non-mates alone.
     mates, mate_rows, mate_columns
         The mates that are not excluded, row after row: `n_mates` for each.
+    n_hidden, n_others
+        For each row, the entries of its own identity and of other ones.
     codes, column_codes
         The identity of each row and of each column.
     """
 
-    others: Array
-    n_hidden: Array
-    mates: Array
-    mate_rows: Array
-    mate_columns: Array
-    n_mates: Array
-    codes: Array
-    column_codes: Array
+    def __init__(
+        self, scores: Array, gallery: Gallery, probes: Probes, rows: slice
+    ) -> None:
+        self._scores, self._gallery = scores, gallery
+        self._first, self._dtype = probes.first + rows.start, float_type(scores)
+        self.codes, self.column_codes = probes.codes[rows], gallery.candidate_codes
+        size = _PIECE_SCORES if gallery.fuser is None else _FUSED_PIECE_SCORES
+        self._piece_rows = max(size // gallery.n_columns, 1)
+        self._take_mates(
+            None if probes.cameras is None else probes.cameras[rows],
+            probes.leave_one_out,
+        )
+        if gallery.fuser is not None:
+            self._fuse_mates(gallery.fuser.fusion)
+        self.n_others = len(self.column_codes) - self.n_hidden
 
-    def is_other(self, rows: Array | slice = slice(None)) -> Array:
-        """Flag the entries of `others` that are real scores."""
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def is_other(self, rows: Array | slice) -> Array:
+        """Flag the entries of some rows that are real non-mates."""
         return self.column_codes != self.codes[rows, None]
 
-    @property
-    def n_others(self) -> Array:
-        """The number of non-mates of each probe."""
-        return self.others.shape[1] - self.n_hidden
-
-
-def iter_blocks(gallery: Gallery, probes: Probes, n_rows: int) -> Iterator[Block]:
-    """Yield the probes in blocks of `n_rows`."""
-    chunks: Iterator[Array]
-    if gallery.distances is None:
-        chunks = (probes.rows[rows] for rows in slices(len(probes.codes), n_rows))
-    else:
-        chunks = gallery.distances.chunks(probes.rows, n_rows)
-    start = 0
-    for scores in chunks:
-        if gallery.distances is not None and gallery.is_distance:
-            costs = scores  # computed for this block alone, so free to overwrite
-        else:
-            costs = as_costs(scores, gallery.is_distance)
-        refuse_nan(costs, probes.first + start)
-        if len(gallery.kept) < gallery.n_columns:
-            costs = costs.take(gallery.kept, axis=1, mode="wrap")
-        block = _split(costs, gallery, probes, start)
-        if gallery.fuser is not None:
-            block = _fuse(block, gallery.fuser, gallery, probes.first + start)
-        start += len(costs)
-        yield block
-
-
-def _split(costs: Array, gallery: Gallery, probes: Probes, start: int) -> Block:
-    """Take the mates out. Only they are ever excluded, so no mask is needed."""
-    codes = probes.codes[start : start + len(costs)]
-    n_own = gallery.sizes[codes]
-    rows = np.repeat(np.arange(len(costs)), n_own)
-    columns = gallery.by_identity[concatenated_ranges(gallery.starts[codes], n_own)]
-    cells = rows * costs.shape[1] + columns
-    mates = costs.take(cells)
-    costs.put(cells, np.inf)
-
-    counts = np.ones(len(rows), dtype=bool)
-    if probes.cameras is not None and gallery.cameras is not None:
-        counts &= gallery.cameras[columns] != probes.cameras[start + rows]
-    if probes.leave_one_out:
-        counts &= gallery.kept[columns] != probes.first + start + rows
-    n_mates = n_own
-    if not counts.all():
-        mates, rows, columns = mates[counts], rows[counts], columns[counts]
-        n_mates = np.bincount(rows, minlength=len(costs))
-    return Block(costs, n_own, mates, rows, columns, n_mates, codes, gallery.codes)
-
-
-def _fuse(block: Block, fuser: ColumnFuser, gallery: Gallery, first_row: int) -> Block:
-    others = fuser(block.others)
-    rows = np.flatnonzero(block.n_mates)
-    mates = fuse_runs(block.mates, block.n_mates, fuser.fusion).astype(others.dtype)
-    if np.isnan(others.min()) or np.isnan(mates).any():
-        others[rows, block.codes[rows]] = mates
-        row, code = np.argwhere(np.isnan(others))[0]
-        raise ValueError(
-            f"In row {first_row + row} of y_score, identity "
-            f"{gallery.identities.item(code)!r} has both inf and -inf, whose "
-            f"{fuser.fusion} is undefined. Use finite scores or fusion='best'."
+    def pieces(self, wanted: Array | None = None) -> Iterator[Piece]:
+        """Yield all pieces, or those that hold a row flagged as `wanted`."""
+        row_starts = np.arange(min(self._piece_rows, len(self))) * len(
+            self.column_codes
         )
-    return Block(
-        others=others,
-        n_hidden=np.minimum(block.n_hidden, 1),
-        mates=mates,
-        mate_rows=rows,
-        mate_columns=block.codes[rows],
-        n_mates=np.minimum(block.n_mates, 1),
-        codes=block.codes,
-        column_codes=gallery.candidate_codes,
+        own_bounds = [*self._own_bounds[:: self._piece_rows].tolist(), None]
+        best = np.zeros(len(self), dtype=np.promote_types(self._dtype, float))
+        column = np.zeros(len(self), dtype=np.intp)
+        for index, rows in enumerate(slices(len(self), self._piece_rows)):
+            if wanted is None or wanted[rows].any():
+                others = self._others(
+                    rows, self._own_cells[own_bounds[index] : own_bounds[index + 1]]
+                )
+                column[rows] = found = others.argmin(axis=1)
+                best[rows] = cost = others.take(found + row_starts[: len(found)])
+                yield Piece(rows, others, found, cost)
+        # argmin stops at a NaN, which spares a pass to look for one.
+        for row in np.flatnonzero(np.isnan(best)):
+            self._refuse_nan(row, column[row])
+
+    def _take_mates(self, cameras: Array | None, leave_one_out: bool) -> None:
+        """Only a probe's own identity is ever excluded, so no mask is needed."""
+        gallery = self._gallery
+        self.n_mates = self.n_hidden = gallery.sizes[self.codes]
+        rows = np.repeat(np.arange(len(self)), self.n_hidden)
+        columns = gallery.by_identity[
+            concatenated_ranges(gallery.starts[self.codes], self.n_hidden)
+        ]
+        self._own_cells = rows % self._piece_rows * len(gallery.kept) + columns
+        self._own_bounds = running_total(self.n_hidden)
+        mates = as_costs(
+            self._scores[rows, gallery.kept[columns]], gallery.is_distance, self._dtype
+        )
+        if np.isnan(mates).any():
+            refuse_nan(self._scores, self._first)
+
+        counts = np.ones(len(rows), dtype=bool)
+        if cameras is not None and gallery.cameras is not None:
+            counts &= gallery.cameras[columns] != cameras[rows]
+        if leave_one_out:
+            counts &= gallery.kept[columns] != self._first + rows
+        if not counts.all():
+            mates, rows, columns = mates[counts], rows[counts], columns[counts]
+            self.n_mates = np.bincount(rows, minlength=len(self))
+        self.mates, self.mate_rows, self.mate_columns = mates, rows, columns
+
+    def _fuse_mates(self, fusion: str) -> None:
+        self.mates = fuse_runs(self.mates, self.n_mates, fusion)
+        self.mate_rows = np.flatnonzero(self.n_mates)
+        self.mate_columns = self.codes[self.mate_rows]
+        self.n_mates, self.n_hidden = np.sign(self.n_mates), np.sign(self.n_hidden)
+        for mate in np.flatnonzero(np.isnan(self.mates)):
+            self._refuse_nan(self.mate_rows[mate], self.mate_columns[mate])
+
+    def _others(self, rows: slice, own_cells: Array) -> Array:
+        gallery, scores = self._gallery, self._scores[rows]
+        has_junk = len(gallery.kept) < gallery.n_columns
+        if has_junk or gallery.fuser is not None:  # either could hide a NaN
+            refuse_nan(scores, self._first + rows.start)
+        if has_junk:
+            scores = scores.take(gallery.kept, axis=1, mode="wrap")
+        costs = as_costs(scores, gallery.is_distance, self._dtype)
+        costs.put(own_cells, np.inf)
+        return costs if gallery.fuser is None else gallery.fuser(costs)
+
+    def _refuse_nan(self, row: int, column: int) -> None:
+        refuse_nan(self._scores, self._first)
+        raise ValueError(
+            f"In row {self._first + row} of y_score, identity "
+            f"{self._gallery.identities.item(column)!r} has both inf and -inf, whose "
+            f"{self._gallery.fusion} is undefined. Use finite scores or fusion='best'."
+        )
+
+
+def iter_blocks(gallery: Gallery, probes: Probes) -> Iterator[Block]:
+    """Yield the probes in blocks whose mates take little memory."""
+    scores = (
+        probes.rows if gallery.distances is None else gallery.distances(probes.rows)
     )
+    most_mates = max(int(gallery.sizes[probes.codes].max()), 1)
+    for rows in slices(len(scores), _BLOCK_MATES // most_mates):
+        yield Block(scores[rows], gallery, probes, rows)

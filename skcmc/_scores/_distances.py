@@ -31,8 +31,8 @@ class Distances:
         values_a_row = int(self.gallery.size) // n_rows + 1
         return slices(n_rows, min(_TILE_VALUES // values_a_row, 4096))
 
-    def chunks(self, probes: Any, n_rows: int) -> Iterator[Array]:
-        """Yield the distances of `probes`, `n_rows` at a time, free to overwrite."""
+    def __call__(self, probes: Any) -> Array:
+        """Return the distances of some probes to the whole gallery."""
         raise NotImplementedError
 
 
@@ -58,16 +58,15 @@ class MetricDistances(Distances):
             else:
                 params["VI"] = np.linalg.inv(np.atleast_2d(np.cov(gallery.T))).T
 
-    def chunks(self, probes: Any, n_rows: int) -> Iterator[Array]:
-        """Yield the distances of `probes`, `n_rows` at a time."""
+    def __call__(self, probes: Any) -> Array:
+        """Return the distances of some probes to the whole gallery."""
         distances = np.empty((probes.shape[0], self.gallery.shape[0]))
         probes = _widen(probes)
         for tile in self.tiles():
             distances[:, tile] = pairwise_distances(
                 probes, _widen(self.gallery[tile]), metric=self.metric, **self.params
             )
-        for rows in slices(len(distances), n_rows):
-            yield distances[rows]
+        return distances
 
 
 def _widen(embeddings: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from skcmc._arrays import Array
 from skcmc._labels import distinct
 from skcmc._scores._distances import Distances
-from skcmc._scores._table import as_costs, as_floats, read_rows
+from skcmc._scores._table import as_costs, as_floats, float_type, read_rows
 from skcmc._warnings import warn
 
 _SAMPLED_SCORES = 2**19
@@ -25,7 +25,7 @@ def warn_of_column_order(
         return
     sample = _sample(table, distances, moved[0])
     moved = moved[moved < moved[0] + len(sample)]
-    costs = as_costs(sample, is_distance)[moved - moved[0]]
+    costs = as_costs(sample, is_distance, float_type(sample))[moved - moved[0]]
     is_top = costs == costs.min(axis=1, keepdims=True)
     as_given = is_top[np.arange(len(moved)), moved].sum()
     as_sorted = is_top[np.arange(len(moved)), sorted_columns[moved]].sum()
@@ -65,4 +65,4 @@ def _sample(table: Any, distances: Distances | None, start: int) -> Array:
     """Return some rows of a square matrix."""
     n_rows = max(_SAMPLED_SCORES // table.shape[0], 2 * _CONVINCING_HITS)
     rows = read_rows("y_score", table, slice(start, start + n_rows))
-    return rows if distances is None else next(distances.chunks(rows, n_rows))
+    return rows if distances is None else distances(rows)

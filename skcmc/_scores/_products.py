@@ -6,7 +6,6 @@ far from the origin is moved there, the few distances that are still too small
 are computed again from differences, and equal gallery rows share one column.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ _SINGLE_PRECISION_FROM = 2**33
 # A squared distance under this share of the squared norms is computed again.
 _CANCELLATION = {np.float32: 2.0**-6, np.float64: 2.0**-24}
 _SAMPLE_SIZE = 256
+_CACHED_PRODUCTS = 2**18
 
 
 class ProductDistances(Distances):
@@ -38,8 +38,8 @@ class ProductDistances(Distances):
         self.itemsize = np.dtype(self.dtype).itemsize
         self.column_terms = self._terms(norms, self.dtype)
 
-    def chunks(self, probes: Any, n_rows: int) -> Iterator[Array]:
-        """Yield the distances of `probes`, `n_rows` at a time."""
+    def __call__(self, probes: Any) -> Array:
+        """Return the distances of some probes to the whole gallery."""
         moved = self._moved(probes, self.dtype)
         row_terms = self._terms(_squared_norms(moved), self.dtype)
         factor = moved * self.dtype(-1 if self.is_cosine else -2)
@@ -47,10 +47,11 @@ class ProductDistances(Distances):
         for tile in self.tiles():
             columns = self._moved(self.gallery[tile], self.dtype)
             np.matmul(factor, columns.T, out=products[:, tile])
-        for rows in slices(len(probes), n_rows):
-            yield self._finish(products[rows], probes[rows], row_terms[rows, None])
+        for rows in slices(len(probes), _CACHED_PRODUCTS // products.shape[1]):
+            self._finish(products[rows], probes[rows], row_terms[rows, None])
+        return products
 
-    def _finish(self, block: Array, probes: Array, row_terms: Array) -> Array:
+    def _finish(self, block: Array, probes: Array, row_terms: Array) -> None:
         """Turn products into distances, in place."""
         if self.is_cosine:
             block *= self.column_terms
@@ -70,7 +71,8 @@ class ProductDistances(Distances):
                     probes[row, None], self.gallery[columns]
                 )
         block[:, self.copies] = block[:, self.originals]
-        return np.sqrt(block, out=block) if self.takes_root else block
+        if self.takes_root:
+            np.sqrt(block, out=block)
 
     def _exact(self, probes: Any, gallery: Any) -> Array:
         """Return cosine or squared Euclidean distances, from differences."""

@@ -17,8 +17,6 @@ from skcmc._scores._table import read_rows
 
 Columns = dict[str, Array]
 
-# Scores in a block, which should stay in the processor's cache, and in a task.
-_BLOCK_SCORES = 2**19
 _TASK_SCORES = 2**22
 # A matrix product is efficient only over hundreds of rows, so its tasks are larger.
 _PRODUCT_BYTES = 120 * 2**20
@@ -35,11 +33,8 @@ def sweep(
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}.")
     gallery, n_probes = search.gallery, len(search.labels)
-    block_rows, task_rows = _rows_at_a_time(gallery)
-    tasks = list(slices(n_probes, task_rows))
-    arguments = (
-        (gallery, _take(search.probes, rows), block_rows, reduce) for rows in tasks
-    )
+    tasks = list(slices(n_probes, _task_rows(gallery)))
+    arguments = ((gallery, _take(search.probes, rows), reduce) for rows in tasks)
     with ExitStack() as stack:
         parts: Iterable[Columns]
         if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
@@ -58,23 +53,22 @@ class Blocks:
 
     def __init__(self, search: Search) -> None:
         self.search = search
-        self.block_rows, self.task_rows = _rows_at_a_time(search.gallery)
+        self.task_rows = _task_rows(search.gallery)
 
     def __iter__(self) -> Iterator[Block]:
         gallery, probes = self.search.gallery, self.search.probes
         for rows in slices(len(probes.codes), self.task_rows):
-            yield from iter_blocks(gallery, _take(probes, rows), self.block_rows)
+            yield from iter_blocks(gallery, _take(probes, rows))
 
 
-def _rows_at_a_time(gallery: Gallery) -> tuple[int, int]:
-    """Return the rows of a block and of a task, within `working_memory`."""
+def _task_rows(gallery: Gallery) -> int:
+    """Return the rows of a task, within scikit-learn's `working_memory`."""
     allowed = int(get_config()["working_memory"] * 2**20)
     if gallery.distances is None:
-        task_scores = min(_TASK_SCORES, allowed // 8)
-    else:
-        task_scores = min(_PRODUCT_BYTES, allowed) // gallery.distances.itemsize
-    block_scores = min(_BLOCK_SCORES, task_scores)
-    return block_scores // gallery.n_columns, task_scores // gallery.n_columns
+        return min(_TASK_SCORES, allowed // 8) // gallery.n_columns
+    return (
+        min(_PRODUCT_BYTES, allowed) // gallery.distances.itemsize // gallery.n_columns
+    )
 
 
 def _take(probes: Probes, rows: slice) -> Probes:
@@ -90,10 +84,9 @@ def _take(probes: Probes, rows: slice) -> Probes:
 def _run_task(
     gallery: Gallery,
     probes: Probes,
-    block_rows: int,
     reduce: Callable[[Block], Columns],
 ) -> Columns:
-    return _join([reduce(block) for block in iter_blocks(gallery, probes, block_rows)])
+    return _join([reduce(block) for block in iter_blocks(gallery, probes)])
 
 
 def _join(parts: list[Columns]) -> Columns:

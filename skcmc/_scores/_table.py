@@ -44,8 +44,8 @@ def column_names(table: Any) -> list[Any] | None:
     return names
 
 
-def as_floats(scores: Array) -> Array:
-    """Convert to the narrowest fast float type that holds every score exactly."""
+def float_type(scores: Array) -> np.dtype[Any]:
+    """Return the narrowest fast float type that holds every score exactly."""
     if scores.dtype.kind in "iu" and scores.itemsize == 8 and scores.size:
         largest = max(int(scores.max()), -int(scores.min()))
         if largest > _EXACT_IN_FLOAT64:
@@ -54,14 +54,20 @@ def as_floats(scores: Array) -> Array:
                     f"y_score holds the integer {largest}, which no float on this "
                     "platform holds exactly. Subtract a common offset first."
                 )
-            return scores.astype(np.longdouble)
-    return scores.astype(np.promote_types(scores.dtype, np.float32), copy=False)
+            return np.dtype(np.longdouble)
+    return np.promote_types(scores.dtype, np.float32)
 
 
-def as_costs(scores: Array, is_distance: bool) -> Array:
+def as_floats(scores: Array) -> Array:
+    """Convert to the scores' `float_type`, without a copy if possible."""
+    return scores.astype(float_type(scores), copy=False)
+
+
+def as_costs(scores: Array, is_distance: bool, dtype: np.dtype[Any]) -> Array:
     """Return a new float array in which lower is better, in the same order."""
-    floats = as_floats(scores)
-    return floats.copy() if is_distance else np.negative(floats, order="C")
+    if is_distance:
+        return scores.astype(dtype, order="C")
+    return np.negative(scores, dtype=dtype, order="C")
 
 
 def as_scores(costs: Any, is_distance: bool) -> Any:

@@ -191,7 +191,12 @@ def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
 
 def _sum_block(block: Block) -> Columns:
     with np.errstate(invalid="ignore", over="ignore"):
-        others = block.others.sum(axis=1, where=block.is_other(), dtype=np.float64)
+        others = np.concatenate(
+            [
+                piece.others.sum(axis=1, where=block.is_other(piece.rows), dtype=float)
+                for piece in block.pieces()
+            ]
+        )
     return {
         "mates": np.bincount(block.mate_rows, block.mates.astype(float), len(others)),
         "n_mates": block.n_mates,

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from skcmc._arrays import Array, reduce_runs
+from skcmc._arrays import Array, reduce_runs, sort_runs
 from skcmc._labels import preview
 from skcmc._scores._blocks import Block
 from skcmc._scores._mistakes import warn_of_direction
@@ -17,13 +17,11 @@ from skcmc._warnings import warn
 from skcmc.identification._counting import (
     TIES,
     Standing,
-    find_leaders,
-    stand_all_mates,
-    stand_best_mates,
-    ties_lost_by_all_mates,
-    ties_lost_by_best_mates,
+    best_mates,
+    stand_mates,
     top_identities,
 )
+from skcmc.identification._fixed_ties import ties_lost
 from skcmc.identification._precision import precision_figures
 from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
 from skcmc.identification._single_shot import single_shot_chances
@@ -92,7 +90,7 @@ def rank_probes(
         _warn_if_mates_trail(columns, has_mate, gallery.is_distance)
 
     ranks: Ranks = TiedRanks(
-        columns["ahead"] + columns["lost"],
+        columns["passed"],
         columns["tied"] * (ties == "average"),
         columns["tied_mates"],
     )
@@ -146,43 +144,35 @@ def _count_probes(search: Search, has_mate: Array, unmatched: str) -> Array:
 def _rank_block(
     block: Block, ties: str, method: str | None, single_shot: bool
 ) -> Columns:
-    leaders = find_leaders(block)
+    mate, tied_mates = best_mates(block)
+    if method is None:
+        mates, n_mates = mate.cost[block.n_mates > 0], np.sign(block.n_mates)
+    else:
+        mates, n_mates = sort_runs(block.mates, block.n_mates), block.n_mates
+    standing, other = stand_mates(block, mates, n_mates)
     # A tie taken as one group is passed only at its end.
     rule = "pessimistic" if ties == "group" else ties
-    if method is None or block.n_mates.max() <= 1:
-        best = stand_best_mates(block, leaders)
-        best_lost = ties_lost_by_best_mates(block, leaders, best.tied, rule)
-        rows = block.mate_rows
-        mates, every, lost = (
-            block.mates,
-            Standing(best.ahead[rows], best.tied[rows]),
-            best_lost[rows],
-        )
-    else:
-        mates, every = stand_all_mates(block, leaders)
-        lost = ties_lost_by_all_mates(block, every, rule)
-        ahead, passed = (
-            reduce_runs(np.minimum, counts, block.n_mates, 0)
-            for counts in (every.ahead, every.ahead + lost)
-        )
-        through = reduce_runs(np.minimum, every.ahead + every.tied, block.n_mates, 0)
-        best, best_lost = Standing(ahead, through - ahead), passed - ahead
+    passed = standing.ahead + ties_lost(block, n_mates, standing.tied, rule)
+    ahead, through, first_passed = (
+        reduce_runs(np.minimum, counts, n_mates, 0)
+        for counts in (standing.ahead, standing.ahead + standing.tied, passed)
+    )
     columns = {
-        "ahead": best.ahead,
-        "tied": best.tied,
-        "lost": best_lost,
-        "tied_mates": leaders.tied_mates,
+        "ahead": ahead,
+        "tied": through - ahead,
+        "passed": first_passed,
+        "tied_mates": tied_mates,
         "n_mates": block.n_mates,
         "n_others": block.n_others,
-        "mate_cost": leaders.mate,
-        "other_cost": leaders.other,
-        "top": top_identities(block, leaders),
+        "mate_cost": mate.cost,
+        "other_cost": other.cost,
+        "top": top_identities(block, mate, other),
     }
     if method is not None:
         if ties not in ("average", "group"):
-            every = Standing(every.ahead + lost, np.zeros_like(lost))
+            standing = Standing(passed, np.zeros_like(passed))
         columns["map"], columns["minp"] = precision_figures(
-            mates, block.n_mates, every, method, as_group=ties == "group"
+            mates, n_mates, standing, method, as_group=ties == "group"
         )
     if single_shot:
         columns["chances"] = single_shot_chances(block, rule)
@@ -193,6 +183,8 @@ def _warn_if_mates_trail(columns: Columns, has_mate: Array, is_distance: bool) -
     """Warn if mates rank both far and significantly worse than chance."""
     n_others = columns["n_others"][has_mate]
     beaten_by = columns["ahead"][has_mate] / n_others
+    if beaten_by @ columns["n_mates"][has_mate] < 0.8 * len(beaten_by):
+        return  # this bounds the quantiles below, and spares their powers
     # By chance this is uniform on [0, 1], however many mates a probe has.
     quantiles = 1 - (1 - beaten_by) ** columns["n_mates"][has_mate]
     error = np.sqrt(((n_others + 2) / (12 * n_others)).sum()) / len(n_others)

@@ -175,7 +175,8 @@ class IdentificationResult(Result):
                 for k in ranks
             ]
         )
-        return ranks, low, high
+        # The true curve never falls, so a bound at one rank holds at all later ones.
+        return ranks, np.maximum.accumulate(low), high
 
     def _confused_identities(self) -> Array:
         counts = self._table.counted > 0

@@ -12,11 +12,14 @@ from skcmc._scores._blocks import Block
 def single_shot_chances(block: Block, ties: str) -> Array:
     """Return the chance of each probe (row) at each rank among identities."""
     sizes = np.bincount(block.column_codes)
-    chances = np.zeros((len(block.others), len(sizes)))
+    chances = np.zeros((len(block), len(sizes)))
     starts = run_starts(block.n_mates)
-    for row in np.flatnonzero(block.n_mates).tolist():
+    rows = (costs for piece in block.pieces() for costs in piece.others)
+    for row, costs in enumerate(rows):
+        if not block.n_mates[row]:
+            continue
         span = slice(starts[row], starts[row] + block.n_mates[row])
-        costs, mates = block.others[row], block.mates[span]
+        mates = block.mates[span]
         if ties in ("first", "last"):
             costs, mates = _untie(costs, mates, block.mate_columns[span], ties)
         mates, repeats = np.unique(mates, return_counts=True)
@@ -39,7 +42,6 @@ def _untie(
     costs: Array, mates: Array, columns: Array, ties: str
 ) -> tuple[Array, Array]:
     """Replace costs by their places in a stable sort."""
-    costs = costs.copy()
     costs[columns] = mates
     order = np.arange(len(costs))[:: 1 if ties == "first" else -1]
     places = np.argsort(order[np.argsort(costs[order], kind="stable")])

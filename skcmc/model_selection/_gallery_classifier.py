@@ -12,7 +12,7 @@ from skcmc._arrays import Array
 from skcmc._scores._fusion import FUSIONS
 from skcmc._scores._pairwise import Metric, PairwiseDistances
 from skcmc._scores._search import Gallery, Probes, Search
-from skcmc._scores._sweep import sweep
+from skcmc._scores._sweep import Blocks
 from skcmc._validation import check_option
 
 
@@ -125,4 +125,5 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         nobody = np.full(X.shape[0], -1)
         search = Search(Probes(X, nobody, None, False), gallery, nobody, None, True)
         columns = np.argsort(gallery.identities)
-        return sweep(search, lambda block: {"costs": block.others[:, columns]})["costs"]
+        pieces = (piece for block in Blocks(search) for piece in block.pieces())
+        return np.vstack([piece.others[:, columns] for piece in pieces])

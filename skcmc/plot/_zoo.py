@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
 # The share of the data's extent that a name keeps free around it.
-_NAME_ROOM = (0.14, 0.05)
+_NAME_ROOM = (0.18, 0.05)
+_NAME_LENGTH = 10
 
 
 class ZooDisplay(BaseDisplay):
@@ -117,28 +118,37 @@ class ZooDisplay(BaseDisplay):
         ]
         name = self.name if name is None else name
         self._start(ax, despine)
+        n_drawn = len(self.ax_.lines)
+        styles = [_style(kind, animals, name, n_drawn) for kind in kinds]
         self._draw(
             [
                 (points[animals == kind, 0], points[animals == kind, 1])
                 for kind in kinds
             ],
-            curve_styles([_style(kind, animals, name) for kind in kinds], curve_kwargs),
+            curve_styles(styles, curve_kwargs),
         )
         if self.identities is not None:
             for row in _rows_to_name(points, animals, n_named):
-                self.ax_.annotate(
-                    plain(str(np.asarray(self.identities)[row])),
-                    tuple(points[row]),
-                    xytext=(0, 4),
-                    textcoords="offset points",
-                    ha="center",
-                    fontsize="x-small",
-                    parse_math=False,
-                )
-        self.ax_.margins(0.08)
+                self._name_point(np.asarray(self.identities)[row], points[row])
+        self.ax_.margins(0.1, 0.06)
         self.ax_.set(xlabel="Mean Genuine Score", ylabel="Mean Impostor Score")
         draw_legend(self.ax_, "best", fontsize="small")
         return self
+
+    def _name_point(self, identity: object, point: Array) -> None:
+        text = plain(str(identity))
+        if len(text) > _NAME_LENGTH:
+            half = _NAME_LENGTH // 2
+            text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
+        self.ax_.annotate(
+            text,
+            (point[0], point[1]),
+            xytext=(0, 4),
+            textcoords="offset points",
+            ha="center",
+            fontsize="x-small",
+            parse_math=False,
+        )
 
     @classmethod
     def from_result(cls, result: Menagerie, **options: Any) -> Self:
@@ -221,7 +231,8 @@ class ZooDisplay(BaseDisplay):
         return cls.from_result(menagerie(**problem), **drawing)
 
 
-def _style(kind: str, animals: Array, name: str | None) -> Style:
+def _style(kind: str, animals: Array, name: str | None, n_drawn: int) -> Style:
+    """Give each animal its own colour, and other ones to a zoo drawn over it."""
     count = str(np.count_nonzero(animals == kind))
     style = {
         "label": legend_label(kind if name is None else f"{name}: {kind}", count),
@@ -229,7 +240,8 @@ def _style(kind: str, animals: Array, name: str | None) -> Style:
         "marker": _MARKERS.get(kind, "D"),
         "markersize": 5,
     }
-    return style | ({"color": "0.65"} if kind == "normal" else {})
+    index = [*_MARKERS, kind].index(kind)
+    return style | {"color": f"C{n_drawn + index - 1}" if index else "0.65"}
 
 
 def _rows_to_name(points: Array, animals: Array, n_named: int) -> list[int]:

@@ -1,14 +1,16 @@
 """How many pairs each threshold accepts. Values are sorted, never indices."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from skcmc._arrays import Array, begins_run, running_total
 from skcmc.verification._pairs import Chunk, Pairs
 
-_COSTS_AT_A_TIME = 2**20
+_COSTS_AT_A_TIME = 2**17
+_HELD_BACK_ONE_IN = 256
+_Weighted: TypeAlias = tuple[Array, Array | None]
 
 
 class Counts(NamedTuple):
@@ -55,17 +57,47 @@ def observed(
 def accepted(side: Iterable[Chunk], weights: Array | None, thresholds: Array) -> Array:
     """Return 0, the weight under and up to each sorted threshold, and the total."""
     totals = np.zeros(2 * len(thresholds) + 2, dtype=int if weights is None else float)
-    # Batches outgrow the thresholds, or searching them would outweigh sorting.
-    for batch in _batches(side, max(_COSTS_AT_A_TIME, 4 * len(thresholds))):
-        costs = np.concatenate([chunk.costs for chunk in batch])
-        if weights is None:
-            costs.sort()
-            totals += _places(costs, thresholds)
-        else:
-            order = costs.argsort()
-            spread = np.concatenate([chunk.spread(weights) for chunk in batch])
-            totals += running_total(spread[order])[_places(costs[order], thresholds)]
+    for costs, spread in _sorted_batches(side, weights, len(thresholds)):
+        skipped = int(thresholds.searchsorted(costs[0]))  # these accept none
+        places = _places(costs, thresholds[skipped:])
+        totals[2 * skipped :] += (
+            places if spread is None else running_total(spread)[places]
+        )
     return totals
+
+
+def _sorted_batches(
+    side: Iterable[Chunk], weights: Array | None, n_thresholds: int
+) -> Iterator[_Weighted]:
+    """Yield all costs with their weights, in sorted batches that are not empty.
+
+    The best few of each batch are held back for a last one. For a good model's
+    impostors, the rest then lies beyond nearly all thresholds and needs no search.
+    """
+    held_back = []
+    # Batches outgrow the thresholds, or searching them would outweigh sorting.
+    for batch in _batches(side, max(_COSTS_AT_A_TIME, 2 * n_thresholds)):
+        costs, spread = _sort(
+            [(c.costs, None if weights is None else c.spread(weights)) for c in batch]
+        )
+        cut = len(costs) // _HELD_BACK_ONE_IN
+        yield costs[cut:], None if spread is None else spread[cut:]
+        if cut:
+            held_back.append(
+                (costs[:cut].copy(), None if spread is None else spread[:cut].copy())
+            )
+    if held_back:
+        yield _sort(held_back)
+
+
+def _sort(parts: list[_Weighted]) -> _Weighted:
+    costs = np.concatenate([costs for costs, _ in parts])
+    weights = [spread for _, spread in parts if spread is not None]
+    if not weights:
+        costs.sort()
+        return costs, None
+    order = costs.argsort()
+    return costs[order], np.concatenate(weights)[order]
 
 
 def _places(costs: Array, thresholds: Array) -> Array:

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from skcmc._arrays import Array, ratio
+from skcmc._arrays import Array, ratio, slices
 from skcmc._statistics import Statistic
 from skcmc._thresholds import last_within
 from skcmc.verification._pairs import Chunk
+
+_COSTS_AT_A_TIME = 2**16
 
 
 def roc_figure(statistic: Statistic, tp: Array, fp: Array) -> float:
@@ -38,9 +40,11 @@ def moments(side: Iterable[Chunk], weights: Array | None) -> tuple[float, float]
     """Return the mean and the population variance of some costs."""
     rows = []
     for chunk in side:
-        if chunk.costs.size:
-            spread = None if weights is None else chunk.spread(weights)
-            rows.append(_moments(chunk.costs, spread))
+        spread = None if weights is None else chunk.spread(weights)
+        for part in slices(len(chunk.costs), _COSTS_AT_A_TIME):
+            rows.append(
+                _moments(chunk.costs[part], None if spread is None else spread[part])
+            )
     totals, means, variances = np.array(rows).T
     with np.errstate(invalid="ignore", over="ignore"):
         mean = means[0] + np.average(means - means[0], weights=totals)
@@ -51,10 +55,11 @@ def _moments(costs: Array, weights: Array | None) -> tuple[float, float, float]:
     with np.errstate(invalid="ignore", over="ignore"):
         # Offsets from one of the costs are small, so their squares keep their digits.
         origin = costs[0 if weights is None else weights.argmax()]
-        offsets = np.subtract(costs, origin, dtype=np.promote_types(costs.dtype, float))
+        offsets = costs.astype(np.promote_types(costs.dtype, float))
+        offsets -= origin
         weighted = offsets if weights is None else offsets * weights
         total = len(costs) if weights is None else weights.sum()
-        mean = weighted.sum() / total
+        mean = np.einsum("i->", weighted) / total
         squares = np.einsum("i,i->", weighted, offsets)
         return total, origin + mean, np.maximum(squares / total - mean**2, 0)
 

@@ -14,7 +14,7 @@ from skcmc._scores._table import as_floats, as_row_table, column_names, refuse_n
 from skcmc._validation import as_numbers, check_length, check_option, check_weights
 from skcmc.verification._pairs import Chunk, Pairs, matrix_pairs
 
-_PAIRS_AT_A_TIME = 2**20
+_PAIRS_AT_A_TIME = 2**17
 
 
 def prepare_pairs(
@@ -98,8 +98,8 @@ def _listed_pairs(
 
     sides = []
     for kind, chosen in (("genuine", is_genuine), ("impostor", ~is_genuine)):
-        chunks = _chunks(floats, chosen if weights is None else chosen & (weights > 0))
-        count = sum(len(chunk.costs) for chunk in chunks)
+        counted = chosen if weights is None else chosen & (weights > 0)
+        count = int(np.count_nonzero(counted))
         if not count:
             cause = (
                 "their weights are 0"
@@ -110,10 +110,7 @@ def _listed_pairs(
                 f"There is no {kind} pair: {cause}. Error rates need both genuine and "
                 "impostor pairs."
             )
-        if not is_distance:
-            for chunk in chunks:
-                np.negative(chunk.costs, out=chunk.costs)
-        sides.append((chunks, count))
+        sides.append((_chunks(floats, counted, count, is_distance), count))
     options: dict[str, object] = {
         "score_type": "distance" if is_distance else "similarity"
     }
@@ -132,11 +129,20 @@ def _listed_pairs(
     )
 
 
-def _chunks(scores: Array, chosen: Array) -> list[Chunk]:
-    return [
-        Chunk(scores[part][chosen[part]], part.start, chosen[part])
-        for part in slices(len(scores), _PAIRS_AT_A_TIME)
-    ]
+def _chunks(scores: Array, chosen: Array, count: int, is_distance: bool) -> list[Chunk]:
+    """Copy the chosen scores into one array of costs, in chunks that fit the cache."""
+    free, chunks = np.empty(count, dtype=scores.dtype), []
+    convert = np.positive if is_distance else np.negative
+    is_rare = count < 0.9 * len(scores)  # a mask is faster only over long runs
+    for part in slices(len(scores), _PAIRS_AT_A_TIME):
+        some = (
+            scores[part].compress(chosen[part])
+            if is_rare
+            else scores[part][chosen[part]]
+        )
+        costs, free = free[: len(some)], free[len(some) :]
+        chunks.append(Chunk(convert(some, out=costs), part.start, chosen[part]))
+    return chunks
 
 
 def _is_genuine(y_true: Array, pos_label: Any) -> Array:

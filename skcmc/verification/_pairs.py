@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import get_config
 
 from skcmc._arrays import Array
-from skcmc._scores._blocks import Block
+from skcmc._scores._blocks import Block, Piece
 from skcmc._scores._search import Search
 from skcmc._scores._sweep import Blocks
 from skcmc._scores._table import read_rows
@@ -115,23 +115,23 @@ class _Reread:
 def _split(blocks: Blocks) -> Iterator[tuple[Chunk, Chunk]]:
     first, weights = 0, blocks.search.weights
     for block in blocks:
-        n_rows = len(block.others)
-        counts = np.ones(n_rows, dtype=bool)
+        counts = np.ones(len(block), dtype=bool)
         if weights is not None:
-            counts = weights[first : first + n_rows] > 0
+            counts = weights[first : first + len(block)] > 0
+        others = [_others(block, piece, counts[piece.rows]) for piece in block.pieces()]
         yield (
             Chunk(block.mates[counts[block.mate_rows]], first, block.n_mates * counts),
-            Chunk(_others(block, counts), first, block.n_others * counts),
+            Chunk(np.concatenate(others), first, block.n_others * counts),
         )
-        first += n_rows
+        first += len(block)
 
 
-def _others(block: Block, counts: Array) -> Array:
-    is_kept = block.others != np.inf
-    if np.count_nonzero(is_kept) < block.n_others.sum():
-        is_kept = block.is_other()  # some real scores are infinite too
+def _others(block: Block, piece: Piece, counts: Array) -> Array:
+    is_kept = piece.others != np.inf
+    if np.count_nonzero(is_kept) < block.n_others[piece.rows].sum():
+        is_kept = block.is_other(piece.rows)  # some real scores are infinite too
     is_kept[~counts] = False
-    return block.others[is_kept]
+    return piece.others[is_kept]
 
 
 def _checksum(chunk: Chunk) -> int:

@@ -8,12 +8,19 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import skcmc
+from skcmc._scores import _blocks
 from tests.identification import loops
 from tests.identification.loops import TIES, random_search
 
 SEEDS = range(12)
 FUSIONS = ("median", "mean", "best", None)
 close = partial(assert_allclose, rtol=0, atol=1e-12)
+
+
+@pytest.fixture(autouse=True)
+def _small_pieces(monkeypatch):
+    for size in ("_PIECE_SCORES", "_FUSED_PIECE_SCORES", "_BLOCK_MATES"):
+        monkeypatch.setattr(_blocks, size, 25)
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)

@@ -17,6 +17,7 @@ def pairs(request, monkeypatch):
     """A list of pairs, its result, and the list without pairs of no weight."""
     monkeypatch.setattr(_input, "_PAIRS_AT_A_TIME", 17)
     monkeypatch.setattr(_counts, "_COSTS_AT_A_TIME", 30)
+    monkeypatch.setattr(_counts, "_HELD_BACK_ONE_IN", 5)
     seed = request.param
     rng = np.random.default_rng(seed)
     y = rng.random(200) < (0.1, 0.5, 0.9)[seed % 3]

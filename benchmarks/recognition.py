@@ -1,0 +1,200 @@
+"""Ranks, re-identification and verification beside scikit-learn, NumPy and pandas."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score, top_k_accuracy_score
+
+import skcmc
+from benchmarks import workloads
+from benchmarks.harness import Case
+from benchmarks.workloads import ReidSet
+
+# Probes on which a peer's partial answer is finished by a plain loop.
+_CHECKED = 200
+_PRODUCT_ROWS = 2048
+
+
+def cases(seed: int) -> Iterator[Case]:
+    yield whole_cmc(seed)
+    yield small_fold(seed)
+    query, gallery = workloads.market1501(seed=seed)
+    distances = workloads.cosine_distances(query.embeddings, gallery.embeddings)
+    yield reid("Market-1501 shape", query, gallery, distances, target=6)
+    yield median_fusion(query, gallery, distances)
+    yield reid("the same, 100 distinct scores", query, gallery, distances.round(2))
+    for side in (query, gallery):
+        side.ids[side.ids < 200] = 0
+    yield reid("the same, one identity of 3,500", query, gallery, distances)
+    query, gallery = workloads.market1501(weak=True, seed=seed)
+    distances = workloads.cosine_distances(query.embeddings, gallery.embeddings)
+    yield reid("Market-1501 shape, weak model", query, gallery, distances, target=4)
+    del distances
+    yield embeddings(seed)
+    yield verification(seed)
+
+
+def whole_cmc(seed: int) -> Case:
+    y, scores = workloads.classifier_scores(seed=seed)
+    return Case(
+        "whole CMC, 50,000 x 1,000",
+        lambda: skcmc.cmc_curve(y, scores)[1][4],
+        {"top_k_accuracy_score": partial(top_k_accuracy_score, y, scores, k=5)},
+        partial(assert_allclose, atol=1e-4),  # a float32 tie or two
+        target=50,
+        megabytes=32,
+        repeats=3,
+    )
+
+
+def small_fold(seed: int) -> Case:
+    y, scores = workloads.classifier_scores(200, 40, seed=seed)
+
+    def repeated(metric: Any) -> float:
+        return [metric(y, scores, k=5, labels=np.arange(40)) for _ in range(100)][-1]
+
+    return Case(
+        "100 calls on a 200 x 40 fold",
+        partial(repeated, skcmc.cmc_rank_k),
+        {"top_k_accuracy_score": partial(repeated, top_k_accuracy_score)},
+        assert_allclose,
+        target=1,
+    )
+
+
+def evaluate(
+    query: ReidSet, gallery: ReidSet, scores: Any, **options: Any
+) -> skcmc.ReidResult:
+    result = skcmc.evaluate_reid(
+        query.ids,
+        scores,
+        labels=gallery.ids,
+        cameras=query.cameras,
+        gallery_cameras=gallery.cameras,
+        **options,
+    )
+    result.summary()
+    return result
+
+
+def check_precision(
+    query: ReidSet,
+    gallery: ReidSet,
+    result: skcmc.ReidResult,
+    order: Any,
+    tolerance: float,
+) -> None:
+    """Finish a re-ID script's work on some sorted rows, and compare the APs."""
+    theirs = []
+    for probe, columns in enumerate(order[:_CHECKED]):
+        is_mate = gallery.ids[columns] == query.ids[probe]
+        places = np.flatnonzero(
+            is_mate[~is_mate | (gallery.cameras[columns] != query.cameras[probe])]
+        )
+        theirs.append(
+            np.mean(np.arange(1, len(places) + 1) / (places + 1))
+            if places.size
+            else np.nan
+        )
+    assert_allclose(
+        result.rows()["average_precision"][:_CHECKED], theirs, atol=tolerance
+    )
+
+
+def reid(
+    shape: str,
+    query: ReidSet,
+    gallery: ReidSet,
+    distances: Any,
+    target: float | None = None,
+) -> Case:
+    def check(_: Any, order: Any) -> None:
+        # argsort breaks ties as it likes, so rank by the order that it gave.
+        places = np.argsort(order[:_CHECKED], axis=1)
+        some = ReidSet(*(column[:_CHECKED] for column in vars(query).values()))
+        check_precision(query, gallery, evaluate(some, gallery, places), order, 1e-12)
+        stable = np.argsort(distances[:_CHECKED], axis=1, kind="stable")
+        check_precision(
+            query,
+            gallery,
+            evaluate(query, gallery, distances, ties="first"),
+            stable,
+            1e-12,
+        )
+
+    return Case(
+        f"evaluate_reid, {shape}",
+        partial(evaluate, query, gallery, distances),
+        {"np.argsort alone": partial(np.argsort, distances, axis=1)},
+        check,
+        target=target,
+        megabytes=32 if target else None,
+        repeats=3,
+    )
+
+
+def median_fusion(query: ReidSet, gallery: ReidSet, distances: Any) -> Case:
+    def check(rates: Any, medians: pd.DataFrame) -> None:
+        fused = medians.to_numpy().T
+        ahead = (fused < fused[np.arange(len(fused)), query.ids, None]).sum(axis=1)
+        assert_allclose(
+            rates[:20], [np.mean(ahead < k) for k in range(1, 21)], atol=1e-3
+        )
+
+    return Case(
+        "CMC with median fusion, the same matrix",
+        lambda: skcmc.cmc_curve(
+            query.ids, distances, labels=gallery.ids, score_type="distance"
+        )[1],
+        {
+            "pandas groupby median alone": lambda: (
+                pd.DataFrame(distances.T).groupby(gallery.ids).median()
+            )
+        },
+        check,
+        target=6,
+        repeats=3,
+    )
+
+
+def embeddings(seed: int) -> Case:
+    query, gallery = workloads.msmt17(seed=seed)
+    products = np.zeros((_PRODUCT_ROWS, len(gallery.ids)), dtype=np.float32)
+
+    def product() -> Any:
+        """Multiply into one warm buffer, which is faster than filling 3.8 GB."""
+        for start in reversed(range(0, len(query.ids), _PRODUCT_ROWS)):
+            rows = query.embeddings[start : start + _PRODUCT_ROWS]
+            np.matmul(rows, gallery.embeddings.T, out=products[: len(rows)])
+        return products[:_CHECKED]
+
+    distances = skcmc.PairwiseDistances(
+        query.embeddings, gallery.embeddings, metric="cosine"
+    )
+    return Case(
+        "evaluate_reid from embeddings, MSMT17 shape, n_jobs=2",
+        partial(evaluate, query, gallery, distances, n_jobs=2),
+        {"the bare matrix product": product},
+        lambda ours, theirs: check_precision(
+            query, gallery, ours, np.argsort(-theirs), 1e-4
+        ),
+        target=1 / 1.5,
+        megabytes=300,
+        repeats=2,
+    )
+
+
+def verification(seed: int) -> Case:
+    y, scores = workloads.verification_scores(seed=seed)
+    return Case(
+        "verification summary, 10 million pairs",
+        lambda: skcmc.evaluate_verification(y, scores).summary()["auc"],
+        {"roc_auc_score": partial(roc_auc_score, y, scores)},
+        partial(assert_allclose, rtol=1e-12),
+        target=40,
+        repeats=3,
+    )
