@@ -99,10 +99,10 @@ def detect_detection_format(path: PathLike, truth: Boxes) -> str:
     if not path.is_dir() and (name := _markup_format(path)):
         return name
     files = detection_files(path)
-    if _voc.are_per_class(files, truth):
-        return "voc"
-    # Without a single line, any format reads alike, and YOLO's may have options.
-    return _text_format(path, files, if_empty="yolo")
+    lines = sample_lines(files)
+    if _are_fractions(lines) or (truth._images.are_normalized and not lines):
+        return _format_of_fractions(path, lines)
+    return "voc" if _voc.are_per_class(files, truth) else "text"
 
 
 def _markup_format(path: Path) -> str | None:
@@ -113,23 +113,27 @@ def _markup_format(path: Path) -> str | None:
     return {"{": "coco", "[": "coco", "<": "voc"}.get(start)
 
 
-def _text_format(path: Path, files: list[Path], if_empty: str | None = None) -> str:
-    """Tell YOLO's fractions from pixels by the last four numbers of some lines."""
+def _text_format(path: Path, files: list[Path]) -> str:
     lines = sample_lines(files)
-    if not lines and if_empty:
-        return if_empty
+    if not lines:
+        raise ReadError(f"{path} holds no box to tell its format by. Check the path.")
+    return _format_of_fractions(path, lines) if _are_fractions(lines) else "text"
+
+
+def _are_fractions(lines: list[list[str]]) -> bool:
+    """Go by the last four fields, since a class name may hold numbers too."""
     numbers = [float(f) for fields in lines for f in fields[1:][-4:] if is_number(f)]
-    if not numbers:
-        raise ReadError(f"{path} holds no line with a box. Check the path.")
-    if not look_normalized(np.array(numbers)):
-        return "text"
-    if any(is_number(fields[0]) for fields in lines):
-        return "yolo"
-    raise ReadError(
-        f"{path} has fractions of the image, as YOLO does, but class names where YOLO "
-        "has numbers. State the format: yolo for centre and size, or text with a "
-        "box_format."
-    )
+    return look_normalized(np.array(numbers))
+
+
+def _format_of_fractions(path: Path, lines: list[list[str]]) -> str:
+    if lines and not any(is_number(fields[0]) for fields in lines):
+        raise ReadError(
+            f"{path} has fractions of the image, as YOLO does, but names where YOLO "
+            "has class numbers. State the format: yolo for centre and size, or text "
+            "with a box_format."
+        )
+    return "yolo"
 
 
 def _stated_sizes(path: PathLike) -> dict[str, Size]:

@@ -1,11 +1,14 @@
 """From the classes that a file states to labels that both sides share."""
 
+import unicodedata
 from typing import Any
+
+import numpy as np
 
 from skcmc._labels import is_text, preview
 from skcmc._warnings import warn
 from skcmc.detection._boxes import Boxes
-from skcmc.io._boxes._names import LONGEST_NAME, Names, as_index, check_name
+from skcmc.io._boxes._names import Names, as_index, clean_name
 from skcmc.io._boxes._rows import Coded
 
 
@@ -17,9 +20,9 @@ def truth_labels(classes: Coded, names: Names | None) -> Coded:
     """Name the classes of a text file. Without names, numbers stay numbers."""
     indices = [as_index(value) for value in classes.values]
     if names is not None:
-        return look_up(classes, names, "names")
+        return _cleaned(look_up(classes, names, "names"))
     if None in indices:
-        return _checked(classes)
+        return _cleaned(classes)
     return classes._replace(values=indices)
 
 
@@ -40,8 +43,9 @@ def detection_labels(classes: Coded, truth: Boxes, names: Names | None) -> Coded
             f"{preview(truth._labels, 3)}. Pass prediction_names, which gives the name "
             "of each number.",
         )
+    classes = _cleaned(classes)
     _warn_of_spelling(classes, known)
-    return _checked(classes)
+    return classes
 
 
 def known_labels(truth: Boxes) -> set[str]:
@@ -50,8 +54,8 @@ def known_labels(truth: Boxes) -> set[str]:
 
 
 def plain_spelling(name: str) -> str:
-    """Level letter case, spaces and underscores."""
-    return name.lower().replace("_", " ")
+    """Level letter case, spaces and underscores, and how accents are stored."""
+    return unicodedata.normalize("NFC", name).lower().replace("_", " ")
 
 
 def look_up(classes: Coded, names: Names, argument: str) -> Coded:
@@ -73,7 +77,7 @@ def look_up(classes: Coded, names: Names, argument: str) -> Coded:
                 f"{min(names)} to {max(names)}. Pass the full list, or a mapping from "
                 "numbers to names if they start at 1.",
             )
-    return _checked(classes._replace(values=labels))
+    return classes._replace(values=labels)
 
 
 def _as_numbers(classes: Coded) -> Coded:
@@ -88,11 +92,10 @@ def _as_numbers(classes: Coded) -> Coded:
     return classes._replace(values=indices)
 
 
-def _checked(classes: Coded) -> Coded:
-    for name in classes.values:
-        if not 0 < len(name) <= LONGEST_NAME:
-            check_name(name, classes.place_of(name))
-    return classes
+def _cleaned(classes: Coded) -> Coded:
+    _, first_rows = np.unique(classes.codes, return_index=True)
+    pairs = zip(classes.values, first_rows.tolist(), strict=True)
+    return classes._replace(values=[clean_name(n, classes.place(r)) for n, r in pairs])
 
 
 def _warn_of_spelling(classes: Coded, known: set[str]) -> None:

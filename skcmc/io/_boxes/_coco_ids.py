@@ -7,7 +7,7 @@ from typing import Any
 from skcmc._arrays import Array
 from skcmc.io._boxes._classes import truth_labels
 from skcmc.io._boxes._coco_json import Category, Id, Image
-from skcmc.io._boxes._names import as_index, check_name
+from skcmc.io._boxes._names import as_index, clean_name
 from skcmc.io._boxes._rows import Coded
 from skcmc.io._text import ReadError
 
@@ -30,7 +30,8 @@ def category_names(name: str, categories: list[Category]) -> dict[Id, Any]:
     for position, category in enumerate(categories):
         place = f"{name}, field categories[{position}]"
         label = str(category.id if category.name in (None, "") else category.name)
-        if names.setdefault(category.id, check_name(label, place)) != label:
+        label = clean_name(label, place)
+        if names.setdefault(category.id, label) != label:
             raise ReadError(
                 f"{place}: the category id {category.id!r:.60} is repeated, for "
                 f"{names[category.id]!r} and {label!r}. Give each category its own."

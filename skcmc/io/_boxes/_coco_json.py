@@ -101,8 +101,9 @@ def _decode_file(path: Path, kind: Any) -> Any:
     content = read_bytes(path)
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
-    except msgspec.ValidationError:
-        if content.isascii() and not _UPPER_CASE_KEY.search(content):
+    except msgspec.ValidationError as error:
+        # Only `convert` names the field of a box that has too many numbers.
+        if "at most" not in str(error) and not _UPPER_CASE_KEY.search(content):
             raise
     except (msgspec.DecodeError, UnicodeError):
         pass

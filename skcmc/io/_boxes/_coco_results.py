@@ -1,5 +1,6 @@
 """COCO's detections: a list of results, or a second data set with scores."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,10 +26,13 @@ from skcmc.io._boxes._rows import Coded, Rows, detection_boxes, warn_of_better_r
 
 def read_detections(source: Any, truth: Boxes, options: Options) -> Boxes:
     name, results = source_name("detections", source), load_results(source)
+    files = None if results.images else _named_files(results, truth)
     if results.images:
         images, scale = _join_images(name, results, truth)
+    elif files is not None:
+        images, scale = ImageIndex(truth).find(files), None
     else:
-        images, scale = _find_images(results, truth), None
+        images, scale = _find_by_id(results.image_ids, truth), None
     names = options.detection_names(truth)
     stated = None if options.prediction_names else _stated_names(name, results)
     if stated is None:
@@ -39,8 +43,10 @@ def read_detections(source: Any, truth: Boxes, options: Options) -> Boxes:
     if scale is None:
         refuse_pixels(rows, truth)
     found = detection_boxes(rows, results.scores, truth)
-    if stated is None and (names or not _is_coco(truth)):
-        readings = _shifted(name, rows, results.category_ids, names)
+    if stated is None and (names or files is not None):
+        readings = _shifted(
+            name, rows, results.category_ids, names or truth._categories
+        )
         warn_of_better_reading(truth, found, readings)
     return found
 
@@ -49,16 +55,26 @@ def _is_coco(truth: Boxes) -> bool:
     return isinstance(truth._categories, Categories)
 
 
-def _find_images(results: Results, truth: Boxes) -> Array:
-    """Go by id, unless results name the truth's files, as Ultralytics' do."""
+def _find_by_id(ids: Coded, truth: Boxes) -> Array:
+    return find_ids(ids, truth._images.ids, "the truth's images")
+
+
+def _named_files(results: Results, truth: Boxes) -> Coded | None:
+    """Return the images' names, unless the results go by the ids of COCO truth.
+
+    Ultralytics never sees those ids: it writes the file's stem, and lately its name.
+    """
     ids = results.image_ids
     if results.file_names:
-        index, files = ImageIndex(truth), Coded.of(results.file_names, ids.place)
-        if all(name and index.has_one(name) for name in files.values):
-            return index.find(files)
-    if _is_coco(truth):
-        return find_ids(ids, truth._images.ids, "the truth's images")
-    return ImageIndex(truth).find(ids)
+        files = Coded.of(results.file_names, ids.place)
+        if ImageIndex(truth).has_all(files.values):
+            return files
+    if not _is_coco(truth):
+        return ids
+    are_words = all(isinstance(i, str) and not i.isdigit() for i in ids.values)
+    if are_words and set(ids.values).isdisjoint(truth._images.ids):
+        return ids if ImageIndex(truth).has_all(ids.values) else None
+    return None
 
 
 def _join_images(
@@ -74,7 +90,7 @@ def _join_images(
         lambda row: f"{name}, field images[{used[row]}]",
     )
     if _is_coco(truth) and not any([*files.values, *(truth._images.file_names or [])]):
-        return find_ids(ids, truth._images.ids, "the truth's images"), None
+        return _find_by_id(ids, truth), None
     if None in files.values:
         raise files.error(
             None,
@@ -131,7 +147,7 @@ def _label_by_name(stated: Coded, truth: Boxes) -> Coded:
     known = known_labels(truth)
 
     def label(pair: tuple[Any, str]) -> str:
-        key, name = pair
+        key, name = pair[0], " ".join(pair[1].split())
         # The id tells apart two classes of one name, and explains a name like "3".
         is_twin = categories.get(key) == f"{name} (id {key})"
         if is_twin or (name == str(key) and name not in known and key in categories):
@@ -148,13 +164,15 @@ def _label_by_name(stated: Coded, truth: Boxes) -> Coded:
     return stated.map(label)
 
 
-def _shifted(name: str, rows: Rows, ids: Coded, names: Names | None) -> dict[str, Rows]:
+def _shifted(
+    name: str, rows: Rows, ids: Coded, names: Mapping[Any, Any] | None
+) -> dict[str, Rows]:
     """Exporters differ on whether the first class of a list is 0 or 1."""
     numbers = [as_index(value) for value in ids.values]
     readings = {}
     for shift, change in ((-1, "lower"), (1, "higher")):
         shifted: list[Any] = [None if n is None else n + shift for n in numbers]
-        labels = shifted if names is None else [names.get(n) for n in shifted]
+        labels = [names.get(n) for n in shifted] if names else shifted
         message = (
             f"The detections in {name} would fit the truth far better if each "
             f"category_id were one {change}. Pass prediction_names as a mapping from "

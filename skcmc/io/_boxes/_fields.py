@@ -11,7 +11,7 @@ from skcmc.io._text import ReadError, read_lines
 
 _PUNCTUATION = re.compile("[,;|\"'#\x1a]")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d?[,.]\d{3}")
 _COLUMN_NAMES = {
     "score": "score|conf|confidence|prob|probability",
     "x": "x|x[01]|xmin|minx|xtl|left",
@@ -88,19 +88,19 @@ def _ends_like_box(fields: list[str]) -> bool:
 
 
 def _with_decimal_points(path: Path, rows: list[Line]) -> list[Line]:
-    numbers = [
-        (n, f) for n, fields in rows if _ends_like_box(fields) for f in fields[1:]
-    ]
+    numbers = [(n, f) for n, fields in rows if len(fields) > 4 for f in fields[1:]]
     commas = [(n, f) for n, f in numbers if _DECIMAL_COMMA.fullmatch(f)]
-    grouped = [(n, f) for n, f in commas if _THOUSANDS.fullmatch(f)]
-    if grouped and len(grouped) == len(commas):
-        number, field = grouped[0]
-        raise ReadError(
-            f"{path}, line {number}: the comma in {field} may mark decimals or "
-            "thousands. Save the file with decimal points and no thousands separator."
-        )
     if not commas:
         return rows
+    unclear = [(n, f) for n, f in numbers if _THOUSANDS.fullmatch(f) and "." in f]
+    if all(_THOUSANDS.fullmatch(f) for _, f in commas):
+        unclear = commas
+    if unclear:
+        number, field = unclear[0]
+        raise ReadError(
+            f"{path}, line {number}: the mark in {field} may stand for decimals or for "
+            "thousands. Save the file with decimal points and no thousands separator."
+        )
     return [
         (n, [f.replace(",", ".") if _DECIMAL_COMMA.fullmatch(f) else f for f in fields])
         for n, fields in rows

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from skcmc.io._text import ReadError, read_lines
 
-_CLASS_LISTS = re.compile(r"(\w*_)?(classes|classe?_?names|class_list|labels|names)")
-_NOTES = re.compile(
-    r"(readme|licen[cs]e|notes?|requirements|labelmap|train|val|valid|trainval|test)"
-    r"([._-].*)?"
+_COMPANIONS = re.compile(
+    r"(\w*[_.])?(classes|classe?_?names|class_list|labels|label_?map|names)"
+    r"|(readme|licen[cs]e)(\..*)?|notes?|train|val|valid|trainval|test"
 )
 _FOUR_NUMBERS = re.compile(r"""(?:[\s,;|"']{1,9}[-+]?[.,]?\d[\d.eE+-]{0,40}){4}""")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -70,19 +69,7 @@ def _visible(folder: Path) -> list[str]:
 
 def _is_companion(folder: Path, name: str, stem: str) -> bool:
     """Tell a class list or a note from the labels of an image or class of that name."""
-    is_class_list = _CLASS_LISTS.fullmatch(stem)
-    if not is_class_list and not (note := _NOTES.fullmatch(stem)):
+    if not _COMPANIONS.fullmatch(stem):
         return False
-    if (
-        not is_class_list
-        and note
-        and note[2]
-        and not stem.startswith(("readme", "lic"))
-    ):
-        return False  # test_001.txt is about an image
     lines = [line for line in read_lines(folder / name) if line.strip()]
-    if not lines:
-        return stem == "classes"
-    return stem.startswith(("readme", "lic")) or not any(
-        map(_FOUR_NUMBERS.search, lines)
-    )
+    return not any(map(_FOUR_NUMBERS.search, lines)) if lines else stem == "classes"

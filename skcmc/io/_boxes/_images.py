@@ -1,6 +1,7 @@
 """Finding the truth's images by name, and their sizes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ _SEVERAL = -1
 
 def stem(name: str) -> str:
     """Strip folders and an image's extension; any other dot belongs to the name."""
+    name = unicodedata.normalize("NFC", name)  # macOS takes accents apart
     return IMAGE_SUFFIX.sub("", name.replace("\\", "/").rpartition("/")[2])
 
 
@@ -53,18 +55,24 @@ class ImageIndex:
         """Return the position. An integer stands for a stem with any zeros in front."""
         if isinstance(name, int):
             return self._by_number.get(str(name).lstrip("0"))
-        if name in self._by_name:
-            return self._by_name[name]
-        return self._by_stem.get(stem(name), self._by_fallback.get(stem(name)))
+        return self._by_name.get(name, self._by_stem.get(stem(name)))
 
-    def has_one(self, name: str) -> bool:
-        return self.get(name) not in (None, _SEVERAL)
+    def positions(self, names: list[Any]) -> list[int | None]:
+        """Look up all names in one way: by the fallback only if no other fits."""
+        positions = [self.get(name) for name in names]
+        if any(position is not None for position in positions):
+            return positions
+        return [self._by_fallback.get(stem(str(name))) for name in names]
+
+    def has_all(self, names: list[Any]) -> bool:
+        return None not in names and {None, _SEVERAL}.isdisjoint(self.positions(names))
 
     def find(self, images: Coded) -> Array:
         """Return the position of each row's image."""
         positions = []
-        for name in images.values:
-            position = self.get(name)
+        for name, position in zip(
+            images.values, self.positions(images.values), strict=True
+        ):
             if position is None:
                 raise images.error(
                     name,
@@ -132,12 +140,12 @@ def with_sizes(truth: Boxes, image_sizes: ImageSizes | None) -> Boxes:
     images = replace(truth._images, sizes=sizes, are_normalized=False)
     columns = truth._columns
     if truth._images.are_normalized:
-        if None in sizes:
+        scale = sizes_of(images, columns.images)
+        if (lacking := columns.images[np.isnan(scale[:, 0])]).size:
             raise ReadError(
-                f"image_sizes has no entry for the image {names[sizes.index(None)]!r}. "
+                f"image_sizes has no entry for the image {names[lacking[0]]!r}. "
                 "Give a (width, height) for each file stem."
             )
-        scale = sizes_of(images, columns.images)
         areas = columns.box_areas * scale[:, 0] * scale[:, 1]
         corners = columns.corners * np.tile(scale, 2)
         columns = replace(columns, corners=corners, box_areas=areas, areas=areas)

@@ -30,8 +30,9 @@ def as_index(value: Any) -> int | None:
     return int(number) if is_index else None
 
 
-def check_name(name: str, place: str) -> str:
-    """Refuse a class name that is empty, or too long to be one."""
+def clean_name(name: str, place: str) -> str:
+    """Level white space, which text files cannot keep, and check the length."""
+    name = " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME:
         raise ReadError(
             f"{place}: a class name must have 1 to {LONGEST_NAME} characters; "
@@ -75,7 +76,7 @@ def _collect(source: object, entries: list[tuple[str, Any, Any]]) -> Names:
             raise ReadError(
                 f"{place}: each class needs a number of its own and a text as name."
             )
-        names[index] = check_name(str(name), place)
+        names[index] = clean_name(name, place)
     if not names:
         raise ReadError(f"{source} holds no class names.")
     return names

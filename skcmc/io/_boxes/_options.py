@@ -47,7 +47,7 @@ class Options:
         self.names = listed and Names(keep_apart(listed, used=()))
         self.prediction_names = read_names("prediction_names", prediction_names)
         self.image_sizes = image_sizes
-        if not isinstance(score_column, Integral) or score_column in (0, -6):
+        if not isinstance(score_column, Integral) or score_column == 0:
             raise ReadError(
                 "score_column must be the position of the score in a line, such as 1 "
                 f"(after the class) or -1 (last); got {score_column!r}."

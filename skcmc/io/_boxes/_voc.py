@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from skcmc._arrays import positions_in_runs
+from skcmc._warnings import warn
 from skcmc.detection._boxes import Boxes, Images
 from skcmc.io._boxes import _box_text
 from skcmc.io._boxes._classes import detection_labels, known_labels, plain_spelling
@@ -110,20 +111,25 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
 
 def are_per_class(files: list[Path], truth: Boxes) -> bool:
     """Tell whether files are named after classes and their lines after images."""
-    index, classes = ImageIndex(truth), known_labels(truth)
+    index, classes = ImageIndex(truth), set(map(plain_spelling, known_labels(truth)))
     stems = [file.stem for file in files]
     if any(_DEVKIT_PREFIX.match(s) and index.get(s) is None for s in stems):
         return True
     heads = [" ".join(fields[:-5]) for fields in sample_lines(files)]
 
-    def fit(images: list[str], names: list[str]) -> tuple[float, float]:
-        return (
-            sum(index.get(name) is not None for name in images) / max(len(images), 1),
-            sum(name in classes for name in names) / max(len(names), 1),
+    def share_of_images(names: list[str]) -> float:
+        return sum(at is not None for at in index.positions(names)) / max(len(names), 1)
+
+    def share_of_classes(names: list[str]) -> float:
+        return sum(plain_spelling(name) in classes for name in names) / max(
+            len(names), 1
         )
 
-    by_class, by_image = fit(heads, stems), fit(stems, heads)
-    if by_class == by_image and by_class[0] == 1 and heads != stems:
+    if share_of_images(stems) > 0.5 and not share_of_classes(stems):
+        return False
+    by_class = share_of_images(heads) + share_of_classes(stems)
+    by_image = share_of_images(stems) + share_of_classes(heads)
+    if by_class == by_image == 2 and set(heads + stems) != {stems[0]}:
         raise ReadError(
             f"{files[0]} may hold the detections of an image or of a class, since both "
             "go by such names. Call files by class comp4_det_test_<class>.txt, or read "
@@ -149,6 +155,11 @@ def _classes_of(files: list[Path], known: set[str]) -> Coded:
         name = Counter(names).most_common(1)[0][0]
         first, second = [f for f, n in zip(files, names, strict=True) if n == name][:2]
         raise ReadError(f"{first} and {second} both hold class {name!r}. Remove one.")
+    if len(names) == 1 and names[0] not in known and names[0].endswith(tuple(known)):
+        warn(
+            f"{files[0]} is read as class {names[0]!r}, which the truth lacks. Call "
+            "the file <class>.txt."
+        )
     return classes
 
 

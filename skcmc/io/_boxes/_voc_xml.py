@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from skcmc.io._boxes._images import Size, as_size
-from skcmc.io._boxes._names import check_name
+from skcmc.io._boxes._names import clean_name
 from skcmc.io._text import ReadError, decode, read_bytes
 
 DEEPEST_XML = 100
@@ -62,7 +62,7 @@ def _read_object(element: Element, place: str) -> VocObject:
     if difficult.lower() not in _FLAGS:
         raise ReadError(f"{place}: <difficult> must be 0 or 1; got {difficult!r:.40}.")
     return VocObject(
-        check_name(_text(element, "name"), f"{place}, <name>"),
+        clean_name(_text(element, "name"), f"{place}, <name>"),
         [_number(boxes[0], tag, place) for tag in _CORNERS],
         _FLAGS[difficult.lower()],
     )

@@ -135,6 +135,11 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
             f"{labels.place(int(boxes.max(axis=1).argmax()))}: the boxes are not in "
             "fractions of the image. Check score_column, or read pixels as text."
         )
+    if scores.max(initial=0) > 1 and (scores == scores.round()).all():
+        warn(
+            f"All scores in {path} are whole numbers, so they may be track ids. In "
+            "Ultralytics, predict with save_conf=True."
+        )
     if (lines.counts == 5).all():
         readings = {
             f"The detections in {path} would fit the truth far better with "

@@ -1,0 +1,192 @@
+"""YOLO's labels and predictions, and lists of class names."""
+
+import math
+
+import pytest
+
+from skcmc import EvaluationWarning, evaluate_detections
+from skcmc.io import ReadError, read_yolo
+from tests.io.box_files import (
+    FOUND,
+    HEIGHT,
+    NAMES,
+    TRUTH,
+    WIDTH,
+    assert_is_scene,
+    contents,
+    write,
+    yolo_rows,
+)
+
+SIZE = (WIDTH, HEIGHT)
+BOX = "0.5 0.5 0.25 0.5"
+
+
+@pytest.fixture
+def folders(tmp_path):
+    return (
+        write(tmp_path / "truth", yolo_rows(TRUTH)),
+        write(tmp_path / "found", yolo_rows(FOUND)),
+    )
+
+
+@pytest.mark.parametrize(
+    "sizes", [SIZE, dict.fromkeys(TRUTH, SIZE), {f"{name}.png": SIZE for name in TRUTH}]
+)
+@pytest.mark.parametrize("names", [NAMES, dict(enumerate(NAMES))])
+def test_names_and_sizes(folders, names, sizes):
+    assert_is_scene(*read_yolo(*folders, names=names, image_sizes=sizes))
+
+
+def test_names_and_sizes_may_come_with_either_call(folders):
+    truth, _ = read_yolo(folders[0])
+    assert_is_scene(*read_yolo(truth, folders[1], names=NAMES, image_sizes=SIZE))
+    truth, _ = read_yolo(folders[0], names=NAMES, image_sizes=SIZE)
+    assert_is_scene(*read_yolo(truth, folders[1]))
+
+
+def test_without_sizes_only_figures_by_size_are_undefined(folders):
+    bare, sized = (
+        evaluate_detections(*read_yolo(*folders, image_sizes=size), protocol="coco")
+        for size in (None, SIZE)
+    )
+    assert bare.labels.tolist() == [0, 1, 2]
+    for name, value in bare.summary().items():
+        by_size = name.endswith(("small", "medium", "large"))
+        assert math.isnan(value) if by_size else value == sized.summary()[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("obj.names", "traffic light \r\ncafé_table\r\n\r\n'route\xa066'\r\n"),
+        ("data.yaml", "nc: 3\nnames: ['traffic light', café_table, route 66]"),
+        ("DATA.YML", "names:\n  2: route 66\n  0: traffic light\n  1: café_table # !"),
+    ],
+)
+def test_files_of_names(folders, tmp_path, name, text):
+    names = write(tmp_path, {name: text}) / name
+    assert_is_scene(*read_yolo(*folders, names=names, image_sizes=SIZE))
+
+
+def test_yaml_names_stay_text_and_twins_stay_apart(folders, tmp_path):
+    write(
+        tmp_path, {"data.yaml": "download: !!python/name:print\nnames: [no, 010, no]"}
+    )
+    y_true, _ = read_yolo(folders[0], names=tmp_path / "data.yaml")
+    labels = [label for item in y_true for label in item["labels"]]
+    assert labels == ["no (id 0)", "010", "no (id 2)", "no (id 0)"]
+
+
+ALIASES = "a0: &a0 [x, x]\n" + "".join(
+    f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no list or mapping"),
+        ("names: []", "holds no class names"),
+        ("names: [a, b", "not valid YAML.*line 1"),
+        ("nc: 3\nnames: [a, b]", "'nc' is 3"),
+        ("names:\n  0: a\n  0: b", "line 3: each class needs a number of its own"),
+        (ALIASES + "names: *a60", "a text as name"),
+        (ALIASES + "names: {*a60 : b}", "a number of its own"),
+        ("names:\n" + "- " * 2000, "nested too deeply"),
+        ("#" * 2_000_001, "longer than 2,000,000"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_bad_yaml(folders, tmp_path, text, message):
+    with pytest.raises(ReadError, match=f"data.yaml.*{message}"):
+        read_yolo(folders[0], names=write(tmp_path, {"data.yaml": text}) / "data.yaml")
+
+
+def test_predictions_may_number_classes_differently(folders):
+    files = yolo_rows(FOUND)
+    write(folders[1], {k: [[2 - r[0], *r[1:]] for r in v] for k, v in files.items()})
+    options = {"names": NAMES, "prediction_names": NAMES[::-1], "image_sizes": SIZE}
+    assert_is_scene(*read_yolo(*folders, **options))
+
+
+def test_score_column(folders):
+    options = {"names": NAMES, "image_sizes": SIZE}
+    assert_is_scene(*read_yolo(*folders, score_column=5, **options))
+    with pytest.warns(EvaluationWarning, match="far better with score_column=-1"):
+        read_yolo(*folders, score_column=1)
+    files = yolo_rows(FOUND)
+    write(folders[1], {k: [[r[0], r[5], *r[1:5]] for r in v] for k, v in files.items()})
+    assert_is_scene(*read_yolo(*folders, score_column=1, **options))
+    with pytest.warns(EvaluationWarning, match="far better with score_column=1"):
+        read_yolo(*folders)
+
+
+def test_polygons_become_the_boxes_around_them(tmp_path):
+    triangle = "0 0.25 0.5 0.75 0.25 0.5 1"
+    truth = write(tmp_path / "truth", {"a.txt": f"{triangle}\n1 {BOX}"})
+    found = write(tmp_path / "found", {"a.txt": f"{triangle} 0.5 0.5 0.9"})
+    y_true, y_pred = read_yolo(truth, found, image_sizes=(8, 4))
+    assert contents(y_true) == [[(0, None, [2, 1, 6, 4]), (1, None, [3, 1, 5, 3])]]
+    assert contents(y_pred) == [[(0, 0.9, [2, 1, 6, 4])]]
+
+
+def test_keypoints_and_track_ids_warn(folders, tmp_path):
+    with pytest.warns(EvaluationWarning, match="keypoints"):
+        read_yolo(write(tmp_path, {"a.txt": f"0 {BOX} {BOX} {BOX}\n" * 10}))
+    with pytest.warns(EvaluationWarning, match="track ids"):
+        read_yolo(folders[0], write(tmp_path, {"a.txt": f"0 {BOX} 1\n0 {BOX} 2"}))
+
+
+@pytest.mark.parametrize("layout", ["{}/val", "valid/{}"])
+def test_background_images_need_no_label_file(tmp_path, layout):
+    labels = write(tmp_path / layout.format("labels"), {"b.txt": f"0 {BOX}"})
+    found = write(tmp_path / "found", {"a.txt": f"0 {BOX} 0.9"})
+    with pytest.raises(ReadError, match="empty label file"):
+        read_yolo(labels, found)
+    write(
+        tmp_path / layout.format("images"),
+        dict.fromkeys(["a.JPG", "b.png", "c.npy"], ""),
+    )
+    y_true, y_pred = read_yolo(labels, found)
+    assert [len(item["boxes"]) for item in (*y_true, *y_pred)] == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("side", "line", "message"),
+    [
+        (0, f"0 {BOX} 0.9", "pass the ground truth first"),
+        (0, "0 0.5 0.5", "cut short"),
+        (0, "0 50 50 20 20", "not in fractions"),
+        (0, "0 0.5 0.5 -0.1 0.1", "negative width"),
+        (0, "0 0.5 nan 0.1 0.1", "NaN"),
+        (0, "0 0.5 x 0.1 0.1", "'x' in .* is not a number"),
+        (0, f"0.5 {BOX}", "whole number"),
+        (0, f"3 {BOX}", "class '3' is not among names"),
+        (1, f"0 {BOX}", "saved without confidences.*save_conf"),
+        (1, f"0 {BOX} nan", "score nan"),
+        (1, "0 50 50 20 20 0.9", "not in fractions"),
+    ],
+)
+def test_bad_lines(folders, side, line, message):
+    write(folders[side], {"a.txt": f"\n{line}"})
+    with pytest.raises(ReadError, match=f"a.txt, line 2: .*{message}"):
+        read_yolo(*folders, names=NAMES)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"image_sizes": 640}, r"must be a \(width, height\)"),
+        ({"image_sizes": {"a": (0, 4)}}, r"image_sizes\['a'\] must be"),
+        ({"image_sizes": {"a": SIZE}}, "no entry for the image 'c d'"),
+        ({"score_column": 0}, "score_column must be"),
+        ({"score_column": 6}, "only 5 numbers"),
+        ({"names": {"cat", "dog"}}, "in order"),
+        ({"names": {"cat": 0}}, "a number of its own"),
+        ({"prediction_names": NAMES}, "truth's classes are numbers"),
+    ],
+)
+def test_bad_options(folders, options, message):
+    with pytest.raises(ReadError, match=message):
+        read_yolo(*folders, **options)
