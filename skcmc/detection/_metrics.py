@@ -17,7 +17,7 @@ from skcmc.detection._geometry import BoxFormat, check_box_formats
 from skcmc.detection._input import as_boxes, check_aligned
 from skcmc.detection._items import Item
 from skcmc.detection._matches import Matches
-from skcmc.detection._mistakes import warn_of_mistakes
+from skcmc.detection._mistakes import warn_if_inverted, warn_of_mistakes
 from skcmc.detection._protocol import DetectionProtocol, resolve_protocol
 from skcmc.detection._results import DetectionResult
 
@@ -107,6 +107,7 @@ def evaluate_detections(
     classes = _choose_classes(labels, truth, found)
     sides = _recode(truth, classes), _recode(found, classes)
     matches = Matches(*sides, len(classes), rules, groups_ties=ties == "group")
+    warn_if_inverted(sides[1], found._images.ids)
     warn_of_mistakes(
         matches,
         classes,

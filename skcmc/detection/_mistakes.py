@@ -1,6 +1,7 @@
 """Warnings about boxes that are valid but probably not what was meant."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,15 +38,21 @@ def warn_of_mistakes(
             f"{protocol.max_detections} of each image and class count. For crowded "
             "scenes, raise max_detections."
         )
-    inverted = is_inverted(found.corners)
-    if inverted.any():
-        warn(
-            f"{inverted.sum()} of {len(found)} detections are inverted (a negative "
-            f"width or height), the first in image {found.images[inverted.argmax()]}. "
-            "They overlap nothing. If there are many, check box_format."
-        )
     if len(found) and 2 * np.count_nonzero(matches.partners >= 0) < n_objects:
         _explain_few_matches(truth, found, labels, box_format)
+
+
+def warn_if_inverted(found: BoxColumns, image_ids: list[Any]) -> None:
+    """Warn once of all detections with a negative width or height."""
+    inverted = is_inverted(found.corners)
+    if inverted.any():
+        image = found.images[inverted.argmax()]
+        known_as = "" if image_ids[image] is None else f" (id {image_ids[image]!r})"
+        warn(
+            f"{inverted.sum()} of {len(found)} detections are inverted (a negative "
+            f"width or height), the first in image {image}{known_as}. They overlap "
+            "nothing. If there are many, check box_format."
+        )
 
 
 def fits_far_better(

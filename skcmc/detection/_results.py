@@ -258,9 +258,8 @@ class DetectionResult(Result):
             zip(*(c.tolist() for c in columns.values()), strict=True)
         )
         if len(rows) > _CLASSES_SHOWN:
-            rows[_CLASSES_SHOWN - 5 :] = [
-                (f"({len(rows) - _CLASSES_SHOWN + 5} more)", *[""] * 4)
-            ]
+            n_more = len(rows) - _CLASSES_SHOWN + 5
+            rows[-n_more:] = [(f"({n_more} more in rows())", *[""] * 4)]
         counted_at = f"TP, FP and FN at IoU {iou_thresholds(matches.protocol)[0]:g}"
         return [
             Table(title, [self._options()], list(self.summary().items())),
