@@ -209,7 +209,13 @@ def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Arra
 
 def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
     """Sort each image's boxes, so that nothing depends on how they were listed."""
-    details = (boxes.is_difficult, boxes.is_crowd, boxes.areas, boxes.box_areas)
+    boxes = boxes.take(descending_within(boxes.images, -boxes.corners[:, 0]))
+    # Only boxes with the same left edge need the slow sort by all that is known.
+    _, sizes = runs(boxes.images, boxes.corners[:, 0])
+    rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
+    tied, order = boxes.take(rows), np.arange(len(boxes))
+    details = (tied.is_difficult, tied.is_crowd, tied.areas, tied.box_areas)
     keys = [key for key in details if key is not None]
-    order = np.lexsort([*keys, boxes.classes, *boxes.corners.T[::-1], boxes.images])
+    keys += [tied.classes, *tied.corners.T[::-1], tied.images]
+    order[rows] = rows[np.lexsort(keys)]
     return boxes.take(order)

@@ -1,5 +1,6 @@
 """Finding the pairs of boxes that overlap enough, without trying every pair."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,24 +45,7 @@ def overlapping_pairs(
     """
     none = np.zeros(0, dtype=np.intp)
     parts = [Pairs(none, none, np.zeros(0))]
-    if not (len(found) and len(truth)):
-        return parts[0]
-    (x_low, x_high), (y_low, y_high) = (_reach(truth, axis, min_iou) for axis in (0, 1))
-    order, starts, sizes = _windows(found, truth, x_low, x_high, n_classes)
-    centre_y = _centres(found, 1).take(order)
-
-    totals = np.cumsum(sizes)
-    cuts = totals.searchsorted(
-        np.arange(_PAIRS_AT_A_TIME, totals[-1], _PAIRS_AT_A_TIME)
-    )
-    for first, stop in pairwise(np.unique([0, *cuts, len(truth)])):
-        counts = sizes[first:stop]
-        places = concatenated_ranges(starts[first:stop], counts)
-        y = centre_y.take(places)
-        low, high = (np.repeat(ends[first:stop], counts) for ends in (y_low, y_high))
-        near = np.flatnonzero((y >= low) & (y <= high))
-        detections = order.take(places.take(near))
-        objects = np.repeat(np.arange(first, stop), counts).take(near)
+    for detections, objects in _nearby(found, truth, min_iou, n_classes):
         shared = intersection(
             found.corners.take(detections, axis=0), truth.corners.take(objects, axis=0)
         )
@@ -72,6 +56,32 @@ def overlapping_pairs(
         pairs = Pairs(detections, objects, ratio(shared, unions, 0.0))
         parts.append(pairs.take(np.flatnonzero(pairs.ious >= min_iou)))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _nearby(
+    found: BoxColumns, truth: BoxColumns, min_iou: float, n_classes: int | None
+) -> Iterator[tuple[Array, Array]]:
+    """Yield, some at a time, the pairs in which the detection's centre is in reach.
+
+    A window along the longer axis spares most pairs even a look at the other one.
+    """
+    if not (len(found) and len(truth)):
+        return
+    along = int(np.ptp(truth.corners[:, 1]) > np.ptp(truth.corners[:, 0]))
+    order, starts, sizes = _windows(found, truth, along, min_iou, n_classes)
+    centres = _centres(found, 1 - along).take(order)
+    reach = _reach(truth, 1 - along, min_iou)
+
+    totals = np.cumsum(sizes)
+    cuts = totals.searchsorted(np.arange(0, totals[-1], _PAIRS_AT_A_TIME))
+    for first, stop in pairwise(np.unique([*cuts, len(truth)])):
+        counts = sizes[first:stop]
+        places = concatenated_ranges(starts[first:stop], counts)
+        across = centres.take(places)
+        low, high = (np.repeat(ends[first:stop], counts) for ends in reach)
+        near = np.flatnonzero((across >= low) & (across <= high))
+        objects = np.repeat(np.arange(first, stop), counts)
+        yield order.take(places.take(near)), objects.take(near)
 
 
 def _centres(boxes: BoxColumns, axis: int) -> Array:
@@ -95,8 +105,8 @@ def _reach(truth: BoxColumns, axis: int, min_iou: float) -> tuple[Array, Array]:
 def _windows(
     found: BoxColumns,
     truth: BoxColumns,
-    x_low: Array,
-    x_high: Array,
+    axis: int,
+    min_iou: float,
     n_classes: int | None,
 ) -> tuple[Array, Array, Array]:
     """Sort detections by group and centre, and find each object's stretch of them."""
@@ -106,19 +116,20 @@ def _windows(
     )
     largest = int(max(found_groups.max(), truth_groups.max()))
     bits = min(63 - index_bits(len(found)) - largest.bit_length(), 20)
-    left, right = truth.corners[:, 0].min(), truth.corners[:, 2].max()
+    left, right = truth.corners[:, axis].min(), truth.corners[:, axis + 2].max()
     scale = (2**bits - 1) / max(right - left, 1e-30)
 
-    def keys(groups: Array, x: Array) -> Array:
-        cells = x.clip(left, right)
+    def keys(groups: Array, positions: Array) -> Array:
+        cells = positions.clip(left, right)
         cells -= left
         cells *= scale
         packed = cells.astype(np.int64)
         packed |= groups << bits
         return packed
 
-    sorted_keys = keys(found_groups, _centres(found, 0))
+    sorted_keys = keys(found_groups, _centres(found, axis))
     order = sort_with_index(sorted_keys)
-    starts = sorted_keys.searchsorted(keys(truth_groups, x_low))
-    stops = sorted_keys.searchsorted(keys(truth_groups, x_high), "right")
+    low, high = _reach(truth, axis, min_iou)
+    starts = sorted_keys.searchsorted(keys(truth_groups, low))
+    stops = sorted_keys.searchsorted(keys(truth_groups, high), "right")
     return order, starts, np.maximum(stops - starts, 0)

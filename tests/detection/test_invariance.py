@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
-from skcmc import detection_f1_score, evaluate_detections
+from skcmc import DetectionProtocol, detection_f1_score, evaluate_detections
 from skcmc.detection._geometry import BOX_FORMATS
 from tests.detection.scenes import changed, in_format, quiet, random_scenes
 
@@ -95,6 +95,14 @@ def test_moving_the_origin(protocol):
     scenes = random_scenes(4)
     moved = [changed(side, "boxes", lambda boxes: boxes - 1e6) for side in scenes]
     assert_same(scenes, moved, {"protocol": protocol})
+
+
+@pytest.mark.parametrize("stretch", [[1, 4, 1, 4], [4, 1, 4, 1]])
+def test_stretching_one_axis(protocol, stretch):
+    scenes = random_scenes(4)
+    wider = [changed(side, "boxes", lambda boxes: boxes * stretch) for side in scenes]
+    rules = DetectionProtocol.from_name(protocol).replace(area_limits=None)
+    assert_same(scenes, wider, {"protocol": rules})
 
 
 def test_images_without_boxes(protocol):
