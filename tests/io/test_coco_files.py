@@ -112,7 +112,7 @@ def test_no_results_score_zero(read):
 
 @pytest.mark.parametrize("image", ["1", 2, "b", 1.5])
 def test_unknown_image_is_named(read, image):
-    message = "image_id" if image == 1.5 else f"image_id {image!r} is not among"
+    message = f"image_id {image!r} is not among"
     with pytest.raises(ReadError, match=rf"detections, field \[1\].*{message}"):
         read(one_object(), [result(), result(image)])
 
@@ -218,6 +218,11 @@ def test_bad_fields_are_named(read, side, table, change, message):
         ReadError, match=f"{['truth', 'detections'][side]}, .*{message}"
     ):
         read(*pair)
+
+
+def test_integer_beyond_floats(read):
+    with pytest.raises(ReadError, match="detections"):
+        read(one_object(), [result(score=10**400)])
 
 
 def test_swapped_arguments(read):

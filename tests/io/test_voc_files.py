@@ -149,6 +149,7 @@ def test_tags_in_upper_case_and_decimal_commas(tmp_path):
             "encoding that it declares",
         ),
         ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
+        (f'<annotation xmlns:a="{"u" * 500}"/>', "very long namespace"),
         (annotation("<a>" * 100, "</a>" * 100), "more than 100 levels"),
         (
             annotation("<object><name>a</name></object>"),

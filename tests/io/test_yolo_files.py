@@ -138,6 +138,11 @@ def test_keypoints_and_track_ids_warn(folders, tmp_path):
         read_yolo(folders[0], write(tmp_path, {"a.txt": f"0 {BOX} 1\n0 {BOX} 2"}))
 
 
+def test_corners_taken_for_centres_warn(tmp_path):
+    with pytest.warns(EvaluationWarning, match="10 of 10 boxes .* outside"):
+        read_yolo(write(tmp_path, {"a.txt": "0 0.1 0.2 0.5 0.6\n" * 10}))
+
+
 @pytest.mark.parametrize("layout", ["{}/val", "valid/{}"])
 def test_background_images_need_no_label_file(tmp_path, layout):
     labels = write(tmp_path / layout.format("labels"), {"b.txt": f"0 {BOX}"})

@@ -13,6 +13,7 @@ from skcmc._arrays import Array
 from skcmc.io._text import ReadError, decode, read_bytes
 
 Id = int | str
+Reference = Id | float  # data frames write 1 as 1.0, which finds the same id
 
 _DOUBLE_FOLLOWS = 0xCB
 _UPPER_CASE_KEY = re.compile(rb'[A-Z][a-z_]{0,20}"\s{0,9}:')
@@ -26,20 +27,20 @@ class Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False)
 
 
 class Result(msgspec.Struct, gc=False):
-    image_id: Id
+    image_id: Reference
     bbox: Box
     score: float
-    category_id: Id | None = None
+    category_id: Reference | None = None
     category_name: str | None = None
     file_name: str | None = None
 
 
 class Annotation(msgspec.Struct, gc=False):
-    image_id: Id
-    category_id: Id
+    image_id: Reference
+    category_id: Reference
     bbox: Box
     area: float | None = None
-    iscrowd: bool | int | None = None
+    iscrowd: bool | int | float | None = None
     ignore: Any = None
 
 
@@ -131,8 +132,9 @@ def _convert(loaded: Any, kind: Any) -> Any:
             return msgspec.convert(loaded, kind, strict=False)
         except msgspec.ValidationError:
             return msgspec.convert(_plain(loaded), kind, strict=False)
-    except (UnicodeError, OverflowError) as error:
-        raise msgspec.ValidationError(str(error)) from None
+    except (UnicodeError, OverflowError, SystemError) as error:
+        # msgspec 0.18 wraps the overflow of a huge integer in a SystemError.
+        raise msgspec.ValidationError(str(error.__cause__ or error)) from None
 
 
 def _plain(value: Any) -> Any:

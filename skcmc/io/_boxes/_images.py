@@ -51,10 +51,10 @@ class ImageIndex:
         self._by_fallback = _index(name and stem(name) for name in fallback)
         self._by_number = _index(s.lstrip("0") if s.isdigit() else None for s in stems)
 
-    def get(self, name: str | int) -> int | None:
-        """Return the position. An integer stands for a stem with any zeros in front."""
-        if isinstance(name, int):
-            return self._by_number.get(str(name).lstrip("0"))
+    def get(self, name: str | float) -> int | None:
+        """Return the position. A number stands for a stem with any zeros in front."""
+        if not isinstance(name, str):
+            return self._by_number.get(str(name).removesuffix(".0").lstrip("0"))
         return self._by_name.get(name, self._by_stem.get(stem(name)))
 
     def positions(self, names: list[Any]) -> list[int | None]:

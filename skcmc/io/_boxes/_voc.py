@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from os.path import commonprefix
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -118,12 +119,10 @@ def are_per_class(files: list[Path], truth: Boxes) -> bool:
     heads = [" ".join(fields[:-5]) for fields in sample_lines(files)]
 
     def share_of_images(names: list[str]) -> float:
-        return sum(at is not None for at in index.positions(names)) / max(len(names), 1)
+        return fmean([at is not None for at in index.positions(names)] or [0])
 
     def share_of_classes(names: list[str]) -> float:
-        return sum(plain_spelling(name) in classes for name in names) / max(
-            len(names), 1
-        )
+        return fmean([plain_spelling(name) in classes for name in names] or [0])
 
     if share_of_images(stems) > 0.5 and not share_of_classes(stems):
         return False

@@ -16,6 +16,7 @@ _DECLARED_ENCODING = re.compile(
     rb"""\s*<\?xml[^>]{0,80}?encoding\s*=\s*["']([\w.-]+)"""
 )
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
+_LONG_NAMESPACE = re.compile(r"""xmlns[^=<]{0,500}=\s*(?:"[^"]{500}|'[^']{500})""")
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"0": False, "false": False, "no": False, "unspecified": False, "": False}
@@ -84,10 +85,10 @@ def _number(box: Element, tag: str, place: str) -> float:
 def _parse(path: Path) -> Element:
     """Return the tree with its tags in lower case."""
     text = _decode(read_bytes(path), path)
-    if "<!ENTITY" in text or "<!ATTLIST" in text:
+    if "<!ENTITY" in text or "<!ATTLIST" in text or _LONG_NAMESPACE.search(text):
         raise ReadError(
-            f"{path} declares XML entities or attribute defaults, which can expand "
-            "without bound. Remove its <!DOCTYPE>."
+            f"{path} declares XML entities, attribute defaults or a very long "
+            "namespace, which can expand without bound. Remove the declaration."
         )
     # The text is decoded now, and people leave blank lines above the declaration.
     text = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)

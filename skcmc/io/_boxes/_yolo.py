@@ -106,12 +106,14 @@ def read_truth(path: PathLike, options: Options) -> Boxes:
         "box",
         "is not in fractions of the image. Read pixels as text, with a box_format.",
     )
-    return truth_boxes(
+    truth = truth_boxes(
         rows,
         Images(ids, are_normalized=True),
         categories=options.names,
         is_difficult=lines.is_difficult,
     )
+    _warn_of_overhang(path, truth._columns.corners)
+    return truth
 
 
 def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
@@ -172,6 +174,15 @@ def _refuse_counts(lines: BoxLines, n_coordinates: Array, hint: str) -> None:
             f"{lines.heads.place(row)}: found {lines.counts[row]} numbers after the "
             f"class, but expected 'cx cy w h' (or a polygon's points){score}. "
             + (hint if lines.counts[row] >= 4 else "The line may be cut short.")
+        )
+
+
+def _warn_of_overhang(path: Path, corners: Array) -> None:
+    n_outside = np.count_nonzero((np.abs(corners - 0.5) > 0.55).any(axis=1))
+    if n_outside >= max(10, len(corners) / 4):
+        warn(
+            f"{n_outside} of {len(corners)} boxes in {path} reach well outside their "
+            "image. If they are not 'cx cy w h', read them as text, with a box_format."
         )
 
 
