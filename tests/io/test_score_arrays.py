@@ -113,6 +113,9 @@ def test_one_vector_of_labels(load, kind):
     assert table.labels.tolist() == ["1", "2", "10"]
     table = load(kind, {"D": 1 - np.eye(3), "labels": [5, 5, 4]})
     assert table.labels.tolist() == table.y_true.tolist() == ["5", "5", "4"]
+    assert load(kind, {"D": 1 - np.eye(2), "y": [2, 10]}).labels.tolist() == ["2", "10"]
+    with pytest.raises(ReadError, match="cannot tell the labels"):
+        load(kind, {"D": 1 - np.eye(2), "y": [10, 2]})
 
 
 def test_pairs(load, kind):

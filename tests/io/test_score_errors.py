@@ -28,6 +28,7 @@ BAD = [
     (",a,,b\na,0.1,0.2,0.3\n", "line 1: column 3 has no id"),
     (LONG + "a,b,0.3\n", "line 6: 'a' with 'b' already has a score, on line 3"),
     (LONG + LONG, "line 6, column 3: 'score' is not a number"),
+    (LONG.replace(",0.", ",x", 3), "line 2, column 3: 'x9' is not a number"),
     (LONG.replace("0.9", "NA"), "line 2, column 3: the score is 'NA'"),
     ("a,a,oops\na,b,0.1\nb,a,0.2\nb,b,0.8\n", "line 1, column 3: 'oops'"),
     ("a a\na b 0.1\nb a 0.2\nb b 0.8\n", "line 1: expected 3 cells"),
@@ -113,6 +114,7 @@ def test_bad_mates(tmp_path, text, message):
     ("text", "message"),
     [
         ("0.5\nnan\n", "line 2, column 1"),
+        ('0.5\n""\n0.25\n', "line 2, column 1: the score is empty"),
         ("0.5x\n0.25\n", "line 1, column 1"),
         ("a b 0.5\na c 0.25\n1 2\n", "line 3: expected 3 cells"),
         ("0.5 0.25\n0.1 0.3\n", "several columns look like scores.*format='pyeer'"),

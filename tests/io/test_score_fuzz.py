@@ -75,3 +75,56 @@ def test_damaged_second_files(tmp_path, option, rows):
     for _ in range(N_ROUNDS):
         content = damage(as_text(rows, " ").encode(), rng)
         check(path, **{option: save(tmp_path, content, "second.txt")})
+
+
+ID_STYLES = ["{}", "{:03}", "s{}", "id_{}", "probe{}", "{}_1", "Person {}", "{}.jpg"]
+SCORE_STYLES = ["{:.0f}", "{:.1f}", "{:.3f}", "{:.3g}", "{:.4e}"]
+
+
+def random_file(rng):
+    """Write a table down in one of many ways. Return the text and the table."""
+
+    def pick(options):
+        return options[rng.integers(len(options))]
+
+    ids, style = pick(ID_STYLES), pick(SCORE_STYLES)
+    gallery = [ids.format(i) for i in rng.permutation(rng.integers(2, 8))]
+    probes = rng.permutation(gallery)[: rng.integers(2, 8)].tolist()
+    values = rng.normal(pick([0, 3]), 1, (len(probes), len(gallery))) * pick([1, 500])
+    texts = [[style.format(value) for value in row] for row in values]
+    separator = pick(",;\t" if " " in ids else ",;\t ")
+    mark = pick(".," if separator != "," else ".")
+    rows = [
+        [p, *(text.replace(".", mark) for text in row)]
+        for p, row in zip(probes, texts, strict=True)
+    ]
+    cells = [[r[0], g, s] for r in rows for g, s in zip(gallery, r[1:], strict=True)]
+    layouts = [
+        [[pick(["", "id", "probe", "Nr", "0", "probe/gallery"]), *gallery], *rows],
+        [gallery, *rows],
+        [
+            pick([["probe", "gallery", "score"], ["a", "b", "c"], ["id", "x", "y"]]),
+            *cells,
+        ],
+        cells,
+        [[g, p, "9", s] for p, g, s in cells],
+        [[g, g, p, "x", s] for p, g, s in cells],
+    ]
+    title = pick(["", "", "Results\n", "Results of the test\n", "# run 1\n"])
+    scores = [list(map(float, row)) for row in texts]
+    return title + as_text(pick(layouts), separator), (probes, gallery, scores)
+
+
+def test_a_sound_file_is_read_right_or_refused_never_misread(tmp_path):
+    rng, n_refused = np.random.default_rng(0), 0
+    for _ in range(4 * N_ROUNDS):
+        text, (probes, gallery, scores) = random_file(rng)
+        try:
+            table = read_scores(save(tmp_path, text))
+        except ReadError:
+            n_refused += 1
+            continue
+        assert table.y_true.tolist() == probes, text
+        assert table.labels.tolist() == gallery, text
+        assert table.y_score.tolist() == scores, text
+    assert n_refused < N_ROUNDS / 4

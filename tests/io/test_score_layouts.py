@@ -43,6 +43,13 @@ def test_lines_in_any_order(tmp_path):
     assert table.y_score.tolist() == SCORES[np.ix_(rows, columns)].tolist()
 
 
+@pytest.mark.parametrize("n_columns", [2, 150, 300])
+def test_long_table_of_whole_numbers(tmp_path, n_columns):
+    scores = np.random.default_rng(0).integers(50, size=(3, n_columns))
+    lines = [f"{i} {j} {score}\n" for (i, j), score in np.ndenumerate(scores)]
+    assert np.array_equal(read(tmp_path, "".join(lines)).y_score, scores)
+
+
 def test_file_of_many_blocks(tmp_path):
     scores = np.random.default_rng(0).normal(size=(150, 300))
     ids = [f"s{i}" for i in range(300)]

@@ -149,9 +149,24 @@ def test_ids_may_hold_separators_and_hashes(tmp_path):
     assert table.y_true.tolist() == table.labels.tolist() == ["Lee, Ann", "#2"]
 
 
-def test_columns_that_pandas_renamed_get_a_warning(tmp_path):
-    with pytest.warns(EvaluationWarning, match=r"'a' and 'a\.1'"):
-        read(tmp_path, ",a,a.1,b\na,0.5,0.4,0.1\n")
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",a,a.1,b\na,0.5,0.4,0.1\n", r"'a' and 'a\.1'.*rename repeated columns"),
+        (",a,b,Mean\na,0.5,0.1,0.3\n", "'Mean' counts as an identity"),
+        (",a,b\na,0.5,0.1\nTotal,0.5,0.1\n", "'Total' counts as an identity"),
+        ("Ann,ann,0.9\nbo,bo,0.8\n", "'Ann' and the gallery's 'ann'"),
+    ],
+)
+def test_likely_mistakes_in_ids_get_a_warning(tmp_path, text, message):
+    with pytest.warns(EvaluationWarning, match=message):
+        read(tmp_path, text)
+
+
+def test_header_of_a_nameless_series_gets_a_warning(tmp_path):
+    text = pd.Series([0.5, 0.25]).to_csv(index=False)
+    with pytest.warns(EvaluationWarning, match="line 1: 0 counts as a score"):
+        read(tmp_path, "0.75\n", impostors=save(tmp_path, text, "impostors.csv"))
 
 
 def test_extension_does_not_matter(tmp_path):

@@ -1,15 +1,14 @@
 """Telling a matrix from a list, and a header from a title, by a file's first rows."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from skcmc.io._scores import _names
 from skcmc.io._scores._columns import BY_POSITION, Columns, by_name
+from skcmc.io._scores._matrix_header import STACKED, find_matrix_header
 from skcmc.io._scores._numbers import is_fraction, is_number, is_score
 from skcmc.io._scores._sheet import Row, Sheet
 from skcmc.io._text import ReadError
 
-_STACKED = ["", "", "0"]  # the header of pandas' stack() without names
 _WIDTHS = {"long": (3,), "bob": (4, 5), "pairs": (2, 3, 4, 5), None: (2, 3, 4, 5)}
 
 
@@ -28,9 +27,10 @@ def find_layout(sheet: Sheet, format: str | None) -> ListLayout | Row:
     rows = [row for row in sheet.head if len(row.cells) == sheet.width]
     above = [row for row in sheet.head if row.line < rows[0].line]
     may_be_matrix = format is None or is_matrix
-    if may_be_matrix and (header := _matrix_header(sheet, above, rows, is_matrix)):
+    if may_be_matrix and (header := find_matrix_header(sheet, above, rows, is_matrix)):
         return header
-    if sheet.width not in _WIDTHS[format]:
+    has_unfit_header = bool(above) and not above[-1].cells[0]
+    if sheet.width not in _WIDTHS[format] or (format is None and has_unfit_header):
         raise _unknown_layout(sheet, above, rows, format)
     if _is_unknown_header(rows):
         rows = rows[1:]
@@ -105,72 +105,12 @@ def may_be_split_decimals(sheet: Sheet, rows: list[Row]) -> bool:
     )
 
 
-def _matrix_header(
-    sheet: Sheet, above: list[Row], rows: list[Row], is_certain: bool
-) -> Row | None:
-    first = rows[0]
-    if any(map(is_score, first.cells[1:])) and not _is_corner(first.cells[0]):
-        for line, cells in (above or sheet.comments)[-1:]:
-            if len(cells) == sheet.width and _is_corner(cells[0]):
-                return Row(line, cells) if _fits_matrix(cells, rows) else None
-            # R and aligned text leave the corner out.
-            is_short = len(cells) == sheet.width - 1 and not _is_corner(cells[0])
-            if is_short and (is_certain or _fits_ids(cells, rows)):
-                return Row(line, ["", *cells])
-    return first if is_certain or _fits_matrix(first.cells, rows[1:]) else None
-
-
-def _is_corner(cell: str) -> bool:
-    """Tell whether a cell is empty or says "probe" or the like, as no id would."""
-    words = set(_names.words(cell))
-    if words & {"probe", "query", "gallery"} and not any(map(str.isdigit, words)):
-        return True
-    is_word = len(cell) > 1 and _names.role(cell) is not None
-    return is_word or cell in ("", "#", "Unnamed: 0")
-
-
-def _fits_matrix(header: list[str], rows: list[Row]) -> bool:
-    corner, *ids = header
-    if not rows or not ids or header == _STACKED:
-        return False
-    return not corner or (_fits_ids(ids, rows) and _differs_in_kind(header, rows))
-
-
-def _differs_in_kind(header: list[str], rows: list[Row]) -> bool:
-    """Tell whether a first row is text, or whole numbers above decimals."""
-    corner, *ids = header
-    if _is_corner(corner) or not all(map(is_score, ids)):
-        return True
-    probes = [row.cells[0] for row in rows]
-    if any(map(is_fraction, probes)) or not all(map(is_number, probes)):
-        return False
-    return not is_number(corner) or any(map(is_fraction, _inner_cells(rows)))
-
-
-def _fits_ids(ids: list[str], rows: list[Row]) -> bool:
-    """Tell whether these may be gallery ids, with a score under each."""
-    probes = {row.cells[0] for row in rows}
-    if any(is_fraction(cell) and cell not in probes for cell in ids):
-        return False
-    if len(ids) >= max(BY_POSITION):
-        return True
-    inner = list(_inner_cells(rows))
-    if sum(not is_score(cell) for cell in inner) > len(inner) // 10:
-        return False
-    return any(map(is_fraction, inner)) or not probes.isdisjoint(ids)
-
-
-def _inner_cells(rows: list[Row]) -> Iterator[str]:
-    """Yield the cells in which a list has ids and a matrix has scores."""
-    return (cell for row in rows for cell in row.cells[1:-1])
-
-
 def _is_unknown_header(rows: list[Row]) -> bool:
     """Tell a header in any language from a first row whose score is damaged."""
     first, *others = rows
     below = {cell for row in others for cell in row.cells}
     is_new_text = not any(is_score(cell) or cell in below for cell in first.cells)
-    return bool(others) and (is_new_text or first.cells == _STACKED)
+    return bool(others) and (is_new_text or first.cells == STACKED)
 
 
 def _check_ids(sheet: Sheet, above: list[Row], rows: list[Row]) -> None:
@@ -189,10 +129,7 @@ def _check_ids(sheet: Sheet, above: list[Row], rows: list[Row]) -> None:
             f"the cells with ';'. If the scores are whole, pass format={name!r}.",
         )
     all_whole = all(is_number(c) and not is_fraction(c) for r in rows for c in r.cells)
-    repeats = all(
-        2 * len(set(column)) <= len(rows) for column in zip(*ids, strict=True)
-    )
-    if all_whole and not (repeats and sheet.width <= 3 and _is_grid(ids)):
+    if all_whole and not _is_surely_a_list(ids):
         raise sheet.error(
             rows[0].line,
             "there is no header and all cells are whole numbers, so ids cannot be told "
@@ -201,9 +138,13 @@ def _check_ids(sheet: Sheet, above: list[Row], rows: list[Row]) -> None:
         )
 
 
-def _is_grid(ids: list[list[str]]) -> bool:
-    """Tell whether no two lines have the same pair of ids, or all have flags."""
-    return len(set(map(tuple, ids))) == len(ids) or len(ids[0]) == 1
+def _is_surely_a_list(ids: list[list[str]]) -> bool:
+    """Tell whether lines begin with a flag, or run through a grid of two ids."""
+    counts = [len(set(column)) for column in zip(*ids, strict=True)]
+    if len(counts) != 2 or len(ids) < 4:
+        return counts == [2] and len(ids) >= 4
+    has_no_repeats = len(set(map(tuple, ids))) == len(ids)
+    return has_no_repeats and counts[0] * counts[1] - len(ids) < max(counts)
 
 
 def _unknown_layout(

@@ -9,6 +9,7 @@ from skcmc.io._scores._columns import Columns, Side
 from skcmc.io._scores._ids import Ids, are_equal, combine
 from skcmc.io._scores._layout import ListLayout
 from skcmc.io._scores._mates import Mates, with_mates
+from skcmc.io._scores._mistakes import warn_of_ids
 from skcmc.io._scores._names import listing, quote
 from skcmc.io._scores._sheet import Body, Sheet
 from skcmc.io._scores._table import ScoreTable
@@ -58,6 +59,8 @@ def read_list(
         return _pairs(body, columns, flags, "")
 
     probes, gallery = (_Samples(body, side) for side in columns.sides)
+    if flags is None and mates is None:
+        warn_of_ids(sheet.path, probes.identities.names, gallery.identities.names)
     obstacle = ""
     if columns.format != "pairs":
         obstacle = _why_no_table(sheet, body, columns, probes, gallery)

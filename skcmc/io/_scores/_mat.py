@@ -22,7 +22,7 @@ HOW_TO_SAVE = "In MATLAB or Octave, use save('scores.mat', '-v7', ...)."
 _HEADER_SIZE = 128
 _BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 # The format's numbers for types of data element, and for classes of array.
-_INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
+_INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED, _UTF8 = 1, 5, 6, 14, 15, 16
 _ITEM_SIZES = {1: 1, 2: 1, 3: 2, 4: 2, 5: 4, 6: 4, 7: 4, 9: 8, 12: 8, 13: 8}
 _CHARACTER_SIZES = {1: 1, 2: 1, 4: 2, 16: 1, 17: 2, 18: 4}
 _CELL, _CHAR, _NUMERIC, _OPAQUE = 1, 4, range(6, 16), 17
@@ -116,8 +116,8 @@ def _inspect(data: memoryview, order: str, *, may_be_cell: bool) -> tuple[str, b
     flags, _ = struct.unpack(f"{order}II", _expect(parts, _UINT32))
     kind, shape = flags & 0xFF, [0]
     if kind != _OPAQUE:  # strings, tables and categoricals state no shape
-        shape = np.frombuffer(_expect(parts, _INT32), f"{order}i4").tolist()
-    name = bytes(_expect(parts, _INT8)).decode("latin-1")
+        shape = np.frombuffer(_expect(parts, _INT32, _UINT32), f"{order}i4").tolist()
+    name = bytes(_expect(parts, _INT8, _UTF8)).decode("latin-1")
     if not 2 <= len(shape) <= 3 or min(shape) < 1 or flags & _IS_COMPLEX:
         return name, False
     count = math.prod(shape)
@@ -135,9 +135,9 @@ def _inspect(data: memoryview, order: str, *, may_be_cell: bool) -> tuple[str, b
     return name, True
 
 
-def _expect(parts: Iterator[_Element], kind: int) -> memoryview:
+def _expect(parts: Iterator[_Element], *kinds: int) -> memoryview:
     part = next(parts, None)
-    if part is None or part.type != kind:
+    if part is None or part.type not in kinds:
         raise ValueError("a part of a variable is missing")
     return part.data
 

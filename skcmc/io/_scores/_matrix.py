@@ -1,10 +1,8 @@
 """A matrix with gallery ids in its first row and probe ids in its first column."""
 
-import re
-
-from skcmc._warnings import warn
 from skcmc.io._scores import _names
-from skcmc.io._scores._ids import Ids, as_ids
+from skcmc.io._scores._ids import as_ids
+from skcmc.io._scores._mistakes import warn_of_ids
 from skcmc.io._scores._numbers import is_fraction, is_score
 from skcmc.io._scores._sheet import Row, Sheet
 from skcmc.io._scores._table import ScoreTable
@@ -22,9 +20,9 @@ def read_matrix(sheet: Sheet, header: Row, format: str | None) -> ScoreTable:
         raise sheet.error(header.line, f"column {column + 1} has no id. Give it one.")
     body = sheet.read(header.line + 1, len(header.cells), [id_column], columns)
     probes, gallery, scores = body.ids[id_column], as_ids(names), body.scores
-    _warn_of_renamed_repeats(sheet, probes, gallery)
     if format == "matrix-transposed":
         probes, gallery, scores = gallery, probes, scores.T
+    warn_of_ids(sheet.path, probes.names, gallery.names)
     return ScoreTable(
         y_true=probes.strings(sheet.path),
         y_score=scores,
@@ -82,21 +80,3 @@ def _check_corner(
             "like scores. Put each probe's id there, or if they are ids, pass "
             "format='matrix'.",
         )
-
-
-def _warn_of_renamed_repeats(sheet: Sheet, probes: Ids, gallery: Ids) -> None:
-    in_rows, in_header = set(probes.names), set(gallery.names)
-    for name in gallery.names:
-        found = re.fullmatch(r"(.+)(\.1|_duplicated_0)", name)
-        if (
-            found
-            and name not in in_rows
-            and found[1] in in_rows
-            and found[1] in in_header
-        ):
-            warn(
-                f"{sheet.path} has the columns {found[1]!r} and {name!r}, which count "
-                "as different identities. pandas, polars and R rename repeated "
-                "columns so. If they are one identity, give them the same id."
-            )
-            return

@@ -10,10 +10,10 @@ from skcmc.io._scores._mat import load_mat
 from skcmc.io._scores._mates import Mates, with_mates
 from skcmc.io._scores._matrix import read_matrix
 from skcmc.io._scores._npz import load_npz
+from skcmc.io._scores._saved_arrays import from_variables
 from skcmc.io._scores._sheet import Sheet
 from skcmc.io._scores._table import ScoreTable
 from skcmc.io._scores._two_lists import read_two_lists
-from skcmc.io._scores._variables import from_variables
 from skcmc.io._text import PathLike, ReadError
 
 FORMATS = (

@@ -137,8 +137,10 @@ class Sheet:
 
     def _is_content(self, line: str) -> bool:
         text = line.lstrip(_FILLER)
-        if not text or not line.startswith("#"):
-            return bool(text)
+        if not text:
+            return line == '""'  # how pandas writes a NaN in a lone column
+        if not line.startswith("#"):
+            return True
         # "#7" may be an id, so such a line is a comment only if it lacks a score.
         *ids, last = re.split(r"[\s,;|]", text.rstrip(_FILLER))
         is_row = is_score(last) if self._has_scores else len(ids) == 1
@@ -194,13 +196,16 @@ def _empty_columns(rows: list[Row]) -> set[int]:
 
 
 def _find_separator(lines: list[str], has_scores: bool) -> str:
-    """Take the first separator that sets off a score in most lines with a digit."""
+    """Take the first separator that sets off a score in about as many lines as any."""
     if has_scores:
         lines = [line for line in lines if re.search(r"\d", line)]
     later = lines[len(lines) // 2 :]  # titles are in the first half
-    for separator in "\t;,|":
-        n_fitting = sum(_separates(separator, line, has_scores) for line in later)
-        if n_fitting and 2 * n_fitting >= len(later):
+    counts = {
+        separator: sum(_separates(separator, line, has_scores) for line in later)
+        for separator in "\t;,| "
+    }
+    for separator, count in counts.items():
+        if count and 2 * count >= max(counts.values()):
             is_decimal = separator == "," and has_scores and _has_decimal_commas(lines)
             return " " if is_decimal else separator
     return " "

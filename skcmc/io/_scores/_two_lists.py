@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from skcmc._arrays import Array
+from skcmc._warnings import warn
 from skcmc.io._scores import _names
 from skcmc.io._scores._layout import check_titles, may_be_split_decimals
 from skcmc.io._scores._numbers import is_fraction, is_number, is_score
@@ -59,8 +60,18 @@ def _read_scores(sheet: Sheet, format: str | None) -> tuple[Array, str]:
         columns, score_type = named, _names.score_type(header[named[0]])
     else:
         columns, score_type = _unnamed_columns(sheet, rows, format), None
+    _warn_of_numbered_header(sheet)
     body = sheet.read(rows[0].line, width, [], columns)
     return body.scores.ravel(), score_type or "auto"
+
+
+def _warn_of_numbered_header(sheet: Sheet) -> None:
+    (line, first), *others = sheet.head
+    if first == ["0"] and others and all("." in row.cells[0] for row in others):
+        warn(
+            f"{sheet.path}, line {line}: 0 counts as a score. If it is the header that "
+            "pandas gives a series without a name, remove it; if not, write 0.0."
+        )
 
 
 def _unnamed_columns(sheet: Sheet, rows: list[Row], format: str | None) -> list[int]:
