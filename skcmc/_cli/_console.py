@@ -1,0 +1,81 @@
+"""All that the command writes: results to stdout, and everything else to stderr."""
+
+import re
+import shutil
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Self
+
+from skcmc._cli._wording import with_flags
+from skcmc._tables import plain
+
+
+class Console:
+    """While open, it shows each warning as one line, in terms of the `options`."""
+
+    def __init__(self, options: Collection[str]) -> None:
+        self._options = options
+        self._subject = self._status = ""
+        self._warned: set[tuple[str, str]] = set()
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._stack.enter_context(warnings.catch_warnings(action="always"))
+        for category in (DeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", category)
+        warnings.showwarning = self._show_warning
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._show_status("")
+        self._stack.close()
+
+    @contextmanager
+    def step(self, doing: str, subject: str = "") -> Iterator[None]:
+        """Show progress on a terminal, and name the `subject` in any message."""
+        self._subject = subject
+        self._show_status(f"{doing} {subject}".strip() + " ...")
+        yield  # after an error the subject stays, for its message
+        self._subject = ""
+        self._show_status("")
+
+    def result(self, text: str) -> None:
+        """Write to stdout, spelling out what its encoding lacks."""
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+    def note(self, text: str) -> None:
+        """Write one line to stderr."""
+        self._show_status("")
+        print(plain(text), file=sys.stderr)
+
+    def fail(self, error: Exception) -> None:
+        """Say why the run ends."""
+        message = str(error)
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            message = f"{error.filename}: {error.strerror}."
+        elif isinstance(error, MemoryError):
+            message = f"out of memory. {error}"
+        self._say("error", message)
+
+    def _say(self, kind: str, message: str) -> None:
+        if self._subject not in message:
+            message = f"{self._subject}: {message}"
+        self.note(f"skcmc: {kind}: {with_flags(message, self._options)}")
+
+    def _show_warning(self, message: Warning | str, *_: object, **__: object) -> None:
+        # Ranking and verification each notice the same mistake, and give one fix.
+        fix = re.split(r"(?<=\.) ", str(message))[-1]
+        key = (self._subject, fix if "score_type=" in fix else str(message))
+        if key not in self._warned:
+            self._warned.add(key)
+            self._say("warning", str(message))
+
+    def _show_status(self, text: str) -> None:
+        if sys.stderr.isatty() and (text or self._status):
+            text = plain(text)[: shutil.get_terminal_size().columns - 1]
+            blank = " " * len(self._status)
+            print(f"\r{blank}\r{text}", end="", file=sys.stderr, flush=True)
+            self._status = text

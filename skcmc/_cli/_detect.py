@@ -1,0 +1,99 @@
+"""``skcmc detect``: from box files to average precision."""
+
+from argparse import Namespace
+from typing import Any
+
+from skcmc._cli._console import Console
+from skcmc._cli._model import Model, describe, model_names
+from skcmc._cli._plot_file import check_plot_file, save_plot
+from skcmc._cli._report import Report
+from skcmc._tables import Table
+from skcmc.detection._metrics import evaluate_detections
+from skcmc.detection._protocol import iou_thresholds, resolve_protocol
+from skcmc.detection._results import DetectionResult
+from skcmc.io._detect import read_boxes
+
+_READER_OPTIONS = (
+    *("truth_format", "detection_format", "names", "prediction_names"),
+    *("image_sizes", "score_column", "box_format"),
+)
+_RULES = ("iou_threshold", "interpolation", "max_detections")
+
+
+def run(args: Namespace, console: Console) -> None:
+    """Read the truth once, and evaluate each model's detections against it."""
+    rules = {name: getattr(args, name) for name in _RULES}
+    resolve_protocol("voc", **rules)  # a bad value is reported before the reading
+    if args.plot:
+        check_plot_file(args.plot)
+    with console.step("Reading"):
+        options = {name: getattr(args, name) for name in _READER_OPTIONS}
+        truth, predictions, formats = read_boxes(args.truth, args.detections, **options)
+    protocol = args.protocol or ("coco" if formats.truth == "coco" else "voc")
+
+    models, results = [], {}
+    for name, path, y_pred, format in zip(
+        model_names(args.detections),
+        args.detections,
+        predictions,
+        formats.detections,
+        strict=True,
+    ):
+        with console.step("Evaluating", str(path)):
+            result = results[name] = evaluate_detections(
+                truth, y_pred, protocol=protocol, ties=args.ties, **rules
+            )
+        sources = [
+            f"Read {args.truth} as {formats.truth} truth",
+            f"Read {path} as {format} detections",
+        ]
+        notes = [
+            f"Protocol: {protocol}"
+            + ", with changes" * any(value is not None for value in rules.values()),
+            describe(result),
+        ]
+        statistics = args.statistic or result._headlines()
+        models.append(Model(name, dict.fromkeys(statistics, result), sources, notes))
+    report = Report(models, args, console)
+    if args.plot:
+        with console.step("Drawing", str(args.plot)):
+            save_plot(args.plot, lambda: _draw(results))
+    report.show([] if args.statistic else [_by_class(results)])
+
+
+def _by_class(results: dict[str, DetectionResult]) -> Table:
+    """List every class: with its counts for one model, or with each model's AP."""
+    columns = [
+        {key: values.tolist() for key, values in result.rows().items()}
+        for result in results.values()
+    ]
+    if len(columns) == 1:
+        (result,) = results.values()
+        lowest = iou_thresholds(result._matches.protocol)[0]
+        return Table(
+            f"By class; TP, FP and FN at IoU {lowest:g}",
+            [],
+            list(zip(*columns[0].values(), strict=True)),
+            ["", "AP", "TP", "FP", "FN"],
+        )
+    found = [
+        dict(zip(c["label"], c["average_precision"], strict=True)) for c in columns
+    ]
+    labels = dict.fromkeys(label for by_label in found for label in by_label)
+    rows = [[label, *(ap.get(label, "-") for ap in found)] for label in labels]
+    return Table("AP by class", [], rows, ["", *results])
+
+
+def _draw(results: dict[str, DetectionResult]) -> Any:
+    from skcmc.plot._detection_ap import DetectionAPDisplay
+
+    ax, is_alone = None, len(results) == 1
+    for name, result in results.items():
+        display = DetectionAPDisplay.from_result(
+            result,
+            ax=ax,
+            name=None if is_alone else name,
+            plot_mean=None if is_alone else True,
+        )
+        ax = display.ax_
+    return display.figure_

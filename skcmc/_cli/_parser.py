@@ -1,0 +1,258 @@
+"""The arguments. Their choices are spelled out here, so that help imports nothing."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from skcmc import __version__
+
+SCORE_FORMATS = (
+    *("matrix", "long", "bob", "pyeer", "pairs", "npz", "mat"),
+    *("matrix-transposed", "npz-transposed", "mat-transposed"),
+)
+BOX_FORMATS = ("coco", "voc", "yolo", "text")
+
+_EXAMPLES = """examples:
+  skcmc cmc scores.csv --plot cmc.png
+  skcmc detect instances_val.json results.json
+  skcmc cmc --help"""
+_CMC_EXAMPLES = """examples:
+  skcmc cmc scores.csv
+  skcmc cmc old.csv new.csv --error-bars --plot cmc.png
+  skcmc cmc market.mat --reid
+  skcmc cmc scores.txt --mates true_pairs.txt --statistic rank1 --json
+  skcmc cmc genuine.txt --impostors impostor.txt --distance"""
+_DETECT_EXAMPLES = """examples:
+  skcmc detect instances_val.json results.json
+  skcmc detect Annotations old new --protocol voc07 --error-bars --plot pr.png
+  skcmc detect labels/val predictions --names data.yaml --iou 0.75 --json"""
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Parse the arguments, or print help or a usage error and exit."""
+    parser = argparse.ArgumentParser(
+        prog="skcmc",
+        description="Judge recognition and detection systems from their files.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"skcmc {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, inputs, summary, examples, add_arguments in (
+        ("cmc", "SCORES...", "ranks, ROC and EER from scores", _CMC_EXAMPLES, _add_cmc),
+        (
+            "detect",
+            "TRUTH DETECTIONS...",
+            "average precision from boxes",
+            _DETECT_EXAMPLES,
+            _add_detect,
+        ),
+    ):
+        command = commands.add_parser(
+            name,
+            usage=f"skcmc {name} {inputs} [options]",
+            help=summary,
+            description=f"Compute {summary}, for one model or several.",
+            epilog=examples,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.set_defaults(command=name)
+        add_arguments(command)
+    if argv and argv[0] in commands.choices and "--" not in argv:
+        # Only a parser without subcommands lets files follow options.
+        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def _add_cmc(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "scores",
+        nargs="+",
+        type=Path,
+        metavar="SCORES",
+        help="a file for each model: a CSV or TSV matrix with ids, a long table, one "
+        "of bob's or pyeer's files, .npz or .mat",
+    )
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--format",
+        choices=SCORE_FORMATS,
+        metavar="F",
+        help=f"{', '.join(SCORE_FORMATS)} (default: told by the content)",
+    )
+    for flag, content in (
+        ("--mates", "lines of a probe and its true gallery entry"),
+        ("--impostors", "the impostor scores, if SCORES has the genuine ones"),
+    ):
+        text = f"{content}; give it once, or once for each model"
+        add(flag, action="append", type=Path, metavar="FILE", help=text)
+
+    rules = parser.add_argument_group("evaluating")
+    direction = rules.add_mutually_exclusive_group()
+    for kind, text in (
+        ("distance", "low scores are good"),
+        (
+            "similarity",
+            "high scores are good (default, unless the file says otherwise)",
+        ),
+    ):
+        direction.add_argument(
+            f"--{kind}", dest="score_type", action="store_const", const=kind, help=text
+        )
+    add = rules.add_argument
+    add(
+        "--fusion",
+        choices=("median", "mean", "best", "none"),
+        type=str.lower,
+        metavar="F",
+        help="how an identity's gallery scores become one: median, mean, best or none "
+        "(default: median for ranks, none for verification)",
+    )
+    add(
+        "--ties",
+        choices=("average", "pessimistic", "optimistic", "first", "last"),
+        default="average",
+        metavar="T",
+        help="average (default), pessimistic, optimistic, first or last",
+    )
+    add(
+        "--unmatched",
+        choices=("warn", "miss", "ignore", "raise"),
+        metavar="U",
+        help="for probes without a mate: warn (default), miss, ignore or raise",
+    )
+    add("--junk-label", metavar="ID", help="leave out gallery entries with this id")
+    add(
+        "--reid",
+        action="store_true",
+        help="default to Market-1501's rules: --fusion none --unmatched ignore "
+        "--junk-label -1, and distances unless the file says otherwise",
+    )
+    add(
+        "--leave-one-out",
+        action="store_true",
+        help="all samples were compared with all: leave out the diagonal",
+    )
+    add = _add_output(parser, "rank3, map, minp, eer, tar@0.001, dir@0.01").add_argument
+    add("--max-rank", type=_count, metavar="K", help="the last rank to plot")
+
+
+def _add_detect(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "truth",
+        type=Path,
+        metavar="TRUTH",
+        help="COCO JSON, or a folder of VOC XML, YOLO labels or plain text",
+    )
+    parser.add_argument(
+        "detections",
+        nargs="+",
+        type=Path,
+        metavar="DETECTIONS",
+        help="for each model, COCO JSON or a folder with a file an image or a class",
+    )
+    add = parser.add_argument_group("reading").add_argument
+    for flag in "--truth-format", "--detection-format":
+        text = f"{', '.join(BOX_FORMATS)} (default: told by the content)"
+        add(flag, choices=BOX_FORMATS, metavar="F", help=text)
+    add("--names", type=Path, metavar="FILE", help="class names: a list or data.yaml")
+    add(
+        "--prediction-names",
+        type=Path,
+        metavar="FILE",
+        help="the same for detections that number the classes differently",
+    )
+    add(
+        "--image-sizes",
+        type=_image_sizes,
+        metavar="WxH|PATH",
+        help="for YOLO: one size, such as 640x480, or COCO or VOC truth that has them",
+    )
+    add(
+        "--score-column",
+        type=int,
+        metavar="N",
+        help="for YOLO: the score's place, 1 after the class or -1 last (default)",
+    )
+    add(
+        "--box-format",
+        type=_box_format,
+        metavar="B[,B]",
+        help="for plain text: xyxy_inclusive (default), xyxy, xywh, xywh_inclusive or "
+        "cxcywh; two give the truth's and the detections'",
+    )
+
+    add = parser.add_argument_group("evaluating").add_argument
+    add(
+        "--protocol",
+        choices=("voc", "voc07", "coco"),
+        type=str.lower,
+        metavar="P",
+        help="voc, voc07 or coco (default: coco for COCO truth, else voc)",
+    )
+    add(
+        "--iou",
+        dest="iou_threshold",
+        action="append",
+        type=float,
+        metavar="T",
+        help="the IoU threshold; repeat it to average over several",
+    )
+    add(
+        "--interpolation",
+        choices=("all-point", "11-point", "101-point", "none"),
+        metavar="I",
+        help="all-point, 11-point, 101-point or none (default: the protocol's)",
+    )
+    add(
+        "--max-detections",
+        type=_count,
+        metavar="N",
+        help="how many count for each image and class (default: the protocol's)",
+    )
+    add(
+        "--ties",
+        choices=("order", "group"),
+        default="order",
+        metavar="T",
+        help="for equal scores: order (default, as the reference tools) or group",
+    )
+    _add_output(parser, "map, map_50, mar_100")
+
+
+def _add_output(
+    parser: argparse.ArgumentParser, statistics: str
+) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("output")
+    add = group.add_argument
+    add(
+        "--statistic",
+        action="append",
+        metavar="NAME",
+        help=f"a figure to give, such as {statistics}; repeat it for more",
+    )
+    add(
+        "--error-bars",
+        action="store_true",
+        help="add 95%% intervals, and each model's paired difference from the first",
+    )
+    add("--json", action="store_true", help="print one JSON list, an object a model")
+    add("--plot", type=Path, metavar="FILE", help="save the curves: .png, .pdf, .svg")
+    return group
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"needs a whole number from 1; got {text!r}")
+    return int(text)
+
+
+def _image_sizes(text: str) -> tuple[int, int] | Path:
+    found = re.fullmatch(r"(\d+)[xX,](\d+)", text)
+    return (int(found[1]), int(found[2])) if found else Path(text)
+
+
+def _box_format(text: str) -> str | tuple[str, ...]:
+    return tuple(text.split(",")) if "," in text else text

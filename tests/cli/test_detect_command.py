@@ -1,0 +1,95 @@
+"""``skcmc detect`` gives the library's figures, and says how it got them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _boxes(run):
+    files = {
+        "truth/1.txt": "cat 0 0 39 39\n$dog$ 100 100 139 139\n",
+        "exact/1.txt": "cat 0.9 0 0 39 39\n$dog$ 0.8 100 100 139 139\n",
+        "loose/1.txt": "cat 0.9 0 0 39 24\nbird 0.5 0 0 9 9\n",
+        "labels/1.txt": "0 0.5 0.5 0.2 0.2\n",
+        "found/1.txt": "1 0.9 0.5 0.5 0.2 0.2\n",
+        "names.txt": "cat\n",
+        "other.txt": "dog\ncat\n",
+    }
+    box = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 40, 40]}
+    files["found.json"] = json.dumps([box | {"bbox": [0, 0, 40, 25], "score": 0.9}])
+    files["truth.json"] = json.dumps(
+        {
+            "images": [{"id": 1}],
+            "categories": [{"id": 1, "name": "cat"}],
+            "annotations": [box | {"id": 1}],
+        }
+    )
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+
+
+def test_table_states_formats_protocol_and_classes(run):
+    out = run("detect truth loose").out
+    assert "Read truth as text truth\nRead loose as text detections" in out
+    assert "Protocol: voc\n" in out
+    rows = [line.split() for line in out.splitlines()]
+    assert ["map", "0.5000"] in rows
+    assert ["$dog$", "0.0000", "0", "0", "1"] in rows
+
+
+def test_several_models_line_up_by_class(run):
+    rows = [line.split() for line in run("detect truth exact loose").out.splitlines()]
+    assert ["map", "1.0000", "0.5000"] in rows
+    assert ["$dog$", "1.0000", "0.0000"] in rows
+    assert ["bird", "-", "nan"] in rows
+
+
+def test_coco_files_get_the_coco_protocol(run):
+    outcome = run("detect truth.json found.json --json")
+    (model,) = outcome.models
+    assert len(model) == 1 + 12
+    assert (model["map"], model["map_small"]) == (pytest.approx(0.3), None)
+    assert "Protocol: coco" in outcome.err
+    outcome = run("detect truth.json found.json --json --protocol voc")
+    assert outcome.models == [{"name": "found", "map": 1}]
+
+
+def test_iou(run):
+    outcome = run("detect truth loose --iou 0.6 --iou 0.7 --json")
+    assert outcome.models[0]["map"] == 0.25
+    assert "Protocol: voc, with changes" in outcome.err
+    assert "IoU > 0.6 0.7" in outcome.err
+
+
+def test_reader_options(run):
+    outcome = run(
+        "detect labels found --names names.txt --prediction-names other.txt "
+        "--score-column 1 --image-sizes 100x100 --truth-format yolo "
+        "--detection-format yolo --protocol coco --statistic map_small --json"
+    )
+    assert outcome.models == [{"name": "found", "map_small": pytest.approx(1)}]
+
+
+def test_plot_shows_names_as_typed(run):
+    assert run("detect truth exact --plot pr.svg").status == 0
+    assert "<!-- $dog$ (AP = 1.00) -->" in Path("pr.svg").read_text()
+    assert run("detect truth exact loose --plot pr.svg").status == 0
+    assert "<!-- loose (mAP = 0.50) -->" in Path("pr.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("truth absent", "absent"),
+        ("absent absent --iou 50", "--iou must be a fraction"),
+        ("truth exact --score-column 1", "--score-column has no effect"),
+        ("truth exact --statistic rank1", "Unknown statistic 'rank1'"),
+        ("truth exact --box-format corners", "--box-format must be"),
+        ("good.csv exact", "good.csv"),
+    ],
+)
+def test_bad_input_ends_in_one_message(run, arguments, message):
+    assert message in run(f"detect {arguments}").error

@@ -1,0 +1,76 @@
+"""How the command behaves as a process: help, pipes, encodings and terminals."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import skcmc
+from skcmc._cli import _parser
+from skcmc.io import _detect
+from skcmc.io._scores import _read
+
+
+def python(*arguments, env=(), **options):
+    root = str(Path(skcmc.__file__).parents[1])
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | {"PYTHONPATH": root} | dict(env),
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        | options,
+    )
+
+
+@pytest.mark.parametrize("command", [[], ["cmc"], ["detect"]])
+def test_help_has_examples_and_no_heavy_import(command):
+    done = python("-X", "importtime", "-m", "skcmc", *command, "--help")
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert "examples:\n  skcmc " in done.stdout
+    assert "argparse" in imported
+    assert imported.isdisjoint({"numpy", "scipy", "sklearn", "matplotlib"})
+
+
+def test_examples_parse():
+    for line in (_parser._CMC_EXAMPLES + "\n" + _parser._DETECT_EXAMPLES).splitlines():
+        if line != "examples:":
+            _, command, *arguments = line.split()
+            assert _parser.parse([command, *arguments]).command == command
+
+
+def test_help_offers_the_readers_formats():
+    assert _parser.SCORE_FORMATS == _read.FORMATS
+    assert _parser.BOX_FORMATS == _detect.FORMATS
+
+
+@pytest.mark.parametrize("command", ["", "cmc", "cmc a --distance --similarity"])
+def test_usage_error(run, command):
+    with pytest.raises(SystemExit, match="2"):
+        run(command)
+
+
+def test_closed_pipe_is_quiet(run):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = python("-m", "skcmc", "cmc", "good.csv", stdout=writing)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_names_stay_text_in_any_encoding(run):
+    name = "Zoë\x1b[31m.csv"
+    shutil.copy("good.csv", name)
+    done = python("-m", "skcmc", "cmc", name, env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert r"Zo\xeb\x1b[31m" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_progress_shows_on_a_terminal_and_is_erased(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    err = run("cmc good.csv").err
+    status = "Evaluating good.csv ..."
+    assert err.endswith(f"{status}\r{' ' * len(status)}\r")
