@@ -9,8 +9,6 @@ from sklearn.metrics import pairwise_distances
 
 from skcmc._arrays import Array, slices
 
-_TILE_VALUES = 2**19
-
 
 class Distances:
     """A gallery of embeddings, read in tiles so that it may lie on disk."""
@@ -25,11 +23,11 @@ class Distances:
         """The size of the gallery."""
         return int(self.gallery.size * self.gallery.dtype.itemsize)
 
-    def tiles(self) -> Iterator[slice]:
-        """Cut the gallery into pieces that stay in the processor's cache."""
+    def tiles(self, n_values: int = 2**17) -> Iterator[slice]:
+        """Cut the gallery into pieces, by default ones that stay in the cache."""
         n_rows = self.gallery.shape[0]
         values_a_row = int(self.gallery.size) // n_rows + 1
-        return slices(n_rows, min(_TILE_VALUES // values_a_row, 4096))
+        return slices(n_rows, n_values // values_a_row)
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
@@ -62,7 +60,8 @@ class MetricDistances(Distances):
         """Return the distances of some probes to the whole gallery."""
         distances = np.empty((probes.shape[0], self.gallery.shape[0]))
         probes = _widen(probes)
-        for tile in self.tiles():
+        # A tile's distances must stay small too, however few the features.
+        for tile in self.tiles(min(2**19, 4096 * self.gallery.shape[1])):
             distances[:, tile] = pairwise_distances(
                 probes, _widen(self.gallery[tile]), metric=self.metric, **self.params
             )

@@ -21,7 +21,9 @@ _SINGLE_PRECISION_FROM = 2**33
 # A squared distance under this share of the squared norms is computed again.
 _CANCELLATION = {np.float32: 2.0**-6, np.float64: 2.0**-24}
 _SAMPLE_SIZE = 256
-_CACHED_PRODUCTS = 2**18
+_CACHED_PRODUCTS = 2**17
+# Products are faster on large tiles of the gallery, but a converted one is a copy.
+_READY_TILE, _COPIED_TILE = 2**24, 2**20
 
 
 class ProductDistances(Distances):
@@ -42,9 +44,14 @@ class ProductDistances(Distances):
         """Return the distances of some probes to the whole gallery."""
         moved = self._moved(probes, self.dtype)
         row_terms = self._terms(_squared_norms(moved), self.dtype)
-        factor = moved * self.dtype(-1 if self.is_cosine else -2)
+        factor = moved * (-row_terms[:, None] if self.is_cosine else self.dtype(-2))
         products = np.empty((len(probes), self.gallery.shape[0]), dtype=self.dtype)
-        for tile in self.tiles():
+        is_ready = (
+            self.origin is None
+            and self.gallery.dtype == self.dtype
+            and self.gallery.flags.forc
+        )
+        for tile in self.tiles(_READY_TILE if is_ready else _COPIED_TILE):
             columns = self._moved(self.gallery[tile], self.dtype)
             np.matmul(factor, columns.T, out=products[:, tile])
         for rows in slices(len(probes), _CACHED_PRODUCTS // products.shape[1]):
@@ -55,7 +62,6 @@ class ProductDistances(Distances):
         """Turn products into distances, in place."""
         if self.is_cosine:
             block *= self.column_terms
-            block *= row_terms
             block += 1
             floors = np.full(len(block), _CANCELLATION[self.dtype])
         else:

@@ -88,7 +88,9 @@ def _count_rivals(others: Array, mates: Array, ahead: Array, through: Array) -> 
         rivals = others <= mate
         n_rivals = int(np.count_nonzero(rivals))
         if n_rivals <= len(others) * _DIRECT_COUNT_COST * n_left:
-            kept = others if 2 * n_rivals > len(others) else others.compress(rivals)
+            kept = (
+                others.copy() if 2 * n_rivals > len(others) else others.compress(rivals)
+            )
             kept.sort()
             ahead[:n_left] = kept.searchsorted(mates[:n_left])
             through[:n_left] = kept.searchsorted(mates[:n_left], "right")
