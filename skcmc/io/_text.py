@@ -9,7 +9,17 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class ReadError(ValueError):
-    """A file cannot be read as what it should be. The message names the place."""
+    """A file cannot be read as what it should be. The message names the place.
+
+    Examples
+    --------
+    >>> from skcmc.io import ReadError, read_coco
+    >>> try:
+    ...     read_coco({"annotations": []})
+    ... except ReadError as error:
+    ...     print("images" in str(error))
+    True
+    """
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,0 +1,71 @@
+"""The package as a whole: its public names, its imports and its examples."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import skcmc
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = {name: getattr(skcmc, name) for name in skcmc.__all__} | {
+    f"io.{name}": getattr(skcmc.io, name) for name in skcmc.io.__all__
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_public_names_have_an_example_and_a_page(name):
+    assert ">>> " in PUBLIC[name].__doc__
+    assert not re.search(r"(?m)^ *\{\w+\}", PUBLIC[name].__doc__)
+    assert name in (ROOT / "docs" / "api.rst").read_text().split()
+
+
+def test_type_checkers_see_every_name():
+    source = Path(skcmc.__file__).read_text()
+    assert set(re.findall(r"(\w+) as \1\b", source)) == {*skcmc.__all__, "io"}
+
+
+def test_only_public_names_of_scikit_learn_are_imported():
+    imports = [
+        line
+        for path in (ROOT / "skcmc").rglob("*.py")
+        for line in re.findall(
+            r"(?:from|import) sklearn[^(\n]*(?:\([^)]*)?", path.read_text("utf-8")
+        )
+    ]
+    assert imports
+    assert not [line for line in imports if re.search(r"\b_\w", line)]
+
+
+def test_without_matplotlib():
+    code = (
+        "import sys; sys.modules['matplotlib'] = None; from skcmc import *; "
+        "print(cmc_rank_k([0, 1], [[1, 0], [0, 1]])); "
+        "CMCDisplay.from_predictions([0, 1], [[1, 0], [0, 1]])"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True
+    )
+    assert run.stdout == "1.0\n"
+    assert "ImportError: Plotting needs matplotlib" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "printed", "pictures"),
+    [
+        ("digits", r"(?s)rank5  0\.9.*map  0\.[89]", ["cmc.png", "detection.png"]),
+        (
+            "same_roc",
+            r"(?s)(EER 0\.\d+), rank-1 0\.4.*\1, rank-1 0\.7.*id00 id01 .* id05",
+            ["same_roc.png"],
+        ),
+        ("compare_recognisers", r"LDA - PCA  \+0\.2", ["report.png"]),
+    ],
+)
+def test_examples(example, printed, pictures, tmp_path, capsys):
+    runpy.run_path(str(ROOT / "examples" / f"{example}.py"))["main"](tmp_path)
+    assert re.search(printed, capsys.readouterr().out)
+    assert sorted(path.name for path in tmp_path.iterdir()) == pictures
