@@ -78,13 +78,13 @@ class Result(Printable, ABC):
     def _statistic(self, name: str) -> float:
         """Compute one statistic, without warnings."""
 
+    @abstractmethod
     def _units(self, name: str) -> Units:
         """Say how one statistic depends on the units that are resampled."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _mismatch(self, other: Self) -> str | None:
         """Say how the other result's test data differs, if it does."""
-        raise NotImplementedError
 
 
 def sample_mismatch(sample: str, **columns: tuple[Array, ...]) -> str | None:

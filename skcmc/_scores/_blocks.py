@@ -8,7 +8,7 @@ import numpy as np
 from skcmc._arrays import Array, concatenated_ranges, running_total, slices
 from skcmc._scores._fusion import fuse_runs
 from skcmc._scores._search import Gallery, Probes
-from skcmc._scores._table import as_costs, float_type, refuse_nan
+from skcmc._scores._table import as_costs, float_type, in_row_order, refuse_nan
 
 # A piece stays in the processor's cache. Fusion makes many more calls on each.
 _PIECE_SCORES = 2**17
@@ -84,7 +84,7 @@ class Block:
                 best[rows] = cost = others.take(found + row_starts[: len(found)])
                 yield Piece(rows, others, found, cost)
         # argmin stops at a NaN, which spares a pass to look for one.
-        for row in np.flatnonzero(np.isnan(best)):
+        for row in np.flatnonzero(np.isnan(best)).tolist():
             self._refuse_nan(row, column[row])
 
     def _take_mates(self, cameras: Array | None, leave_one_out: bool) -> None:
@@ -150,6 +150,7 @@ def iter_blocks(gallery: Gallery, probes: Probes) -> Iterator[Block]:
     scores = (
         probes.rows if gallery.distances is None else gallery.distances(probes.rows)
     )
+    scores = in_row_order(scores)
     most_mates = max(int(gallery.sizes[probes.codes].max()), 1)
     for rows in slices(len(scores), _BLOCK_MATES // most_mates):
         yield Block(scores[rows], gallery, probes, rows)

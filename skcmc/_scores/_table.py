@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skcmc._arrays import Array
+from skcmc._arrays import Array, slices
 from skcmc._validation import as_array, as_numbers
 
 _EXACT_IN_FLOAT64 = 2**53
@@ -31,6 +31,16 @@ def read_rows(name: str, table: Any, rows: slice) -> Any:
     if sparse.issparse(table):
         return table[rows]
     return as_numbers(name, getattr(table, "iloc", table)[rows])
+
+
+def in_row_order(scores: Array) -> Array:
+    """Copy scores that lie column by column, as a data frame's do, tile by tile."""
+    if abs(scores.strides[1]) <= abs(scores.strides[0]):
+        return scores
+    copy = np.empty(scores.shape, dtype=scores.dtype)
+    for columns in slices(scores.shape[1], 128):
+        copy[:, columns] = scores[:, columns]
+    return copy
 
 
 def column_names(table: Any) -> list[Any] | None:
