@@ -145,12 +145,12 @@ class Matches:
             n_classes=self.n_classes,
             crowds=self.truth.is_crowd if is_coco else None,
         )
-        # Of equal IoUs pycocotools takes the last, and the VOC devkit the first.
-        if is_coco:
-            pairs = Pairs(*(column[::-1] for column in pairs))
-        pairs = pairs._replace(found=inverse(self.order)[pairs.found])
-        pairs = pairs.take(descending_within(pairs.found, pairs.ious))
-        return pairs if is_coco else pairs.best()
+        pairs = pairs._replace(found=inverse(self.order).take(pairs.found))
+        # Of equal IoUs the VOC devkit takes the first, and pycocotools the last.
+        if not is_coco:
+            return pairs.take(descending_within(pairs.found, pairs.ious)).best()
+        backwards = descending_within(pairs.found[::-1], pairs.ious[::-1])
+        return pairs.take(len(backwards) - 1 - backwards)
 
     def _match(self, pairs: Pairs) -> None:
         starts, n_choices = runs(pairs.found)

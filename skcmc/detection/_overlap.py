@@ -23,7 +23,7 @@ class Pairs(NamedTuple):
 
     def take(self, rows: Array) -> "Pairs":
         """Return some pairs."""
-        return Pairs(self.found[rows], self.truth[rows], self.ious[rows])
+        return Pairs(*(column.take(rows) for column in self))
 
     def best(self) -> "Pairs":
         """Return each detection's first pair, of pairs that are grouped best first."""
@@ -97,8 +97,9 @@ def _reach(truth: BoxColumns, axis: int, min_iou: float) -> tuple[Array, Array]:
     low, high = truth.corners[:, axis], truth.corners[:, axis + 2]
     if min_iou < 1e-6:
         return np.full(len(low), -np.inf), np.full(len(low), np.inf)
-    rounding = 1e-9 * (np.abs(low) + np.abs(high))
-    margin = (high - low) * (max(0.5 - min_iou, 0) / min_iou) + rounding
+    margin = 1e-9 * np.maximum(-low, high)  # for rounding
+    if min_iou < 0.5:
+        margin += (high - low) * ((0.5 - min_iou) / min_iou)
     return low - margin, high + margin
 
 
@@ -115,7 +116,8 @@ def _windows(
         for side in (found, truth)
     )
     largest = int(max(found_groups.max(), truth_groups.max()))
-    bits = min(63 - index_bits(len(found)) - largest.bit_length(), 20)
+    room = 63 - index_bits(max(len(found), len(truth))) - largest.bit_length()
+    bits = min(room, 20)
     left, right = truth.corners[:, axis].min(), truth.corners[:, axis + 2].max()
     scale = (2**bits - 1) / max(right - left, 1e-30)
 
@@ -129,7 +131,9 @@ def _windows(
 
     sorted_keys = keys(found_groups, _centres(found, axis))
     order = sort_with_index(sorted_keys)
-    low, high = _reach(truth, axis, min_iou)
-    starts = sorted_keys.searchsorted(keys(truth_groups, low))
-    stops = sorted_keys.searchsorted(keys(truth_groups, high), "right")
+    low, high = (keys(truth_groups, ends) for ends in _reach(truth, axis, min_iou))
+    rising = sort_with_index(low)  # searches in order are several times faster
+    starts, stops = np.empty((2, len(truth)), dtype=np.intp)
+    starts[rising] = sorted_keys.searchsorted(low)
+    stops[rising] = sorted_keys.searchsorted(high.take(rising), "right")
     return order, starts, np.maximum(stops - starts, 0)

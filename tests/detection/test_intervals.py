@@ -54,6 +54,16 @@ def test_every_statistic_lies_in_its_interval():
     assert np.isnan(compare(result, result, "map_52")).all()
 
 
+@pytest.mark.parametrize("protocol", ["voc", "coco"])
+@pytest.mark.parametrize(
+    ("found", "ends"), [(detections(), (0, 0.09)), (detections((A, 1)), (0.91, 1))]
+)
+def test_finding_nothing_or_everything_still_leaves_doubt(protocol, found, ends):
+    result = evaluate_detections(objects(A) * 40, found * 40, protocol=protocol)
+    interval = result.confidence_interval("map", n_resamples=20, random_state=0)
+    assert interval == pytest.approx(ends, abs=0.01)
+
+
 def test_one_image_gives_no_interval():
     result = evaluate_detections(objects(A), detections((A, 0.9)))
     with pytest.warns(EvaluationWarning, match="fewer than two images"):

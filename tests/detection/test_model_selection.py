@@ -118,6 +118,19 @@ def test_as_the_last_step_of_a_pipeline_with_the_best_thresholds(files):
     assert_allclose(search.score(images, y_true), expected)
 
 
+def test_a_readers_items_may_be_edited(files):
+    y_true, y_pred = files
+    doubled = [[item | {"boxes": item["boxes"] * 2} for item in side] for side in files]
+    expected = detection_average_precision_score(y_true, y_pred)
+    assert detection_average_precision_score(*doubled) == pytest.approx(expected)
+
+    keys = ("boxes", "labels", "scores")
+    top = [item | {key: item[key][:5] for key in keys} for item in y_pred]
+    bare = [{key: item[key] for key in keys} for item in top]
+    postprocessor = DetectionPostprocessor(nms_iou=0.5)
+    assert postprocessor.score(top, y_true) == postprocessor.score(bare, y_true)
+
+
 def test_a_readers_boxes_refuse_another_format_and_a_swap(files):
     y_true, y_pred = files
     for truth in (y_true, list(y_true)):
