@@ -37,7 +37,7 @@ def rates(
 
 
 def recognition(
-    statistic: str, n_identities: int, n_draws: int = 2000
+    statistic: str, n_identities: int, n_draws: int = 2000, alike: bool = False
 ) -> tuple[Draw, float]:
     """Return a source of test sets, and the truth.
 
@@ -47,15 +47,15 @@ def recognition(
         skcmc.evaluate_verification if statistic == "eer" else skcmc.evaluate_reid
     )
 
+    searches = simulated_recogniser.alike if alike else simulated_recogniser.uneven
+
     def draw(rng: np.random.Generator, n_models: int) -> list[Any]:
-        return [
-            evaluate(**search)
-            for search in simulated_recogniser.distances(rng, n_identities, n_models)
-        ]
+        return [evaluate(**search) for search in searches(rng, n_identities, n_models)]
 
     rng = np.random.default_rng(0)
     if statistic == "eer":
-        return draw, simulated_recogniser.true_eer(rng, 250 * n_draws)
+        unevenness = 0 if alike else simulated_recogniser.UNEVENNESS
+        return draw, simulated_recogniser.true_eer(rng, 500 * n_draws, unevenness)
     return draw, float(
         np.mean(
             [draw(rng, 1)[0].summary([statistic])[statistic] for _ in range(n_draws)]
@@ -76,11 +76,23 @@ def _true_map() -> float:
 
 
 def rows(n_trials: int = 1000) -> Iterator[str]:
+    names = ("rank1", "map", "eer")
     settings = [
-        (f"{name}, {n} identities", name, partial(recognition, name, n))
-        for name in ("rank1", "map", "eer")
-        for n in IDENTITIES
-    ] + [(f"detection map, {n} images", "map", partial(detection, n)) for n in IMAGES]
+        *(
+            (f"{name}, {n} identities", name, partial(recognition, name, n))
+            for name in names
+            for n in IDENTITIES
+        ),
+        *(
+            (
+                f"{name}, 50 alike, leave-one-out",
+                name,
+                partial(recognition, name, 50, alike=True),
+            )
+            for name in names
+        ),
+        *((f"detection map, {n} images", "map", partial(detection, n)) for n in IMAGES),
+    ]
     for work, name, set_up in settings:
         draw, truth = set_up()
         covered, rejected = rates(draw, name, truth, n_trials)

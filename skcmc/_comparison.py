@@ -15,6 +15,9 @@ from skcmc._resampling import (
 )
 from skcmc._result import Result
 
+# A smaller share of a statistic is rounding, not a difference.
+_ROUNDING = 1e-12
+
 
 class Comparison(NamedTuple):
     """A paired difference, as :func:`compare` returns it.
@@ -90,12 +93,14 @@ def compare(
     if not a.size:
         return undefined
     n = min(side.n_informative for side in sides)
+    rounding = _ROUNDING * max(np.abs(a).max(), np.abs(b).max())
     error = standard_error(a - b, n)
-    reach = t_quantile(confidence_level, n) * error
-    if error > 0:
+    if error > rounding:
+        reach = t_quantile(confidence_level, n) * error
         pvalue = float(2 * stdtr(n - 1, -abs(difference) / error))
     else:  # every unit differs alike, which leaves a sign test
-        pvalue = 0.5 ** (n - 1) if difference else 1.0
+        pvalue = 0.5 ** (n - 1) if abs(difference) > rounding else 1.0
+        reach = 0.0 if pvalue < 1 - confidence_level else abs(difference)
     return Comparison(difference, difference - reach, difference + reach, pvalue)
 
 
@@ -110,5 +115,5 @@ def _check_paired(a: Result, b: Result) -> None:
     if mismatch := a._mismatch(b):
         raise ValueError(
             f"The results are not on the same test data: {mismatch}. Evaluate both "
-            "models on the same data, in the same order and under the same rules."
+            "models on the same data, in the same order."
         )

@@ -1,6 +1,6 @@
 """Identities, classes and cameras: checking them and turning them into codes."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from skcmc._validation import as_array, is_missing
 def as_labels(name: str, values: Any) -> Array:
     """Return a 1-D array that is all numbers or all strings, with none missing."""
     labels = as_array(name, values)
-    if labels.dtype.kind in "US" and isinstance(values, list | tuple):
-        labels = np.array(values, dtype=object)  # NumPy turns [1, "a"] into strings
+    if labels.dtype.kind in "USf" and isinstance(values, list | tuple) and labels.size:
+        # NumPy turns [1, "a"] into strings, and [1, 2**63] into floats.
+        labels = np.array(values, dtype=object)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
@@ -34,9 +35,15 @@ def as_labels(name: str, values: Any) -> Array:
 
 def _unbox(name: str, items: list[Any]) -> Array:
     kinds = set(map(type, items))
+    if any(
+        hasattr(kind, "shape") and not issubclass(kind, np.generic) for kind in kinds
+    ):
+        return _unbox(
+            name, [np.asarray(item).tolist() for item in items]
+        )  # 0-d tensors
     for family in (str, bytes, Real | np.bool_):
         if all(issubclass(kind, family) for kind in kinds):
-            return np.array(items)
+            return _pack(items)
     for position, item in enumerate(items):
         if is_missing(item) or (isinstance(item, float) and item != item):
             raise _missing_label(name, position, item)
@@ -44,6 +51,18 @@ def _unbox(name: str, items: list[Any]) -> Array:
     raise ValueError(
         f"{name} holds values of type {found}. Use all integers or all strings."
     )
+
+
+def _pack(items: list[Any]) -> Array:
+    """Build an array in which no two integers are rounded into one float."""
+    labels = np.array(items)
+    if (
+        labels.dtype.kind == "f"
+        and items
+        and all(isinstance(i, Integral) for i in items)
+    ):
+        return np.array(list(map(int, items)), np.uint64 if min(items) >= 0 else object)
+    return labels
 
 
 def _missing_label(name: str, position: int, value: object) -> ValueError:
@@ -98,7 +117,7 @@ def encode(labels: Array, vocabulary: Array) -> Array:
 
 def union(a: Array, b: Array) -> Array:
     """Return the sorted labels that occur on either side."""
-    return np.array(sorted({*a.tolist(), *b.tolist()}))
+    return _pack(sorted({*a.tolist(), *b.tolist()}))
 
 
 def preview(labels: Array, limit: int = 5) -> str:

@@ -48,10 +48,11 @@ class Result(Printable, ABC):
         n_resamples: int = 1000,
         random_state: Seed = None,
     ) -> ConfidenceInterval:
-        """Return an interval for what a statistic would be on unlimited test data.
+        """Return a bootstrap confidence interval of a statistic.
 
         Probe identities are resampled with the gallery fixed, or images, or the
-        pairs of a bare list. Nothing is ranked or matched again.
+        pairs of a bare list. Nothing is ranked or matched again. It leaves out the
+        luck of who is in the gallery, so for other people it can be too narrow.
 
         Parameters
         ----------

@@ -27,6 +27,8 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
 
 def check_number(name: str, value: object) -> float:
     """Return a real number that is not NaN."""
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real) or value != value:
         raise ValueError(f"{name} must be a number; got {value!r}.")
     return float(value)
@@ -75,6 +77,8 @@ def as_numbers(name: str, values: Any) -> Array:
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind == "O":
+        if set(map(type, array.flat)) == {float}:  # as from pandas' nullable floats
+            return array.astype(float)
         items = [np.nan if is_missing(item) else item for item in array.flat]
         if all(isinstance(item, Real | np.bool_) for item in items):
             array = np.array(items).reshape(array.shape)

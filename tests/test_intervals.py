@@ -177,3 +177,19 @@ def test_face_against_finger(reference):
     assert_allclose(
         face.confidence_interval("rank1", random_state=0), wilson, atol=0.003
     )
+
+
+def test_rounding_is_no_difference():
+    y, scores = listed_pairs(300)
+    results = (evaluate_verification(y, s) for s in (scores, 100 * scores + 50))
+    assert compare(*results, "d_prime", random_state=0).pvalue == 1
+
+
+@pytest.mark.parametrize("n", [3, 4, 5, 9])
+def test_equal_differences_leave_a_sign_test(n):
+    results = (
+        evaluate_identification(range(n), s) for s in (np.eye(n), np.ones((n, n)))
+    )
+    _, low, _, pvalue = compare(*results, "rank1", random_state=0)
+    assert pvalue == pytest.approx(stats.binomtest(n, n).pvalue)
+    assert (low > 0) == (pvalue < 0.05)

@@ -17,6 +17,7 @@ class Distances:
 
     def __init__(self, gallery: Any) -> None:
         self.gallery = gallery
+        self.values_a_row = int(gallery.size) // gallery.shape[0] + 1
 
     @property
     def nbytes(self) -> int:
@@ -25,9 +26,7 @@ class Distances:
 
     def tiles(self, n_values: int = 2**17) -> Iterator[slice]:
         """Cut the gallery into pieces, by default ones that stay in the cache."""
-        n_rows = self.gallery.shape[0]
-        values_a_row = int(self.gallery.size) // n_rows + 1
-        return slices(n_rows, n_values // values_a_row)
+        return slices(self.gallery.shape[0], n_values // self.values_a_row)
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""

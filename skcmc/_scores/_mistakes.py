@@ -42,7 +42,10 @@ def warn_of_self_matches(table: Any, distances: Distances | None) -> None:
     sample = np.abs(as_floats(_sample(table, distances, 0)))
     finite = sample[np.isfinite(sample)]
     # Distances from a matrix product are seldom exactly 0 on the diagonal.
-    if finite.size and sample.diagonal().max() < (finite / finite.size).sum() / 1000:
+    if (
+        finite.size
+        and sample.diagonal().max() < np.quantile(finite, 0.75, method="lower") / 1000
+    ):
         warn(
             "The distances have a zero diagonal, so each probe seems to find itself. "
             "For leave-one-out, pass PairwiseDistances(D, metric='precomputed'), or "

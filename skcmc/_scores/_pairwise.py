@@ -19,7 +19,7 @@ class PairwiseDistances:
     """The distances between probes and a gallery, computed block by block.
 
     Pass it as `y_score` wherever a matrix would go. The matrix is never held
-    whole, and `X` and `Y` are not copied, so they may be memory maps.
+    whole, and NumPy arrays are not copied, so `X` and `Y` may be memory maps.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ class PairwiseDistances:
     identical vectors are at distance 0, and identical gallery vectors tie.
     They are computed in float64, except that float32 embeddings that need more
     than ``2**33`` multiplications stay in float32, where distances that agree
-    to about six digits may swap. Pass float64 to rule that out.
+    to about four digits may swap. Pass float64 to rule that out.
 
     Examples
     --------
@@ -88,9 +88,10 @@ class PairwiseDistances:
         if self.metric == "precomputed":
             return self.X, None
         X, Y = self.X, self.X if self.Y is None else self.Y
-        _check_finite("X", X)
-        if Y is not X:
-            _check_finite("Y", Y)
+        if self.metric != "nan_euclidean":
+            _check_finite("X", X)
+            if Y is not X:
+                _check_finite("Y", Y)
         is_dense = not (sparse.issparse(X) or sparse.issparse(Y))
         if self.metric in PRODUCT_METRICS and is_dense and not self.metric_params:
             return X, ProductDistances(X, Y, str(self.metric))

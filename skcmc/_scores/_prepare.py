@@ -18,8 +18,9 @@ from skcmc._scores._fusion import FUSIONS
 from skcmc._scores._mistakes import warn_of_column_order, warn_of_self_matches
 from skcmc._scores._pairwise import PairwiseDistances
 from skcmc._scores._search import Gallery, Probes, Search
-from skcmc._scores._table import as_floats, as_row_table, column_names, refuse_nan
-from skcmc._validation import as_numbers, check_length, check_option, check_weights
+from skcmc._scores._table import as_row_table, column_names
+from skcmc._scores._two_classes import two_columns
+from skcmc._validation import check_length, check_option, check_weights
 
 SCORE_TYPES = ("auto", "similarity", "distance")
 
@@ -50,7 +51,7 @@ def prepare_search(
     if not is_pairwise:
         y_score = as_row_table("y_score", y_score)
         if len(y_score.shape) == 1:
-            y_score, labels = _two_columns(y_true, y_score, labels)
+            y_score, labels = two_columns(y_true, y_score, labels)
     n_columns = _check_shape(y_score, y_true)
     if leave_one_out:
         labels = _check_own_labels(labels, y_true)
@@ -82,7 +83,9 @@ def prepare_search(
         gallery=gallery,
         labels=y_true,
         weights=check_weights(sample_weight, len(y_true), "probe"),
-        direction_is_known=is_distance and distances is not None,
+        direction_is_known=is_distance
+        and distances is not None
+        and not callable(y_score.metric),
     )
 
 
@@ -153,42 +156,6 @@ def _infer_labels(y_true: Array, y_score: Any) -> Array:
             "takes it from the estimator."
         )
     return identities
-
-
-def _two_columns(
-    y_true: Array, y_score: Array, labels: Array | None
-) -> tuple[Array, Array]:
-    """Expand what scikit-learn's scorers pass for two classes."""
-    classes, _ = distinct(y_true if labels is None else labels)
-    if len(classes) > 2 or _are_predicted_labels(y_score, classes):
-        raise ValueError(
-            f"y_score is 1-D ({preview(y_score, 3)}), which looks like predicted "
-            "labels, but ranking needs a score for each identity. Give make_scorer "
-            "response_method='predict_proba' or 'decision_function', or use CMCScorer."
-        )
-    if len(classes) < 2:
-        raise ValueError(
-            "y_score is 1-D, which stands for two classes, but only the class "
-            f"{preview(classes)} is known. Pass both as labels, or use CMCScorer."
-        )
-    scores = as_floats(as_numbers("y_score", y_score))
-    refuse_nan(scores)
-    is_probability = ((scores >= 0) & (scores <= 1)).all()
-    return np.column_stack([int(is_probability) - scores, scores]), classes
-
-
-def _are_predicted_labels(y_score: Array, classes: Array) -> bool:
-    if y_score.size and isinstance(y_score[0], str | bytes):
-        return True
-    if is_text(classes) or classes.tolist() in ([0, 1], [-1, 1]):
-        return False
-    # A confident classifier's probabilities are 0.0 and 1.0, whatever the labels.
-    if (
-        y_score.dtype.kind == "f" != classes.dtype.kind
-        and np.isin(y_score, (0, 1)).all()
-    ):
-        return False
-    return bool(np.isin(y_score, classes).all())
 
 
 def _code_cameras(

@@ -44,7 +44,7 @@ class ProductDistances(Distances):
         """Return the distances of some probes to the whole gallery."""
         moved = self._moved(probes, self.dtype)
         row_terms = self._terms(_squared_norms(moved), self.dtype)
-        factor = moved * (-row_terms[:, None] if self.is_cosine else self.dtype(-2))
+        factor = moved * self.dtype(-1 if self.is_cosine else -2)
         products = np.empty((len(probes), self.gallery.shape[0]), dtype=self.dtype)
         is_ready = (
             self.origin is None
@@ -61,7 +61,9 @@ class ProductDistances(Distances):
     def _finish(self, block: Array, probes: Array, row_terms: Array) -> None:
         """Turn products into distances, in place."""
         if self.is_cosine:
+            # Scaling after the product keeps the ties of whole numbers.
             block *= self.column_terms
+            block *= row_terms
             block += 1
             floors = np.full(len(block), _CANCELLATION[self.dtype])
         else:

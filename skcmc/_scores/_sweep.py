@@ -51,14 +51,13 @@ def sweep(
 class Blocks:
     """The blocks of a search in row order, cut alike each time they are read."""
 
-    def __init__(self, search: Search) -> None:
-        self.search = search
-        self.task_rows = _task_rows(search.gallery)
+    def __init__(self, gallery: Gallery, probes: Probes) -> None:
+        self.gallery, self.probes = gallery, probes
+        self.task_rows = _task_rows(gallery)
 
     def __iter__(self) -> Iterator[Block]:
-        gallery, probes = self.search.gallery, self.search.probes
-        for rows in slices(len(probes.codes), self.task_rows):
-            yield from iter_blocks(gallery, _take(probes, rows))
+        for rows in slices(len(self.probes.codes), self.task_rows):
+            yield from iter_blocks(self.gallery, _take(self.probes, rows))
 
 
 def _task_rows(gallery: Gallery) -> int:
@@ -66,9 +65,9 @@ def _task_rows(gallery: Gallery) -> int:
     allowed = int(get_config()["working_memory"] * 2**20)
     if gallery.distances is None:
         return min(_TASK_SCORES, allowed // 8) // gallery.n_columns
-    return (
-        min(_PRODUCT_BYTES, allowed) // gallery.distances.itemsize // gallery.n_columns
-    )
+    # A probe takes its distances, and two converted copies of its embedding.
+    values_a_row = gallery.n_columns + 2 * gallery.distances.values_a_row
+    return min(_PRODUCT_BYTES, allowed) // (gallery.distances.itemsize * values_a_row)
 
 
 def _take(probes: Probes, rows: slice) -> Probes:

@@ -49,9 +49,9 @@ def column_names(table: Any) -> list[Any] | None:
         return None
     names = list(table.columns)
     counted = range(len(names))
-    if names in (list(counted), [f"column_{i}" for i in counted]):
-        return None
-    return names
+    is_default = names in (list(counted), [f"column_{i}" for i in counted])
+    is_named = getattr(table.columns, "name", None) is not None  # as after a pivot
+    return names if is_named or not is_default else None
 
 
 def float_type(scores: Array) -> np.dtype[Any]:
@@ -94,5 +94,6 @@ def refuse_nan(scores: Array, first_row: int = 0) -> None:
         )
         raise ValueError(
             f"y_score is NaN at {where}. Give a failed comparison the worst score: "
-            "-inf for similarities, inf for distances."
+            "-inf for similarities, inf for distances. In a PairwiseDistances, the "
+            "metric is undefined for that pair, as for a constant vector or feature."
         )

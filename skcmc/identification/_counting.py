@@ -11,6 +11,8 @@ TIES = ("average", "pessimistic", "optimistic", "first", "last")
 
 # Counting a mate directly costs about as much as sorting this share of its row.
 _DIRECT_COUNT_COST = 0.075
+# Handling a row on its own costs about as much as this many comparisons.
+_ROW_OVERHEAD = 4096
 
 # The non-mates ahead of and not behind each mate, and each piece's best ones.
 _Counted: TypeAlias = tuple[Array, Array, list[tuple[Array, Array]]]
@@ -32,7 +34,9 @@ class Leader(NamedTuple):
 
 def stand_mates(block: Block, mates: Array, n_mates: Array) -> tuple[Standing, Leader]:
     """Count the rivals of `n_mates` sorted mates a row, and find the best non-mates."""
-    count = _count_lone_mates if n_mates.max() <= 1 else _count_row_by_row
+    n_rounds = n_mates.max()
+    is_quick = n_rounds <= 1 or n_rounds * len(block.column_codes) <= _ROW_OVERHEAD
+    count = _count_in_rounds if is_quick else _count_row_by_row
     ahead, through, leaders = count(block, mates, n_mates)
     through -= np.repeat(block.n_hidden, n_mates) * (mates == np.inf)
     cost, column = map(np.concatenate, zip(*leaders, strict=True))
@@ -42,24 +46,29 @@ def stand_mates(block: Block, mates: Array, n_mates: Array) -> tuple[Standing, L
     return Standing(ahead, through - ahead), Leader(cost, column)
 
 
-def _count_lone_mates(block: Block, mates: Array, n_mates: Array) -> _Counted:
-    """Compare whole pieces, but only their rows in which the mate is not first."""
-    ahead, tied = np.zeros((2, len(block)), dtype=np.intp)
-    limits = np.full(len(block), np.nan, dtype=mates.dtype)
-    limits[n_mates > 0] = mates
-    leaders = []
+def _count_in_rounds(block: Block, mates: Array, n_mates: Array) -> _Counted:
+    """Compare with every row's first mate at once, then with the second, and so on."""
+    is_mate = np.arange(n_mates.max()) < n_mates[:, None]
+    rounds = np.full(is_mate.T.shape, np.nan, dtype=mates.dtype)
+    rounds.T[is_mate] = mates
+    ahead, tied = (np.zeros_like(rounds, dtype=np.intp) for _ in range(2))
+    by_round, leaders = list(zip(rounds, ahead, tied, strict=True)), []
     for rows, others, best_column, best in block.pieces():
         leaders.append((best, best_column))
-        (contested,) = (best <= limits[rows]).nonzero()
-        if contested.size:
-            if contested.size < len(others):
-                others = others.take(contested, axis=0)
-            contested += rows.start
-            limit = limits.take(contested)[:, None]
-            ahead[contested] = count_in_rows(others < limit)
-            if np.count_nonzero(is_tied := others == limit):
-                tied[contested] = count_in_rows(is_tied)
-    return ahead[n_mates > 0], (ahead + tied)[n_mates > 0], leaders
+        for limits, n_ahead, n_tied in by_round:
+            (contested,) = (best <= limits[rows]).nonzero()
+            if contested.size:
+                rivals = (
+                    others
+                    if contested.size == len(others)
+                    else others.take(contested, axis=0)
+                )
+                contested += rows.start
+                limit = limits.take(contested)[:, None]
+                n_ahead[contested] = count_in_rows(rivals < limit)
+                if np.count_nonzero(is_tied := rivals == limit):
+                    n_tied[contested] = count_in_rows(is_tied)
+    return ahead.T[is_mate], (ahead + tied).T[is_mate], leaders
 
 
 def _count_row_by_row(block: Block, mates: Array, n_mates: Array) -> _Counted:

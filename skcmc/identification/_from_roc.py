@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._arrays import Array
 from skcmc._validation import check_count
 from skcmc.identification._gallery_size import independent_gallery
 from skcmc.identification._results import as_curve
+from skcmc.verification._counts import UNDER, UP_TO
 from skcmc.verification._input import prepare_pairs
 from skcmc.verification._metrics import count_pairs, pair_parameters
 
@@ -76,6 +76,6 @@ def cmc_from_roc(
             raise ValueError("A list of pairs has no gallery. Pass gallery_size.")
         gallery_size = len(search.gallery.identities)
     _, tp, fp = count_pairs(pairs)._corners
-    under, through = fp[1:-1:2] / fp[-1], fp[2:-1:2] / fp[-1]
-    mass = independent_gallery(under, through, np.diff(tp)[1::2], gallery_size)
+    under, through = fp[UNDER] / fp[-1], fp[UP_TO] / fp[-1]
+    mass = independent_gallery(under, through, tp[UP_TO] - tp[UNDER], gallery_size)
     return as_curve(mass, 1.0, None)

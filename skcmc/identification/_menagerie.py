@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from skcmc._arrays import Array, read_only
 from skcmc._labels import distinct, preview
 from skcmc._scores._blocks import Block
+from skcmc._scores._mistakes import warn_of_direction
 from skcmc._scores._parameters import score_parameters
 from skcmc._scores._prepare import no_mate_error, prepare_search
 from skcmc._scores._search import Search
@@ -141,6 +142,13 @@ def menagerie(
             "The gallery holds one identity, so it has no impostor score. Enrol others."
         )
     identities, genuine, impostor = _mean_costs(search, unmatched)
+    share_reversed = np.mean(genuine > impostor)
+    is_beyond_chance = share_reversed > max(0.8, 0.5 + 1.55 / np.sqrt(len(genuine)))
+    if is_beyond_chance and not search.direction_is_known:
+        warn_of_direction(
+            f"{share_reversed:.0%} of the identities fit others better than mates.",
+            search.gallery.is_distance,
+        )
     levels = _levels(-genuine, quantile), _levels(-impostor, quantile)
     is_animal = [(levels[0] == g) & (levels[1] == i) for g, i in ANIMALS.values()]
     means = (

@@ -46,6 +46,8 @@ class ProbeTable:
     n_candidates: int
     has_one_candidate_an_identity: bool
     is_distance: bool
+    is_weighted: bool
+    is_ignored: Array
     options: dict[str, object]
 
     def mean(self, values: Array) -> float:
@@ -119,6 +121,8 @@ def rank_probes(
         n_candidates=n_candidates,
         has_one_candidate_an_identity=n_candidates == len(gallery.identities),
         is_distance=gallery.is_distance,
+        is_weighted=search.weights is not None,
+        is_ignored=~has_mate & (unmatched == "ignore"),
         options=search.options | {"ties": ties, "unmatched": unmatched},
     )
 

@@ -1,5 +1,6 @@
 """Re-identification and retrieval, which rank gallery samples without fusing them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def retrieval_average_precision_score(
     table = rank_probes(search, ties, unmatched, method=method)
     precisions = table.retrieval["map"]
     if average is None:
-        return np.where(table.has_mate | (unmatched != "ignore"), precisions, np.nan)
+        return np.where(table.is_ignored, np.nan, precisions)
     if average == "samples":
         return table.mean(precisions)
     _, identities = distinct(table.labels)
@@ -163,7 +164,5 @@ def evaluate_reid(
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    table.options.update(
-        method=method, **({"single_shot": True} if single_shot else {})
-    )
-    return ReidResult(table)
+    options = table.options | {"method": method, "single_shot": single_shot}
+    return ReidResult(replace(table, options=options))

@@ -57,9 +57,7 @@ class IdentificationResult(Result):
     @property
     def n_probes(self) -> int:
         """The number of probes that count, which ignored ones do not."""
-        table = self._table
-        ignored = self.n_unmatched * (table.options["unmatched"] == "ignore")
-        return len(table.labels) - ignored
+        return int(np.count_nonzero(~self._table.is_ignored))
 
     @property
     def n_unmatched(self) -> int:
@@ -91,7 +89,8 @@ class IdentificationResult(Result):
         """Count the probes by true identity (row) and `y_pred` (column).
 
         As in :func:`sklearn.metrics.confusion_matrix`, rows and columns are the
-        sorted identities that occur on either side. Ignored probes are left out.
+        sorted identities that occur on either side, ``np.union1d(y_true, y_pred)``.
+        Ignored probes are left out.
         """
         table, identities = self._table, self._confused_identities()
         n, counts = len(identities), table.counted > 0
@@ -99,7 +98,7 @@ class IdentificationResult(Result):
             encode(side[counts], identities)
             for side in (table.labels, table.predictions)
         )
-        weights = table.counted[counts] if "weighted" in table.options else None
+        weights = table.counted[counts] if table.is_weighted else None
         return np.bincount(true * n + predicted, weights, n * n).reshape(n, n)
 
     def open_set_curve(self, k: int = 1) -> tuple[Array, Array, Array]:
@@ -146,9 +145,8 @@ class IdentificationResult(Result):
             "mate_score": np.where(table.has_mate, mate, np.nan),
             "best_non_mate_score": other,
         }
-        is_left_out = ~table.has_mate & (table.options["unmatched"] == "ignore")
         for name, values in table.retrieval.items():
-            columns[_BY_PROBE[name]] = np.where(is_left_out, np.nan, values)
+            columns[_BY_PROBE[name]] = np.where(table.is_ignored, np.nan, values)
         return columns
 
     @cached_property

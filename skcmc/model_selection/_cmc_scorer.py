@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._labels import preview
 from skcmc._scores._prepare import prepare_search
+from skcmc._scores._search import Search
 from skcmc._validation import check_count, check_option
 from skcmc.identification._counting import TIES
 from skcmc.identification._probe_table import rank_probes
@@ -21,7 +22,7 @@ class CMCScorer(BaseScorer):
 
     It reads the estimator's ``classes_``, so it is right when a fold lacks
     classes. An identity that the estimator never saw is a miss, as in accuracy;
-    a fold that has only such identities is an error.
+    for identities that are all unseen, use :class:`EmbeddingScorer`.
 
     Parameters
     ----------
@@ -70,31 +71,22 @@ class CMCScorer(BaseScorer):
         sample_weight: ArrayLike | None = None,
     ) -> float | dict[str, float]:
         """Score a fitted classifier on the probes `X` of the identities `y_true`."""
-        result = rank_classes(
-            estimator, X, y_true, self.response_method, self.ties, sample_weight
+        search = search_classes(
+            estimator, X, y_true, self.response_method, sample_weight
         )
+        result = None
+        # An error would become NaN, and one NaN fold makes a search choose blindly.
+        if np.average(search.probes.codes >= 0, weights=search.weights) > 0:
+            result = IdentificationResult(rank_probes(search, self.ties, "miss"))
         if isinstance(self.k, Iterable):
-            return {f"rank{k}": result.rank_k(k) for k in self.k}
-        return result.rank_k(self.k)
+            return {f"rank{k}": result.rank_k(k) if result else 0.0 for k in self.k}
+        return result.rank_k(self.k) if result else 0.0
 
 
-def rank_classes(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    response_method: str,
-    ties: str = "average",
-    sample_weight: Any = None,
-) -> IdentificationResult:
-    """Rank each sample's class among those that a classifier knows."""
+def search_classes(
+    estimator: Any, X: Any, y: Any, response_method: str, sample_weight: Any
+) -> Search:
+    """Search each sample's class among those that a classifier knows."""
     scores, classes = class_scores(estimator, X, response_method)
     search = prepare_search(y, scores, labels=classes, sample_weight=sample_weight)
-    if (search.probes.codes < 0).all():
-        raise ValueError(
-            f"No probe has a mate: the estimator knows "
-            f"{preview(search.gallery.identities)}, but is scored on "
-            f"{preview(search.labels)}. Use a stratified split, or "
-            "score unseen identities with EmbeddingScorer."
-        )
-    search = replace(search, direction_is_known=True)
-    return IdentificationResult(rank_probes(search, ties, "miss"))
+    return replace(search, direction_is_known=True)

@@ -1,5 +1,6 @@
 """A classifier that enrols a gallery and identifies probes in it."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from skcmc._arrays import Array
 from skcmc._scores._fusion import FUSIONS
 from skcmc._scores._pairwise import Metric, PairwiseDistances
-from skcmc._scores._search import Gallery, Probes, Search
+from skcmc._scores._search import Gallery, Probes
 from skcmc._scores._sweep import Blocks
 from skcmc._validation import check_option
 
@@ -77,7 +78,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             PairwiseDistances(X, metric="precomputed")  # refuses what is not square
             check_non_negative(X, "GalleryClassifier with metric='precomputed'")
         else:
-            self._costs(X[:1])  # refuses a bad metric now
+            next(self._costs(X[:1]))  # refuses a bad metric now
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -85,13 +86,13 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
 
         For two identities it is one column, positive where the second is nearer.
         """
-        scores = -self._costs(self._check_probes(X))
+        scores = np.vstack([-costs for costs in self._costs(self._check_probes(X))])
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
         """Return the nearest identity of each probe; of several, the first."""
-        nearest = self._costs(self._check_probes(X)).argmin(axis=1)
-        return self.classes_[nearest]
+        nearest = [costs.argmin(axis=1) for costs in self._costs(self._check_probes(X))]
+        return self.classes_[np.concatenate(nearest)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -107,8 +108,8 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse=self._sparse_format(), reset=False)
 
-    def _costs(self, X: Any) -> Array:
-        """Search with probes that are nobody's mate, so all scores are non-mates."""
+    def _costs(self, X: Any) -> Iterator[Array]:
+        """Yield the fused distances to `classes_`, a few probes at a time."""
         distances = None
         if self._gallery is not None:
             X, distances = PairwiseDistances(
@@ -122,8 +123,11 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             is_distance=True,
             distances=distances,
         )
-        nobody = np.full(X.shape[0], -1)
-        search = Search(Probes(X, nobody, None, False), gallery, nobody, None, True)
+        # Probes that are nobody's mate have all their scores among the non-mates.
+        strangers = Probes(
+            X, np.full(X.shape[0], -1), cameras=None, leave_one_out=False
+        )
         columns = np.argsort(gallery.identities)
-        pieces = (piece for block in Blocks(search) for piece in block.pieces())
-        return np.vstack([piece.others[:, columns] for piece in pieces])
+        for block in Blocks(gallery, strangers):
+            for piece in block.pieces():
+                yield piece.others[:, columns]

@@ -4,8 +4,9 @@ from typing import Any
 
 from skcmc._validation import check_option
 from skcmc.identification._cmc import evaluate_identification
+from skcmc.identification._probe_table import rank_probes
 from skcmc.identification._results import IdentificationResult
-from skcmc.model_selection._cmc_scorer import rank_classes
+from skcmc.model_selection._cmc_scorer import search_classes
 from skcmc.model_selection._embeddings import embedding_problem
 from skcmc.model_selection._responses import RESPONSE_METHODS, class_scores
 
@@ -28,8 +29,15 @@ def rank_with_estimator(
     estimator: Any, X: Any, y: Any, response_method: str, **options: Any
 ) -> IdentificationResult:
     """Rank as `CMCScorer` does, or for "transform" as `EmbeddingScorer` does."""
-    if response_method in RESPONSE_METHODS:
-        return rank_classes(estimator, X, y, response_method, **options)
-    problem = score_problem(estimator, X, y, response_method, **options)
-    problem.setdefault("unmatched", "ignore")
-    return evaluate_identification(**problem)
+    if response_method not in RESPONSE_METHODS:
+        problem = score_problem(estimator, X, y, response_method, **options)
+        problem.setdefault("unmatched", "ignore")
+        return evaluate_identification(**problem)
+    ties, weights = options.pop("ties", "average"), options.pop("sample_weight", None)
+    if options:
+        raise TypeError(
+            f"Unexpected option {next(iter(options))!r}. A classifier is ranked with "
+            "ties and sample_weight alone, and line styles go in curve_kwargs."
+        )
+    search = search_classes(estimator, X, y, response_method, weights)
+    return IdentificationResult(rank_probes(search, ties, "miss"))

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._arrays import Array
 from skcmc._thresholds import last_within
+from skcmc._warnings import warn
 from skcmc.identification._open_set_metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult, check_ranking
 from skcmc.plot._base import (
@@ -84,15 +86,9 @@ class OpenSetDisplay(BaseDisplay):
             This display.
         """
         ((fpir, found),) = curves = as_curves(fpir=self.fpir, dir=self.dir)
-        finest = np.diff(np.unique([0, *fpir, 1])).min()
-        target = next(
-            (t for t in (0.01, 0.1) if finest <= t * 1.001 and fpir[0] <= t), None
+        label = legend_label(
+            self.name if name is None else name, _headline(fpir, found)
         )
-        figure = (
-            target
-            and f"DIR = {found[last_within(fpir, 1, target)]:.2f} at FPIR {target}"
-        )
-        label = legend_label(self.name if name is None else name, figure or None)
         self._start(ax, despine)
         is_shared = self.ax_.get_xscale() == "log"
         left = min(
@@ -198,5 +194,23 @@ class OpenSetDisplay(BaseDisplay):
             The display.
         """
         drawing = name_after(estimator, take_options(options, cls.from_result))
+        if (
+            response_method != "transform"
+            and len(getattr(estimator, "classes_", ())) == 2
+        ):
+            warn(
+                "A classifier of two identities says which is likelier, not how near "
+                "either is, so strangers can score high. Pass distances to "
+                "from_predictions."
+            )
         result = rank_with_estimator(estimator, X, y, response_method, **options)
         return cls.from_result(result, **drawing)
+
+
+def _headline(fpir: Array, found: Array) -> str | None:
+    """State the DIR at the finest usual FPIR that the curve resolves."""
+    finest_step = np.diff(np.unique([0, *fpir, 1])).min()
+    for target in (0.01, 0.1):
+        if finest_step <= target * 1.001 and fpir[0] <= target:
+            return f"DIR = {found[last_within(fpir, 1, target)]:.2f} at FPIR {target}"
+    return None

@@ -23,6 +23,7 @@ from skcmc.plot._base import (
     take_options,
 )
 from skcmc.plot._cmc import CMCDisplay
+from skcmc.verification._counts import UP_TO
 from skcmc.verification._input import is_list_of_pairs
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult
@@ -243,7 +244,7 @@ def _draw_precision(
     result: VerificationResult, ax: "Axes", name: object
 ) -> PrecisionRecallDisplay:
     _, tp, fp = result._corners
-    tp, fp = tp[2:-1:2], fp[2:-1:2]
+    tp, fp = tp[UP_TO], fp[UP_TO]
     recall, precision = _thin(tp / tp[-1], tp / (tp + fp))
     display = PrecisionRecallDisplay(
         precision=np.append(precision[::-1], 1),

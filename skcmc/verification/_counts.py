@@ -11,6 +11,8 @@ from skcmc.verification._pairs import Chunk, Pairs
 _COSTS_AT_A_TIME = 2**17
 _HELD_BACK_ONE_IN = 256
 _Weighted: TypeAlias = tuple[Array, Array | None]
+# In what `accepted` returns, the weight under each threshold, and up to it.
+UNDER, UP_TO = slice(1, -1, 2), slice(2, -1, 2)
 
 
 class Counts(NamedTuple):
@@ -39,7 +41,7 @@ def at_observed(pairs: Pairs, low: float = -np.inf, high: float = np.inf) -> Cou
     """Return the counts at every observed cost from `low` to `high`."""
     sides = pairs.genuine, pairs.impostors
     costs = observed(sides, low, high)
-    tp, fp = (accepted(side, pairs.weights, costs)[2:-1:2] for side in sides)
+    tp, fp = (accepted(side, pairs.weights, costs)[UP_TO] for side in sides)
     return Counts(costs, tp, fp)
 
 
@@ -103,7 +105,7 @@ def _sort(parts: list[_Weighted]) -> _Weighted:
 def _places(costs: Array, thresholds: Array) -> Array:
     places = np.full(2 * len(thresholds) + 2, len(costs))
     places[0] = 0
-    places[1:-1:2] = places[2:-1:2] = under = costs.searchsorted(thresholds)
+    places[UNDER] = places[UP_TO] = under = costs.searchsorted(thresholds)
     tied = np.flatnonzero(costs.take(under, mode="clip") == thresholds)
     places[2 * tied + 2] = costs.searchsorted(thresholds[tied], "right")
     return places

@@ -7,6 +7,9 @@ import numpy as np
 from skcmc._arrays import Array, ratio
 from skcmc._tables import Printable, Table
 
+_COUNTS = ("tp", "fp", "fn", "tn")
+_RATES = ("accuracy", "error_rate", "precision", "recall", "fpr", "hter")
+
 
 @dataclass(frozen=True, repr=False)
 class OperatingPoint(Printable):
@@ -70,17 +73,10 @@ class OperatingPoint(Printable):
         """``[[tn, fp], [fn, tp]]``, as scikit-learn lays it out."""
         return np.array([[self.tn, self.fp], [self.fn, self.tp]])
 
+    def summary(self) -> dict[str, float]:
+        """Return the counts and rates by name."""
+        return {name: getattr(self, name) for name in (*_COUNTS, *_RATES)}
+
     def _tables(self) -> list[Table]:
-        names = (
-            "tp",
-            "fp",
-            "fn",
-            "tn",
-            "accuracy",
-            "precision",
-            "recall",
-            "fpr",
-            "hter",
-        )
-        rows = [(name, getattr(self, name)) for name in names]
+        rows = list(self.summary().items())
         return [Table(f"Pairs at threshold {self.threshold:g}", [], rows)]

@@ -62,11 +62,12 @@ def matrix_pairs(search: Search) -> Pairs:
 
     Impostor scores are copied only while they fit in a quarter of `working_memory`.
     """
-    blocks, gallery = Blocks(search), search.gallery
+    gallery = search.gallery
+    blocks = Blocks(gallery, search.probes)
     room = get_config()["working_memory"] * 2**18
     genuine, copies, checksums = [], [], []
     n_impostors = 0
-    for mates, others in _split(blocks):
+    for mates, others in _split(blocks, search.weights):
         needed = (
             len(search.labels) * len(gallery.candidate_codes) * others.costs.itemsize
         )
@@ -77,11 +78,13 @@ def matrix_pairs(search: Search) -> Pairs:
         else:
             checksums.append(_checksum(others))
     dtype = np.dtype(np.float64)
-    if gallery.distances is None and gallery.fuser is None:
+    if gallery.distances is None and (
+        gallery.fuser is None or gallery.fusion == "best"
+    ):
         dtype = read_rows("y_score", search.probes.rows, slice(0, 1)).dtype
     return Pairs(
         genuine=genuine,
-        impostors=copies or _Reread(blocks, checksums),
+        impostors=copies or _Reread(blocks, search.weights, checksums),
         n_genuine=sum(len(chunk.costs) for chunk in genuine),
         n_impostors=n_impostors,
         labels=search.labels,
@@ -94,16 +97,17 @@ def matrix_pairs(search: Search) -> Pairs:
     )
 
 
+@dataclass(frozen=True)
 class _Reread:
     """Impostor scores that are too many to copy, read from the input on each use."""
 
-    def __init__(self, blocks: Blocks, checksums: list[int]) -> None:
-        self.blocks, self.checksums = blocks, checksums
+    blocks: Blocks
+    weights: Array | None
+    checksums: list[int]
 
     def __iter__(self) -> Iterator[Chunk]:
-        for (_, chunk), checksum in zip(
-            _split(self.blocks), self.checksums, strict=True
-        ):
+        chunks = (others for _, others in _split(self.blocks, self.weights))
+        for chunk, checksum in zip(chunks, self.checksums, strict=True):
             if _checksum(chunk) != checksum:
                 raise ValueError(
                     "y_score was changed after it was evaluated, and was too large "
@@ -112,25 +116,31 @@ class _Reread:
             yield chunk
 
 
-def _split(blocks: Blocks) -> Iterator[tuple[Chunk, Chunk]]:
-    first, weights = 0, blocks.search.weights
+def _split(blocks: Blocks, weights: Array | None) -> Iterator[tuple[Chunk, Chunk]]:
+    first = 0
     for block in blocks:
-        counts = np.ones(len(block), dtype=bool)
+        has_weight = np.ones(len(block), dtype=bool)
         if weights is not None:
-            counts = weights[first : first + len(block)] > 0
-        others = [_others(block, piece, counts[piece.rows]) for piece in block.pieces()]
+            has_weight = weights[first : first + len(block)] > 0
+        others = [
+            _others(block, piece, has_weight[piece.rows]) for piece in block.pieces()
+        ]
         yield (
-            Chunk(block.mates[counts[block.mate_rows]], first, block.n_mates * counts),
-            Chunk(np.concatenate(others), first, block.n_others * counts),
+            Chunk(
+                block.mates[has_weight[block.mate_rows]],
+                first,
+                block.n_mates * has_weight,
+            ),
+            Chunk(np.concatenate(others), first, block.n_others * has_weight),
         )
         first += len(block)
 
 
-def _others(block: Block, piece: Piece, counts: Array) -> Array:
+def _others(block: Block, piece: Piece, has_weight: Array) -> Array:
     is_kept = piece.others != np.inf
     if np.count_nonzero(is_kept) < block.n_others[piece.rows].sum():
         is_kept = block.is_other(piece.rows)  # some real scores are infinite too
-    is_kept[~counts] = False
+    is_kept[~has_weight] = False
     return piece.others[is_kept]
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import skcmc
 from skcmc._scores import _blocks
+from skcmc.identification import _counting
 from tests.identification import loops
 from tests.identification.loops import TIES, random_search
 
@@ -59,9 +60,11 @@ def test_predictions_are_the_first_top_identity(fusion):
         )
 
 
+@pytest.mark.parametrize("row_overhead", [0, 4096])
 @pytest.mark.parametrize("method", ["step", "trapezoid"])
 @pytest.mark.parametrize("ties", TIES)
-def test_average_precision_and_inp(ties, method):
+def test_average_precision_and_inp(ties, method, row_overhead, monkeypatch):
+    monkeypatch.setattr(_counting, "_ROW_OVERHEAD", row_overhead)
     for seed in SEEDS:
         search = random_search(seed, n_columns=11, n_identities=3)
         result = skcmc.evaluate_reid(

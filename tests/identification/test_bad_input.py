@@ -117,7 +117,7 @@ def test_unknown_statistics():
 
 def test_distances_taken_as_similarities():
     distances = 1 - np.eye(30)
-    for function in (cmc_rank_k, skcmc.equal_error_rate):
+    for function in (cmc_rank_k, skcmc.equal_error_rate, skcmc.menagerie):
         with pytest.warns(EvaluationWarning, match="score_type='distance'"):
             function(range(30), distances)
 
@@ -152,3 +152,17 @@ def test_random_models_cause_no_warning():
         rates.append(skcmc.evaluate_verification(y, scores, labels=range(n)).auc)
         rates.append(skcmc.cmc_auc_score(y, scores))
     assert np.mean(rates) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("predicted", [[1, 2, 3, 3], [0, 0, 3, 1]])
+@pytest.mark.parametrize("y_true", [[1, 2, 2, 2], [0, 1, 1, 1]])
+def test_predicted_labels_in_a_fold_that_lacks_a_class(y_true, predicted):
+    with pytest.raises(ValueError, match="response_method"):
+        cmc_rank_k(y_true, predicted)
+
+
+def test_a_similarity_as_the_metric():
+    with pytest.warns(EvaluationWarning, match="score_type='similarity'"):
+        cmc_rank_k(
+            range(30), PairwiseDistances(np.eye(30), np.eye(30) + 1, metric=np.dot)
+        )

@@ -161,3 +161,27 @@ def test_names_stay_text_in_tables():
     zoo = skcmc.menagerie(["<b>", "a\x1b[2J", "c"], [[9, 1, 1], [2, 6, 2], [3, 3, 4]])
     assert "&lt;b&gt;" in zoo._repr_html_()
     assert "\x1b" not in repr(zoo)
+
+
+@pytest.mark.parametrize("small", [5, -5])
+def test_hashes_as_identities(small):
+    ids = [2**63 + 1, 2**63 + 2, small]
+    result = evaluate_identification(ids, np.eye(3)[[1, 0, 2]], labels=ids)
+    assert result.rank_k(1) == pytest.approx(1 / 3)
+    assert result.confusion_matrix().shape == (3, 3)
+
+
+def test_columns_of_a_pivot_are_names():
+    scores = pd.DataFrame(np.eye(3), columns=pd.Index([0, 1, 2], name="gallery"))
+    assert cmc_rank_k([0, 1, 7], scores, unmatched="miss") == pytest.approx(2 / 3)
+
+
+def test_lists_of_arrays_without_a_dimension():
+    y = [np.array(0.0), np.array(1.0)]
+    assert cmc_rank_k(y, np.eye(2)) == 1
+
+
+def test_one_huge_distance_is_no_zero_diagonal():
+    distances = 1 - 0.5 * np.eye(5)
+    distances[0, 1] = 1e9
+    assert cmc_rank_k(range(5), distances, score_type="distance") == 1

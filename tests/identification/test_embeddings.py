@@ -141,3 +141,15 @@ def test_workers_and_a_gallery_on_disk(backend, tmp_path, capsys):
 def test_bad_embeddings(arguments, message):
     with pytest.raises(ValueError, match=message):
         evaluate_reid([0, 0, 1], PairwiseDistances(**arguments))
+
+
+@pytest.mark.usefixtures("_either_precision")
+def test_cosine_keeps_the_ties_of_hash_codes():
+    rng = np.random.default_rng(0)
+    codes, y = rng.choice(np.float32([-1, 1]), (200, 48)), rng.integers(10, size=200)
+    assert_same(
+        *(
+            evaluate_reid(y, PairwiseDistances(codes, metric=m))
+            for m in ("cosine", "hamming")
+        )
+    )

@@ -60,6 +60,7 @@ def test_folds_that_lack_classes():
 def test_an_unseen_identity_is_a_miss():
     model = KNeighborsClassifier(1).fit([[0], [10], [20]], list("bcd"))
     assert CMCScorer()(model, [[-9], [0], [10]], list("abc")) == pytest.approx(2 / 3)
+    assert CMCScorer([1, 2])(model, [[-9]], ["a"]) == {"rank1": 0, "rank2": 0}
 
 
 def test_a_margin_is_not_taken_for_a_probability():
@@ -149,9 +150,9 @@ def test_weights_reach_the_scorer(routing):
             "EmbeddingScorer",
         ),
         (
-            lambda: CMCScorer()(GaussianNB().fit(*people()), [[0, 0]], ["z"]),
+            lambda: CMCScorer()(GaussianNB().fit(*people()), [[0, 0]], [7]),
             ValueError,
-            "No probe has a mate",
+            "int.*str",
         ),
     ],
 )

@@ -102,3 +102,9 @@ def test_as_a_scorer():
 def test_bad_pairs(change, message):
     with pytest.raises(ValueError, match=message):
         evaluate_verification(**{"y_true": Y, "y_score": SCORES} | change)
+
+
+def test_best_fusion_keeps_the_scores_precision():
+    scores = np.float32([[0.7, 0.2, 0.1], [0.1, 0.1, 0.7]])
+    result = evaluate_verification([0, 1], scores, labels=[0, 0, 1], fusion="best")
+    assert result.at_threshold(np.array(0.7)).summary()["recall"] == 1
