@@ -10,6 +10,7 @@ _PHRASES = {
         "probe's mate in a file passed as --mates."
     ),
     r"pass PairwiseDistances\(D.*": "pass --leave-one-out.",
+    r" Or pos_label [^.]*\.": "",
     r"omit cameras and gallery_cameras": "save the file without cameras",
     r"State the truth's format:": "Pass --truth-format",
     r"State the format:": "Pass --truth-format or --detection-format:",

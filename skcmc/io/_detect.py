@@ -14,6 +14,7 @@ from skcmc.io._boxes._fields import is_number
 from skcmc.io._boxes._folders import detection_files, label_files, nothing_to_read
 from skcmc.io._boxes._images import ImageIndex, Size, with_sizes
 from skcmc.io._boxes._lines import sample_lines
+from skcmc.io._boxes._mistakes import warn_of_images_not_run
 from skcmc.io._boxes._options import Options
 from skcmc.io._boxes._rows import look_normalized
 from skcmc.io._text import PathLike, ReadError, decode, read_bytes
@@ -70,16 +71,18 @@ def read_boxes(
         ],
     )
     _refuse_unused(given, formats)
-    y_preds = [
-        _READERS[name].read_detections(path, y_true, checked)
-        for name, path in zip(formats.detections, detection_paths, strict=True)
-    ]
+    y_preds = []
+    for name, path in zip(formats.detections, detection_paths, strict=True):
+        y_preds.append(_READERS[name].read_detections(path, y_true, checked))
+        warn_of_images_not_run(y_true, y_preds[-1], path)
     return y_true, y_preds, formats
 
 
 def detect_truth_format(path: PathLike) -> str:
     """Tell which of `FORMATS` a file or folder of ground truth is in."""
     path = Path(path)
+    if _voc.is_image_set(path):
+        return "voc"
     if not path.is_dir():
         return _markup_format(path) or _text_format(path, [path])
     xml_files, text_files = label_files(path, ".xml"), label_files(path, ".txt")
@@ -121,8 +124,12 @@ def _text_format(path: Path, files: list[Path]) -> str:
 
 
 def _are_fractions(lines: list[list[str]]) -> bool:
-    """Go by the last four fields, since a class name may hold numbers too."""
-    numbers = [float(f) for fields in lines for f in fields[1:][-4:] if is_number(f)]
+    """Go by the last four fields, since a class name may hold numbers too.
+
+    Longer lines are polygons, or boxes with keypoints after them.
+    """
+    boxes = (fields[1:][-4:] if len(fields) < 10 else fields[1:5] for fields in lines)
+    numbers = [float(field) for box in boxes for field in box if is_number(field)]
     return look_normalized(np.array(numbers))
 
 

@@ -2,10 +2,14 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# What a spreadsheet calls a row or a column that sums up the others.
+SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|summe|mittelwert", re.I)
 
 
 class ReadError(ValueError):

@@ -165,8 +165,6 @@ def test_category_numbers_may_index_names(read):
     assert_is_scene(*read(truth, indexed, prediction_names=NAMES))
     named = [r | {"category_name": NAMES[r["category_id"]]} for r in indexed]
     assert_is_scene(*read(truth, named))
-    with pytest.warns(EvaluationWarning, match="category_id were one lower"):
-        read(truth, results, prediction_names=[*NAMES, "other"])
 
 
 def test_results_may_name_files_as_ultralytics_does(read):

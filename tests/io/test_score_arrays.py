@@ -136,18 +136,42 @@ def test_square_matrix(load, kind):
     assert np.array_equal(load(kind, arrays).y_score, distances)
 
     arrays["D"], transposed = distances.T, f"{kind[:3]}-transposed"
-    with pytest.raises(ReadError, match=f"square.*format='{transposed}'"):
-        load(kind, arrays)
+    with pytest.warns(EvaluationWarning, match=f"square.*format='{transposed}'"):
+        assert np.array_equal(load(kind, arrays).y_score, distances.T)
     assert np.array_equal(load(kind, arrays, format=transposed).y_score, distances)
     with pytest.raises(ReadError, match="do not say which are the probes"):
         load(kind, {"D": distances, "a": gallery, "b": probes})
 
 
-def test_square_mat_that_fits_both_ways(load):
-    arrays = {"D": SCORES[:, :3], "probes": [1, 2, 3], "gallery": [1, 2, 3]}
-    with pytest.warns(EvaluationWarning, match="format='mat-transposed'"):
-        load("mat", arrays)
-    assert np.array_equal(load("mat", arrays, format="mat").y_score, SCORES[:, :3])
+def test_square_matrix_of_a_poor_model_is_read_as_it_is(load, kind):
+    distances = 2.0 - np.eye(10)
+    distances[:, 0] -= 5  # every probe is drawn to the first gallery entry
+    distances[:, 1] += 5
+    arrays = {"D": distances, "probes": np.arange(10), "gallery": np.arange(10)}
+    assert np.array_equal(load(kind, arrays).y_score, distances)
+
+
+@pytest.mark.parametrize(
+    "names", ["qids gids qcams gcams", "qpids gpids q_cids g_cids"]
+)
+def test_short_names_of_ids_and_cameras(load, names):
+    vectors = [PROBES, GALLERY, [1, 1, 2], [3, 3, 4, 4]]
+    table = load(
+        "npz", {"D": SCORES.T} | dict(zip(names.split(), vectors, strict=True))
+    )
+    assert_is_the_table(table)
+    assert table.gallery_cameras.tolist() == ["3", "3", "4", "4"]
+
+
+def test_predictions_are_not_gallery_labels(load):
+    arrays = {"y_score": np.eye(3), "y_true": [1, 2, 3], "y_pred": [2, 2, 3]}
+    assert load("npz", arrays).labels.tolist() == ["1", "2", "3"]
+
+
+def test_lone_probe(load, kind):
+    table = load(kind, {"dist": SCORES[:1], "probes": [7], "gallery": [7, 8, 9, 10]})
+    assert np.array_equal(table.y_score, SCORES[:1])
+    assert table.y_true.tolist() == ["7"]
 
 
 @pytest.mark.parametrize(

@@ -207,3 +207,38 @@ def test_plain_lists(tmp_path, text):
     table = read(tmp_path, text, impostors=save(tmp_path, "1\n", "impostors.txt"))
     assert table.y_score.tolist() == [7, 3, 5, 1]
     assert table.y_true.tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("corner", ["", "probe", "score", "label", None])
+@pytest.mark.parametrize("ids", ["Max Sim Gal", "p q g", "person train car"])
+def test_ids_of_a_matrix_may_be_words_that_head_a_list(tmp_path, ids, corner):
+    ids = ids.split()
+    rows = [[name, "0.9", "0.5", "0.1"] for name in ids]
+    table = read(tmp_path, as_text([ids if corner is None else [corner, *ids], *rows]))
+    assert table.y_true.tolist() == table.labels.tolist() == ids
+
+
+def test_gallery_only_ids_may_be_any_name(tmp_path):
+    table = read(tmp_path, "probe,person,Max,ann\nann,0.1,0.2,0.9\n")
+    assert table.labels.tolist() == ["person", "Max", "ann"]
+
+
+@pytest.mark.parametrize("name", ["camera", "y_pred", "rank", "max"])
+def test_column_that_holds_no_scores_gets_a_warning(tmp_path, name):
+    with pytest.warns(EvaluationWarning, match=f"'{name}' counts as an identity"):
+        table = read(tmp_path, f"probe,7,8,{name}\n7,0.9,0.1,1\n8,0.2,0.8,2\n")
+    assert table.y_true.tolist() == ["7", "8"]
+
+
+def test_header_as_numpy_writes_it(tmp_path):
+    table = read(tmp_path, "# volunteer,7,8\n7,0.9,0.1\n8,0.2,0.8\n")
+    assert table.labels.tolist() == ["7", "8"]
+
+
+@pytest.mark.parametrize(
+    ("name", "score_type"), [("cosine", "auto"), ("euclidean", "distance")]
+)
+def test_scores_named_after_their_metric(tmp_path, name, score_type):
+    table = read(tmp_path, f"img1,img2,label,{name}\na,b,1,0.9\nc,d,0,0.1\n")
+    assert table.y_true.tolist() == [True, False]
+    assert table.score_type == score_type

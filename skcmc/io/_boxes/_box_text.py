@@ -3,13 +3,17 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
+from skcmc._arrays import positions_in_runs
 from skcmc.detection._boxes import Boxes, Images
 from skcmc.detection._geometry import BoxFormat
 from skcmc.io._boxes._classes import detection_labels, known_labels, truth_labels
 from skcmc.io._boxes._fields import is_number
 from skcmc.io._boxes._folders import detection_files, truth_files
-from skcmc.io._boxes._images import ImageIndex, refuse_pixels
-from skcmc.io._boxes._lines import box_columns, read_box_lines
+from skcmc.io._boxes._images import IMAGE_SUFFIX, ImageIndex, refuse_pixels
+from skcmc.io._boxes._lines import BoxLines, box_columns, read_box_lines
+from skcmc.io._boxes._mistakes import warn_of_better_reading
 from skcmc.io._boxes._names import NamesLike
 from skcmc.io._boxes._options import Options, as_path, read_pair, reader_parameters
 from skcmc.io._boxes._rows import (
@@ -17,9 +21,8 @@ from skcmc.io._boxes._rows import (
     Rows,
     detection_boxes,
     truth_boxes,
-    warn_of_better_reading,
 )
-from skcmc.io._text import PathLike
+from skcmc.io._text import PathLike, ReadError
 
 
 @reader_parameters
@@ -70,6 +73,7 @@ def read_box_text(
 def read_truth(path: PathLike, options: Options) -> Boxes:
     files = truth_files(as_path("truth", path), ".txt")
     lines = read_box_lines(files, box_columns(options.truth_layout))
+    _refuse_leading_column(lines)
     _refuse_extra_numbers(
         lines.heads,
         set((options.names or {}).values()),
@@ -90,6 +94,7 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
     files = detection_files(as_path("detections", path))
     layout = options.detection_layout
     lines = read_box_lines(files, ["score", *box_columns(layout)])
+    _refuse_leading_column(lines)
     images = ImageIndex(truth).find_files(files)[lines.files]
     names = options.detection_names(truth)
     _refuse_extra_numbers(
@@ -107,8 +112,24 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
         "the last number of a line. It must come right after the class."
     )
     other = replace(rows, coordinates=numbers[:, :4])
-    warn_of_better_reading(truth, found, {message: other})
+    warn_of_better_reading(truth, found, [(message, other)])
     return found
+
+
+def _refuse_leading_column(lines: BoxLines) -> None:
+    """Keep a data frame's row numbers, or the image's name, out of the class name."""
+    words = [head.split() for head in lines.heads.values]
+    if not words or min(map(len, words)) < 2:
+        return
+    numbers = lines.heads.expand(
+        [int(w[0]) if w[0].isdecimal() and len(w[0]) < 9 else -1 for w in words]
+    )
+    are_row_numbers = (numbers == positions_in_runs(np.bincount(lines.files))).all()
+    if are_row_numbers or all(IMAGE_SUFFIX.search(w[0]) for w in words):
+        raise ReadError(
+            f"{lines.heads.place(0)}: found {words[0][0]!r:.60} before the class. Save "
+            "one file an image, without a column of row numbers or image names."
+        )
 
 
 def _refuse_extra_numbers(

@@ -1,7 +1,8 @@
 """COCO's detections: a list of results, or a second data set with scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,12 @@ from skcmc.io._boxes._coco_ids import (
 )
 from skcmc.io._boxes._coco_json import source_name
 from skcmc.io._boxes._images import ImageIndex, as_size, refuse_pixels, sizes_of
+from skcmc.io._boxes._mistakes import warn_of_better_reading
 from skcmc.io._boxes._names import Names, as_index
 from skcmc.io._boxes._options import Options
-from skcmc.io._boxes._rows import Coded, Rows, detection_boxes, warn_of_better_reading
+from skcmc.io._boxes._rows import Coded, Rows, detection_boxes
+
+_FEWEST_OBJECTS_TO_JUDGE = 10  # with fewer, a wrong class fits by chance
 
 
 def read_detections(source: Any, truth: Boxes, options: Options) -> Boxes:
@@ -43,9 +47,12 @@ def read_detections(source: Any, truth: Boxes, options: Options) -> Boxes:
     if scale is None:
         refuse_pixels(rows, truth)
     found = detection_boxes(rows, results.scores, truth)
-    if stated is None and (names or files is not None):
-        readings = _shifted(
-            name, rows, results.category_ids, names or truth._categories
+    if stated is None and len(truth._columns) >= _FEWEST_OBJECTS_TO_JUDGE:
+        readings = chain(
+            _other_classes(
+                name, rows, results.category_ids, names or truth._categories
+            ),
+            _other_images(name, rows, results.image_ids, truth),
         )
         warn_of_better_reading(truth, found, readings)
     return found
@@ -164,12 +171,11 @@ def _label_by_name(stated: Coded, truth: Boxes) -> Coded:
     return stated.map(label)
 
 
-def _shifted(
+def _other_classes(
     name: str, rows: Rows, ids: Coded, names: Mapping[Any, Any] | None
-) -> dict[str, Rows]:
+) -> Iterator[tuple[str, Rows]]:
     """Exporters differ on whether the first class of a list is 0 or 1."""
     numbers = [as_index(value) for value in ids.values]
-    readings = {}
     for shift, change in ((-1, "lower"), (1, "higher")):
         shifted: list[Any] = [None if n is None else n + shift for n in numbers]
         labels = [names.get(n) for n in shifted] if names else shifted
@@ -178,5 +184,17 @@ def _shifted(
             f"category_id were one {change}. Pass prediction_names as a mapping from "
             "each category_id to its name."
         )
-        readings[message] = replace(rows, labels=ids._replace(values=labels))
-    return readings
+        yield message, replace(rows, labels=ids._replace(values=labels))
+
+
+def _other_images(
+    name: str, rows: Rows, ids: Coded, truth: Boxes
+) -> Iterator[tuple[str, Rows]]:
+    """Ultralytics writes 7 for 0007.jpg, which may be the id of another image."""
+    if (index := ImageIndex(truth)).has_all(ids.values):
+        message = (
+            f"The detections in {name} would fit the truth far better if each image_id "
+            "were the number in a file name. Write the truth's ids, or give each "
+            "result a 'file_name'."
+        )
+        yield message, replace(rows, images=index.find(ids))

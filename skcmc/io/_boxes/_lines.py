@@ -12,7 +12,7 @@ from skcmc._arrays import Array
 from skcmc.io._boxes._fields import is_number, read_fields
 from skcmc.io._boxes._names import unquote
 from skcmc.io._boxes._rows import Coded
-from skcmc.io._text import ReadError
+from skcmc.io._text import SUMMARY, ReadError
 
 _COLUMNS = {"xyxy": "x y x2 y2", "xywh": "x y w h", "cxcywh": "cx cy w h"}
 _SAMPLED_FILES = 20
@@ -70,13 +70,29 @@ def read_box_lines(
     is_difficult = np.zeros(len(heads), dtype=bool)
     is_difficult[difficult] = True
     coded = Coded.of(heads, lambda row: f"{files[owners[row]]}, line {numbers[row]}")
-    return BoxLines(
-        coded.map(unquote),
-        owners,
-        np.array(values),
-        np.diff(ends),
-        is_difficult,
+    lines = BoxLines(
+        coded.map(unquote), owners, np.array(values), np.diff(ends), is_difficult
     )
+    _refuse_totals(lines)
+    return lines
+
+
+def _refuse_totals(lines: BoxLines) -> None:
+    """Tell a total by its sums, since receipts have a class of that name."""
+    codes = [c for c, head in enumerate(lines.heads.values) if SUMMARY.fullmatch(head)]
+    if not codes:
+        return
+    boxes = lines.values[
+        np.cumsum(lines.counts)[:, None] - np.arange(1, 5).clip(max=lines.counts.min())
+    ]
+    is_last = np.append(np.diff(lines.files) > 0, True)
+    for row in np.flatnonzero(np.isin(lines.heads.codes, codes) & is_last).tolist():
+        above = boxes[np.searchsorted(lines.files, lines.files[row]) : row]
+        if len(above) and np.allclose(above.sum(axis=0), boxes[row], rtol=1e-3):
+            raise ReadError(
+                f"{lines.heads.place(row)}: this line sums up those above it, and is "
+                "no box. Remove it."
+            )
 
 
 def _first_number(fields: list[str]) -> int:

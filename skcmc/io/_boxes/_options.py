@@ -13,6 +13,7 @@ from skcmc.detection._boxes import Boxes
 from skcmc.detection._geometry import BoxFormat, check_box_formats
 from skcmc.io._boxes._classes import look_up
 from skcmc.io._boxes._images import ImageSizes, with_sizes
+from skcmc.io._boxes._mistakes import warn_of_images_not_run
 from skcmc.io._boxes._names import Names, NamesLike, keep_apart, read_names
 from skcmc.io._boxes._rows import Coded
 from skcmc.io._text import ReadError
@@ -80,7 +81,9 @@ def read_pair(
     truth = with_sizes(truth, options.image_sizes)
     if detections is None:
         return truth, None
-    return truth, read_detections(detections, truth, options)
+    found = read_detections(detections, truth, options)
+    warn_of_images_not_run(truth, found, detections)
+    return truth, found
 
 
 def as_path(argument: str, path: Any) -> Path:

@@ -10,16 +10,13 @@ import numpy as np
 
 from skcmc._arrays import Array
 from skcmc._labels import distinct
-from skcmc._warnings import warn
 from skcmc.detection._boxes import BoxColumns, Boxes, Images
 from skcmc.detection._geometry import to_corners
-from skcmc.detection._mistakes import fits_far_better
 from skcmc.io._text import ReadError
 
 Place: TypeAlias = Callable[[int], str]  # names the file and line or field of a row
 
 LARGEST_NUMBER = 1e15  # keeps areas, also of scaled fractions, far from overflow
-_SAMPLED_OBJECTS = 500
 
 
 class Coded(NamedTuple):
@@ -68,6 +65,13 @@ class Rows:
     layout: str
     scale: Array | None = None
 
+    def take(self, rows: Array) -> "Rows":
+        labels = self.labels._replace(codes=self.labels.codes[rows])
+        scale = None if self.scale is None else self.scale[rows]
+        return Rows(
+            self.images[rows], labels, self.coordinates[rows], self.layout, scale
+        )
+
     def refuse(self, is_wrong: Any, values: Array, what: str, problem: str) -> None:
         if is_wrong.any():
             row = int(is_wrong.argmax())
@@ -109,39 +113,15 @@ def truth_boxes(
         is_crowd=unset if is_crowd is None else is_crowd,
         is_difficult=unset if is_difficult is None else is_difficult,
     )
-    return Boxes(_in_image_order(columns), labels, images, categories)
+    return Boxes(in_image_order(columns), labels, images, categories)
 
 
 def detection_boxes(rows: Rows, scores: Array, truth: Boxes) -> Boxes:
     """Check detections. The truth's classes keep their codes; others follow."""
     columns, labels = _columns(rows, truth._labels.tolist())
     rows.refuse(np.isnan(scores), scores, "score", "is not a number. Remove that box.")
-    columns = _in_image_order(replace(columns, scores=scores))
+    columns = in_image_order(replace(columns, scores=scores))
     return Boxes(columns, labels, truth._images)
-
-
-def warn_of_better_reading(
-    truth: Boxes, found: Boxes, readings: dict[str, Rows]
-) -> None:
-    """Issue the warning, among the keys, whose rows find far more of the objects."""
-    if not len(truth._columns):
-        return
-    last_image = truth._columns.images[:_SAMPLED_OBJECTS][-1]
-
-    def sample(columns: BoxColumns) -> BoxColumns:
-        kept = (columns.images <= last_image) & (columns.classes < len(truth._labels))
-        return _in_image_order(columns.take(np.flatnonzero(kept)))
-
-    others = {}
-    for message, rows in readings.items():
-        bounded = np.nan_to_num(rows.coordinates).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-        columns, _ = _convert(
-            replace(rows, coordinates=bounded), truth._labels.tolist()
-        )
-        others[message] = sample(columns)
-    sides = sample(truth._columns), sample(found._columns)
-    if better := fits_far_better(*sides, others, len(truth._labels)):
-        warn(better)
 
 
 def _columns(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
@@ -157,10 +137,10 @@ def _columns(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
             f"but {rows.layout} is for pixels. Read fractions of the image as YOLO, "
             "or as text with a box_format that is not inclusive."
         )
-    return _convert(rows, known_labels)
+    return as_columns(rows, known_labels)
 
 
-def _convert(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
+def as_columns(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
     labels = dict.fromkeys([*known_labels, *rows.labels.values])
     index = {label: code for code, label in enumerate(labels)}
     classes = rows.labels.expand([index[label] for label in rows.labels.values])
@@ -171,7 +151,7 @@ def _convert(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
     return columns, np.array(list(labels)) if labels else np.zeros(0, dtype=int)
 
 
-def _in_image_order(columns: BoxColumns) -> BoxColumns:
+def in_image_order(columns: BoxColumns) -> BoxColumns:
     if (columns.images[1:] >= columns.images[:-1]).all():
         return columns
     return columns.take(np.argsort(columns.images, kind="stable"))

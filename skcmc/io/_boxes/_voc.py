@@ -20,7 +20,7 @@ from skcmc.io._boxes._names import NamesLike
 from skcmc.io._boxes._options import Options, as_path, read_pair, reader_parameters
 from skcmc.io._boxes._rows import Coded, Rows, detection_boxes, truth_boxes
 from skcmc.io._boxes._voc_xml import read_annotation
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._text import PathLike, ReadError, read_lines
 
 _LAYOUT = "xyxy_inclusive"
 _DEVKIT_PREFIX = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(?=.)", re.IGNORECASE)
@@ -40,7 +40,8 @@ def read_voc(
     Parameters
     ----------
     truth : path or Boxes
-        A folder with one XML file an image, or the truth that any reader returned.
+        A folder with one XML file an image; the devkit's list of a split, such as
+        ``VOC2007/ImageSets/Main/test.txt``; or the truth that any reader returned.
     detections : path, default=None
         A folder with one file a class, ``comp4_det_test_<class>.txt`` or
         ``<class>.txt``, and lines of ``image score xmin ymin xmax ymax``; or with
@@ -70,7 +71,8 @@ def read_voc(
 
 
 def read_truth(path: PathLike, options: Options) -> Boxes:
-    files = truth_files(as_path("truth", path), ".xml")
+    path = as_path("truth", path)
+    files = _listed_files(path) if is_image_set(path) else truth_files(path, ".xml")
     annotations = [read_annotation(file) for file in files]
     objects = [item for annotation in annotations for item in annotation.objects]
     counts = np.array([len(annotation.objects) for annotation in annotations])
@@ -92,6 +94,25 @@ def read_truth(path: PathLike, options: Options) -> Boxes:
         ),
         is_difficult=np.array([item.is_difficult for item in objects], dtype=bool),
     )
+
+
+def is_image_set(path: Path) -> bool:
+    """Tell whether this is a list of images, such as ImageSets/Main/test.txt."""
+    folders = [folder.lower() for folder in path.absolute().parts[-3:-1]]
+    return folders[:1] == ["imagesets"] and path.suffix.lower() == ".txt"
+
+
+def _listed_files(path: Path) -> list[Path]:
+    folder = path.absolute().parents[2] / "Annotations"
+    lines = {line.strip() for line in read_lines(path)} - {""}
+    if not lines:
+        raise ReadError(f"{path} lists no images.")
+    files = {file.stem: file for file in truth_files(folder, ".xml")}
+    # The list of one class has a flag after each name.
+    names = {n if n in files else re.sub(r"\s-?[01]$", "", n).strip() for n in lines}
+    if unknown := names - files.keys():
+        raise ReadError(f"{path} lists {min(unknown)!r:.60}, which {folder} lacks.")
+    return [files[name] for name in sorted(names)]
 
 
 def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:

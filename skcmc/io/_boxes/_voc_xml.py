@@ -83,7 +83,7 @@ def _number(box: Element, tag: str, place: str) -> float:
 
 
 def _parse(path: Path) -> Element:
-    """Return the tree with its tags in lower case."""
+    """Return the tree with its tags in lower case, and without namespaces."""
     text = _decode(read_bytes(path), path)
     if "<!ENTITY" in text or "<!ATTLIST" in text or _LONG_NAMESPACE.search(text):
         raise ReadError(
@@ -102,7 +102,7 @@ def _parse(path: Path) -> Element:
     level = [root]
     for _ in range(DEEPEST_XML):
         for element in level:
-            element.tag = element.tag.lower()
+            element.tag = element.tag.rpartition("}")[2].lower()
         level = [child for element in level for child in element]
         if not level:
             return root

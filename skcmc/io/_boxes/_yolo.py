@@ -13,6 +13,7 @@ from skcmc.io._boxes._classes import detection_labels, truth_labels
 from skcmc.io._boxes._folders import detection_files, truth_files
 from skcmc.io._boxes._images import IMAGE_SUFFIX, ImageIndex, ImageSizes, sizes_of, stem
 from skcmc.io._boxes._lines import BoxLines, box_columns, read_box_lines
+from skcmc.io._boxes._mistakes import warn_of_better_reading
 from skcmc.io._boxes._names import NamesLike, as_index
 from skcmc.io._boxes._options import Options, as_path, read_pair, reader_parameters
 from skcmc.io._boxes._rows import (
@@ -21,7 +22,6 @@ from skcmc.io._boxes._rows import (
     detection_boxes,
     look_normalized,
     truth_boxes,
-    warn_of_better_reading,
 )
 from skcmc.io._text import PathLike, ReadError
 
@@ -150,7 +150,7 @@ def read_detections(path: PathLike, truth: Boxes, options: Options) -> Boxes:
             )
             for other in (1, -1)
         }
-        warn_of_better_reading(truth, found, readings)
+        warn_of_better_reading(truth, found, readings.items())
     return found
 
 

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 from skcmc.io._scores import _names
 from skcmc.io._scores._columns import BY_POSITION, Columns, by_name
-from skcmc.io._scores._matrix_header import STACKED, find_matrix_header
+from skcmc.io._scores._matrix_header import (
+    STACKED,
+    find_matrix_header,
+    names_the_probes,
+)
 from skcmc.io._scores._numbers import is_fraction, is_number, is_score
 from skcmc.io._scores._sheet import Row, Sheet
 from skcmc.io._text import ReadError
@@ -67,6 +71,8 @@ def _named_list(sheet: Sheet) -> ListLayout | None:
         is_prose = sheet.separator == " " or row in sheet.comments
         if is_narrow or (is_prose and len(row.cells) > sheet.width):
             continue
+        if names_the_probes(row.cells[1:], sheet.head[n_above:]):
+            return None  # a matrix, though its ids may be words such as "Sim" or "q"
         header = _with_row_numbers(sheet, row, sheet.head[n_above:])
         if is_prose and not _is_header_rather_than_prose(header, sheet.width):
             continue

@@ -43,8 +43,8 @@ def _find_columns(names: list[str], below: list[list[str]]) -> tuple[int, list[i
     for column in dict.fromkeys([1, 2, last]):
         if not 0 < column <= last or names[column] in probes:
             continue
-        role = _names.role(names[column])
-        if role and role.side != "gallery" and role.rank and len(names[column]) > 1:
+        has_fractions = any(is_fraction(c[column]) for c in below if column < len(c))
+        if _names_probe_ids(names[column]) and not has_fractions:
             labelling = {
                 before
                 for before in range(min(column, 2))
@@ -52,6 +52,11 @@ def _find_columns(names: list[str], below: list[list[str]]) -> tuple[int, list[i
             }
             return column, sorted(set(range(len(names))) - labelling - {column})
     return 0, list(range(1, len(names)))
+
+
+def _names_probe_ids(name: str) -> bool:
+    role = _names.role(name) if len(name) > 1 else None
+    return bool(role and role.rank and role.side != "gallery" and not role.is_camera)
 
 
 def _is_not_scores(name: str, below: list[list[str]], column: int) -> bool:

@@ -17,12 +17,12 @@ def find_matrix_header(
     first, *others = rows
     # Between spaces, a title may happen to have as many words as a row has cells.
     may_be_title = sheet.separator == " " and not any(map(is_score, first.cells[:-1]))
-    if may_be_title and others and not _names_the_probes(first.cells[1:], others):
+    if may_be_title and others and not names_the_probes(first.cells[1:], others):
         between = [row for row in sheet.head if first.line < row.line < others[0].line]
         header = _find(sheet, between, others, is_certain=False)
         if header and not _is_corner(first.cells[0]) and header.line > first.line:
             below = [row for row in others if row.line > header.line]
-            if _names_the_probes(header.cells[1:], below):
+            if names_the_probes(header.cells[1:], below):
                 return header
     return _find(sheet, above, rows, is_certain)
 
@@ -32,15 +32,19 @@ def _find(
 ) -> Row | None:
     first = rows[0]
     first_fits = _fits_matrix(first.cells, rows[1:])
-    if any(map(is_score, first.cells[1:])) and not _is_corner(first.cells[0]):
-        for line, cells in (above or sheet.comments)[-1:]:
-            if _is_corner(cells[0]):
-                if len(cells) == sheet.width and _fits_matrix(cells, rows):
-                    return Row(line, cells)
-            elif len(cells) == sheet.width - 1:  # R and aligned text have no corner
-                is_likely = _names_the_probes(cells, rows) or (above and not first_fits)
-                if is_likely and (is_certain or _fits_ids(cells, rows)):
-                    return Row(line, ["", *cells])
+    for line, cells in (above or sheet.comments)[-1:]:
+        is_probe = first.cells[0] in cells or not _is_corner(first.cells[0])
+        if not is_probe or not any(map(is_score, first.cells[1:])):
+            break
+        has_corner = _is_corner(cells[0]) and all(r.cells[0] != cells[0] for r in rows)
+        if len(cells) == sheet.width:
+            is_likely = has_corner or names_the_probes(cells[1:], rows)
+            if is_likely and _fits_matrix(cells, rows):
+                return Row(line, cells)
+        elif len(cells) == sheet.width - 1 and not has_corner:  # as R writes it
+            is_likely = names_the_probes(cells, rows) or bool(above and not first_fits)
+            if is_likely and (is_certain or _fits_ids(cells, rows)):
+                return Row(line, ["", *cells])
     return first if is_certain or first_fits else None
 
 
@@ -85,7 +89,7 @@ def _fits_ids(ids: list[str], rows: list[Row]) -> bool:
     inner = list(_inner_cells(rows))
     if sum(not is_score(cell) for cell in inner) > len(inner) // 10:
         return False
-    return any(map(is_fraction, inner)) or _names_the_probes(ids, rows)
+    return any(map(is_fraction, inner)) or names_the_probes(ids, rows)
 
 
 def _inner_cells(rows: list[Row]) -> Iterator[str]:
@@ -93,7 +97,7 @@ def _inner_cells(rows: list[Row]) -> Iterator[str]:
     return (cell for row in rows for cell in row.cells[1:-1])
 
 
-def _names_the_probes(ids: list[str], rows: list[Row]) -> bool:
+def names_the_probes(ids: list[str], rows: list[Row]) -> bool:
     """Tell whether most of the probes are among the ids, or most ids among them."""
     probes = {row.cells[0] for row in rows}
     return 2 * len(probes.intersection(ids)) > min(len(probes), len(set(ids)))

@@ -16,16 +16,17 @@ _RANKS = {
     3: "subject identity label pid person class speaker user",
     2: "id",
     1: "bio y",
-    0: "name file filename key path image img sample template reference index idx",
+    0: "name file filename key path image img sample template index idx",
 }
-_CAMERA = {"cam", "camera", "camid"}
-_DISTANCE = re.compile(r"dist(ance|mat|matrix)?|dissimilarity")
+_CAMERA = {"cam", "camera", "camid", "cid"}
+_DISTANCE = re.compile(r"dist(ance|mat|matrix)?|dissimilarity|euclidean")
 _SIMILARITY = re.compile(r"sim(ilarity|mat|matrix)?")
-_SCORE = re.compile(r"score(mat|matrix)?|probability|proba|confidence")
+_SCORE = re.compile(r"score(mat|matrix)?|probability|proba|confidence|cos(ine)?")
 _FLAG = {"genuine", "match", "mate", "mated", "same", "issame", "label", "target"}
 _FLAG |= {"truth", "true", "y", "gt", "class"}
 _SIDE_OF = {word: side for side, text in _SIDES.items() for word in text.split()}
 _RANK_OF = {word: rank for rank, text in _RANKS.items() for word in text.split()}
+_RUN_TOGETHER = re.compile(r"([qg]|probe|query|gallery)(p?id|label|cam|camid)")
 _LONGEST_NAME = 100
 
 
@@ -51,9 +52,8 @@ def _singular(word: str) -> str:
 def role(name: str) -> Role | None:
     """Understand the name of ids or cameras; None if it holds any other word."""
     parts = list(words(name))
-    # People also write "probeid" and "galleryid".
-    if len(parts) == 1 and len(stem := parts[0].removesuffix("id")) > 2:
-        parts = [stem, "id"] if stem != parts[0] and stem in _SIDE_OF else parts
+    if found := _RUN_TOGETHER.fullmatch(" ".join(parts)):  # "probeid", "qcams"
+        parts = list(found.groups())
     if name == "test_label":  # bob's name for the probe's file
         return Role("probe", is_camera=False, rank=0)
     if not parts or parts in (["model"], ["true"], ["train"]):

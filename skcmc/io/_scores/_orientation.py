@@ -29,27 +29,20 @@ def has_probes_in_columns(path: Path, table: ScoreTable, format: str | None) -> 
             )
         return n_rows != len(table.y_true)
     if format is None:
-        _check_square(path, table)
+        _warn_if_transposed(path, table)
     return is_asked
 
 
-def _check_square(path: Path, table: ScoreTable) -> None:
+def _warn_if_transposed(path: Path, table: ScoreTable) -> None:
+    assert table.labels is not None
+    if np.array_equal(table.y_true, table.labels):
+        return  # mates lie on the diagonal either way, so the scores prove nothing
     scores, kind = table.y_score, table.format
-    fix = (
-        f"Pass format={kind!r} if rows are probes, or format='{kind}-transposed' if "
-        "columns are."
-    )
-    as_rows, as_columns = _hits(table, scores), _hits(table, scores.T)
-    if as_columns >= 2 * as_rows + _CONVINCING_HITS:
-        raise ReadError(
-            f"{path}: the matrix is square, and fits its labels far better with a "
-            f"column for each probe. {fix}"
-        )
-    is_settled = as_rows >= 2 * as_columns + _CONVINCING_HITS
-    if kind == "mat" and not is_settled and not np.array_equal(scores, scores.T):
+    if _hits(table, scores.T) >= 2 * _hits(table, scores) + _CONVINCING_HITS:
         warn(
             f"{path}: the matrix is square, and its rows were taken as the probes, but "
-            f"many MATLAB scripts give each probe a column. {fix}"
+            f"its columns fit them far better. Pass format='{kind}-transposed' if "
+            f"columns are probes, or format={kind!r} if rows are."
         )
 
 

@@ -59,6 +59,8 @@ def _find_matrix(variables: Variables) -> str | None:
         if array.ndim == 2 and array.dtype.kind in "biuf"
         if name not in variables.vectors
     ]
+    if not matrices and any(len(v) == 1 for v in variables.vectors.values()):
+        matrices = _single_rows(variables)
     named = [name for name in matrices if _names.score_type(name)]
     if len(named or matrices) > 1:
         raise variables.error(
@@ -68,10 +70,24 @@ def _find_matrix(variables: Variables) -> str | None:
     return next(iter(named or matrices), None)
 
 
+def _single_rows(variables: Variables) -> list[str]:
+    """Name the scores of a lone probe, which look like a vector."""
+    sides = {role.side for role in map(_names.role, variables.vectors) if role}
+    return [
+        name
+        for name, array in variables.arrays.items()
+        if array.ndim == 2 and _names.score_type(name) and sides >= {"probe", "gallery"}
+    ]
+
+
 def _find_labels(variables: Variables, matrix: str) -> tuple[str, str]:
     """Name the labels of the probes and of the gallery."""
     shape = variables.arrays[matrix].shape
-    names = [name for name in variables.vectors if not _is_camera(name)]
+    names = [
+        name
+        for name in variables.vectors
+        if name != matrix and not _is_camera(name) and "pred" not in name.lower()
+    ]
     fitting = [name for name in names if len(variables.vectors[name]) in shape]
     probes, gallery = _by_side(variables, names, fitting)
     if probes and gallery:
@@ -126,6 +142,8 @@ def _by_side(
 
 
 def _is_camera(name: str) -> bool:
+    if role := _names.role(name):
+        return role.is_camera
     return any(word.startswith("cam") for word in _names.words(name))
 
 

@@ -1,0 +1,103 @@
+"""Box files that would give a wrong figure if they were read without a word."""
+
+import pandas as pd
+import pytest
+
+from skcmc import EvaluationWarning
+from skcmc.io import ReadError, read_box_text, read_coco, read_voc
+from skcmc.io._detect import read_boxes
+from tests.io.box_files import (
+    FOUND,
+    NAMES,
+    TRUTH,
+    assert_is_scene,
+    class_rows,
+    coco_data_set,
+    write,
+    xml_texts,
+)
+
+
+def in_a_row(n_images, score=None, n_boxes=1):
+    """Give each image boxes of its own, at a place that no other image has."""
+    return {
+        str(i + 1): [(i % 2, score, [20 * i, 0, 20 * i + 9, 9])] * n_boxes
+        for i in range(n_images)
+    }
+
+
+def results_of(scene):
+    return coco_data_set(scene)["annotations"]
+
+
+def test_total_row_is_told_from_a_class_of_that_name(tmp_path):
+    rows = [["date", 1, 2, 30, 40], ["shop", 5, 6, 70, 80]]
+    write(tmp_path, {"a.txt": [*rows, ["Total", 6, 8, 100, 120]]})
+    with pytest.raises(ReadError, match=r"a\.txt, line 3: .*sums up"):
+        read_box_text(tmp_path)
+    write(tmp_path, {"a.txt": [*rows, ["Total", 6, 90, 100, 120]]})
+    assert read_box_text(tmp_path)[0][0]["labels"].tolist() == ["date", "shop", "Total"]
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("index", [[0, 1], ["a.jpg", "a.jpg"]])
+def test_column_before_the_class_is_refused(tmp_path, index, separator):
+    columns = ["class", "xmin", "ymin", "xmax", "ymax"]
+    frame = pd.DataFrame([["cat", 1, 2, 30, 40], ["dog", 5, 6, 70, 80]], index, columns)
+    frame.to_csv(tmp_path / "a.txt", sep=separator)
+    with pytest.raises(ReadError, match=r"line 2: .* before the class"):
+        read_box_text(tmp_path)
+
+
+def test_class_names_may_begin_with_a_number(tmp_path):
+    write(tmp_path, {"a.txt": "10 euro 1 2 30 40\n20 euro 5 6 70 80\n"})
+    assert read_box_text(tmp_path)[0][0]["labels"].tolist() == ["10 euro", "20 euro"]
+
+
+def test_category_ids_that_are_one_off():
+    truth = coco_data_set(in_a_row(12))
+    truth["categories"].append({"id": 0, "name": "objects"})  # as Roboflow adds it
+    results = results_of(in_a_row(12, score=0.9))
+    with pytest.warns(EvaluationWarning, match="category_id were one lower"):
+        read_coco(truth, results, prediction_names=[*NAMES, "other"])
+    with pytest.warns(EvaluationWarning, match="category_id were one higher"):
+        read_coco(truth, [r | {"category_id": r["category_id"] - 1} for r in results])
+
+
+def test_one_wrong_class_is_only_a_poor_model():
+    (result,) = results_of(in_a_row(1, score=0.9))
+    _, y_pred = read_coco(coco_data_set(in_a_row(1)), [result], prediction_names=NAMES)
+    assert y_pred[0]["labels"].tolist() == [NAMES[1]]
+
+
+def test_image_ids_that_are_file_numbers():
+    truth = coco_data_set(dict(reversed(in_a_row(12).items())))
+    with pytest.warns(EvaluationWarning, match="number in a file name"):
+        read_coco(truth, results_of(in_a_row(12, score=0.9)))
+
+
+def test_split_without_detections_is_told_from_a_weak_model():
+    truth = coco_data_set(in_a_row(80))
+    with pytest.warns(EvaluationWarning, match="50 of 80 images .* no detection"):
+        read_coco(truth, results_of(in_a_row(30, score=0.9, n_boxes=3)))
+    _, y_pred = read_coco(truth, results_of(in_a_row(30, score=0.9)))
+    assert len(y_pred) == 80
+
+
+@pytest.mark.parametrize("flag", ["", " -1"])
+def test_image_set_selects_a_split(tmp_path, flag):
+    write(tmp_path / "Annotations", xml_texts(TRUTH | {"train1": TRUTH["a"]}))
+    found = write(tmp_path / "results", class_rows(FOUND))
+    listed = "".join(f"{name}{flag}\n" for name in TRUTH)
+    folder = write(tmp_path / "ImageSets/Main", {"test.txt": listed, "val.txt": "e"})
+    assert_is_scene(*read_voc(folder / "test.txt", found))
+    y_true, (y_pred,), _ = read_boxes(folder / "test.txt", [found])
+    assert_is_scene(y_true, y_pred)
+    with pytest.raises(ReadError, match=r"val\.txt lists 'e'"):
+        read_voc(folder / "val.txt")
+
+
+def test_xml_namespace_hides_no_object(tmp_path):
+    root = '<annotation xmlns="urn:voc">'
+    texts = {k: v.replace("<annotation>", root) for k, v in xml_texts(TRUTH).items()}
+    assert_is_scene(*read_voc(write(tmp_path, texts | class_rows(FOUND)), tmp_path))
