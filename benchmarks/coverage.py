@@ -12,8 +12,8 @@ from benchmarks.simulated_detector import detection_results
 
 Draw = Callable[[np.random.Generator, int], list[Any]]
 
-IDENTITIES = (5, 10, 20, 50, 150)
-IMAGES = (20, 50, 150, 500)
+IDENTITIES = (5, 10, 20, 50, 100)
+IMAGES = (20, 50, 100, 200, 500)
 
 
 def rates(

@@ -62,8 +62,6 @@ class Units:
         interval when all resamples agree.
     is_rate
         Whether the statistic lies in [0, 1].
-    is_biased
-        Whether it leans to one side in small samples, as resamples then show.
     """
 
     name: str
@@ -71,7 +69,6 @@ class Units:
     statistic: Callable[[Array], Array]
     n_informative: int
     is_rate: bool = True
-    is_biased: bool = False
 
 
 def estimate_interval(
@@ -93,13 +90,13 @@ def estimate_interval(
         return ConfidenceInterval(np.nan, np.nan)
     n = units.n_informative
     quantile, error = t_quantile(confidence_level, n), standard_error(values, n)
-    centre = 2 * estimate - values.mean() if units.is_biased else estimate
     if units.is_rate:
-        spread = estimate * (1 - estimate)
-        n_effective = spread / error**2 if error > 1e-12 and spread > 0 else n
-        low, high = _wilson(np.clip(centre, 0, 1), n_effective, quantile)
+        # A rate within its own error of 0 or 1 would imply a sample of next to none.
+        rate = np.clip(estimate, min(error, 0.5), max(1 - error, 0.5))
+        n_effective = rate * (1 - rate) / error**2 if error > 1e-12 else n
+        low, high = _wilson(estimate, n_effective, quantile)
     else:
-        low, high = centre - quantile * error, centre + quantile * error
+        low, high = estimate - quantile * error, estimate + quantile * error
     return ConfidenceInterval(float(min(low, estimate)), float(max(high, estimate)))
 
 

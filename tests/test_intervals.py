@@ -12,6 +12,7 @@ from skcmc import (
     evaluate_identification,
     evaluate_verification,
 )
+from skcmc._resampling import Units, estimate_interval
 from skcmc.verification import _units
 from tests.identification.loops import random_search
 
@@ -193,3 +194,8 @@ def test_equal_differences_leave_a_sign_test(n):
     _, low, _, pvalue = compare(*results, "rank1", random_state=0)
     assert pvalue == pytest.approx(stats.binomtest(n, n).pvalue)
     assert (low > 0) == (pvalue < 0.05)
+
+
+def test_a_rate_near_zero_keeps_a_width_like_its_error():
+    units = Units("images", 100, lambda counts: 0.05 * (counts[:, 0] - 1.0), 100)
+    assert 0.1 < estimate_interval(0.001, units, 0.95, 1000, 0).high < 0.2
