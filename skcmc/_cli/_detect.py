@@ -8,6 +8,7 @@ from skcmc._cli._model import Model, describe, model_names
 from skcmc._cli._plot_file import check_plot_file, save_plot
 from skcmc._cli._report import Report
 from skcmc._tables import Table
+from skcmc._warnings import warn
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import iou_thresholds, resolve_protocol
 from skcmc.detection._results import DetectionResult
@@ -43,6 +44,7 @@ def run(args: Namespace, console: Console) -> None:
             result = results[name] = evaluate_detections(
                 truth, y_pred, protocol=protocol, ties=args.ties, **rules
             )
+        _warn_of_other_thresholds(args.statistic or [], result)
         sources = [
             f"Read {args.truth} as {formats.truth} truth",
             f"Read {path} as {format} detections",
@@ -59,6 +61,14 @@ def run(args: Namespace, console: Console) -> None:
         with console.step("Drawing", str(args.plot)):
             save_plot(args.plot, lambda: _draw(results))
     report.show([] if args.statistic else [_by_class(results)])
+
+
+def _warn_of_other_thresholds(statistics: list[str], result: DetectionResult) -> None:
+    percents = {round(100 * t) for t in iou_thresholds(result._matches.protocol)}
+    for name in statistics:
+        percent = name.removeprefix("map_")
+        if percent.isdecimal() and int(percent) not in percents:
+            warn(f"{name} is undefined without --iou {int(percent) / 100:g}.")
 
 
 def _by_class(results: dict[str, DetectionResult]) -> Table:

@@ -144,7 +144,8 @@ def _add_detect(parser: argparse.ArgumentParser) -> None:
         "truth",
         type=Path,
         metavar="TRUTH",
-        help="COCO JSON, or a folder of VOC XML, YOLO labels or plain text",
+        help="COCO JSON; a folder of VOC XML, YOLO labels or plain text; or a VOC "
+        "split, such as ImageSets/Main/test.txt",
     )
     parser.add_argument(
         "detections",

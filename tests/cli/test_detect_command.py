@@ -93,3 +93,8 @@ def test_plot_shows_names_as_typed(run):
 )
 def test_bad_input_ends_in_one_message(run, arguments, message):
     assert message in run(f"detect {arguments}").error
+
+
+def test_figure_at_another_iou_says_how_to_get_it(run):
+    assert "--iou 0.75" in run("detect truth exact --statistic map_75").err
+    assert not run("detect truth exact --statistic map_75 --iou 0.75").err

@@ -54,6 +54,12 @@ def test_class_names_may_begin_with_a_number(tmp_path):
     assert read_box_text(tmp_path)[0][0]["labels"].tolist() == ["10 euro", "20 euro"]
 
 
+def test_accents_match_however_they_are_stored(tmp_path):
+    truth = write(tmp_path / "truth", {"a.txt": "caf\u00e9 1 2 30 40"})
+    found = write(tmp_path / "found", {"a.txt": "cafe\u0301 0.9 1 2 30 40"})
+    assert read_box_text(truth, found)[1][0]["labels"].tolist() == ["caf\u00e9"]
+
+
 def test_category_ids_that_are_one_off():
     truth = coco_data_set(in_a_row(12))
     truth["categories"].append({"id": 0, "name": "objects"})  # as Roboflow adds it

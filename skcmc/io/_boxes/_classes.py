@@ -1,6 +1,5 @@
 """From the classes that a file states to labels that both sides share."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from skcmc._labels import is_text, preview
 from skcmc._warnings import warn
 from skcmc.detection._boxes import Boxes
-from skcmc.io._boxes._names import Names, as_index, clean_name
+from skcmc.io._boxes._names import Names, as_index, clean_name, levelled
 from skcmc.io._boxes._rows import Coded
 
 
@@ -55,7 +54,7 @@ def known_labels(truth: Boxes) -> set[str]:
 
 def plain_spelling(name: str) -> str:
     """Level letter case, spaces and underscores, and how accents are stored."""
-    return unicodedata.normalize("NFC", name).lower().replace("_", " ")
+    return levelled(name).lower().replace("_", " ")
 
 
 def look_up(classes: Coded, names: Names, argument: str) -> Coded:

@@ -21,7 +21,7 @@ from skcmc.io._boxes._coco_ids import (
 from skcmc.io._boxes._coco_json import source_name
 from skcmc.io._boxes._images import ImageIndex, as_size, refuse_pixels, sizes_of
 from skcmc.io._boxes._mistakes import warn_of_better_reading
-from skcmc.io._boxes._names import Names, as_index
+from skcmc.io._boxes._names import Names, as_index, levelled
 from skcmc.io._boxes._options import Options
 from skcmc.io._boxes._rows import Coded, Rows, detection_boxes
 
@@ -154,7 +154,7 @@ def _label_by_name(stated: Coded, truth: Boxes) -> Coded:
     known = known_labels(truth)
 
     def label(pair: tuple[Any, str]) -> str:
-        key, name = pair[0], " ".join(pair[1].split())
+        key, name = pair[0], levelled(pair[1])
         # The id tells apart two classes of one name, and explains a name like "3".
         is_twin = categories.get(key) == f"{name} (id {key})"
         if is_twin or (name == str(key) and name not in known and key in categories):

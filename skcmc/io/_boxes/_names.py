@@ -1,6 +1,7 @@
 """Lists of class names: as given, in a `.names` file, or in a `data.yaml`."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -30,9 +31,14 @@ def as_index(value: Any) -> int | None:
     return int(number) if is_index else None
 
 
+def levelled(name: str) -> str:
+    """Level white space, which text files cannot keep, and how accents are stored."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
 def clean_name(name: str, place: str) -> str:
-    """Level white space, which text files cannot keep, and check the length."""
-    name = " ".join(name.split())
+    """Level a class name, and check its length."""
+    name = levelled(name)
     if not 0 < len(name) <= LONGEST_NAME:
         raise ReadError(
             f"{place}: a class name must have 1 to {LONGEST_NAME} characters; "
