@@ -6,10 +6,19 @@ from typing import Any
 from skcmc._arrays import Array
 from skcmc._labels import check_comparable
 from skcmc._validation import as_array
+from skcmc._warnings import warn
 from skcmc.detection._boxes import BoxColumns, Boxes, Images
 from skcmc.detection._geometry import check_pixels, is_inverted, to_corners
 from skcmc.detection._items import ItemReader, as_items
 from skcmc.detection._same_data import different_images
+
+_MISSPELLINGS = {
+    "is_crowd": "iscrowd",
+    "crowd": "iscrowd",
+    "is_difficult": "difficult",
+    "difficulties": "difficult",
+    "areas": "area",
+}
 
 
 def as_boxes(name: str, images: Any, box_format: str, *, scored: bool) -> Boxes:
@@ -37,6 +46,7 @@ def as_boxes(name: str, images: Any, box_format: str, *, scored: bool) -> Boxes:
         columns = replace(columns, scores=reader.scores())
     else:
         _refuse_inverted(reader, coordinates, corners, box_format)
+        _warn_of_misspelt_keys(name, set().union(*items))
         columns = replace(
             columns,
             areas=reader.areas(box_areas),
@@ -68,6 +78,12 @@ def _check_converted(name: str, box_format: str) -> None:
             f"box_format is {box_format!r}. Omit box_format, or pass a pair that "
             "gives the truth's format and the detections'."
         )
+
+
+def _warn_of_misspelt_keys(name: str, keys: set[str]) -> None:
+    for wrong, right in _MISSPELLINGS.items():
+        if wrong in keys and right not in keys:
+            warn(f"{name} has the key {wrong!r}, which is not read. Name it {right!r}.")
 
 
 def _as_id(image_id: Any) -> Any:

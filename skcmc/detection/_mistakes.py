@@ -62,9 +62,10 @@ def fits_far_better(
     n_classes: int,
 ) -> str | None:
     """Name the other reading of the detections that finds far more objects, if any."""
-    as_read = _count_covered(truth, found, n_classes)
+    as_read = _count_covered(truth, found, n_classes, 0.5)
+    min_iou = 0.5 if len(truth) > 2 else 0.85  # a box or two fit loosely by chance
     counts = {
-        name: _count_covered(truth, other, n_classes)
+        name: _count_covered(truth, other, n_classes, min_iou)
         for name, other in readings.items()
     }
     name = max(counts, key=counts.__getitem__)
@@ -72,8 +73,10 @@ def fits_far_better(
     return name if counts[name] > 2 * as_read and is_beyond_chance else None
 
 
-def _count_covered(truth: BoxColumns, found: BoxColumns, n_classes: int) -> int:
-    pairs = overlapping_pairs(found, truth, 0.5 + 1e-9, n_classes=n_classes)
+def _count_covered(
+    truth: BoxColumns, found: BoxColumns, n_classes: int, min_iou: float
+) -> int:
+    pairs = overlapping_pairs(found, truth, min_iou + 1e-9, n_classes=n_classes)
     return len(np.unique(pairs.truth))
 
 
@@ -142,6 +145,8 @@ def _other_layouts(found: BoxColumns, box_format: str | None) -> dict[str, BoxCo
                     numbers[read_as], layout
                 )
     fix = "Check box_format; a pair gives the truth's format and the detections'"
+    if box_format is None:
+        fix = "Check the layout that the file was written in, and read with"
     return {
         f"boxes were {name}. {fix}": replace(found, corners=corners, box_areas=areas)
         for name, (corners, areas) in layouts.items()

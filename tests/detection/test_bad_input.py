@@ -5,6 +5,7 @@ import pytest
 
 from skcmc import (
     DetectionProtocol,
+    EvaluationWarning,
     box_iou,
     detection_average_precision_score,
     detection_f1_score,
@@ -141,3 +142,13 @@ def test_fractions_are_not_pixel_indices():
 def test_box_iou_names_a_bad_box():
     with pytest.raises(ValueError, match=r"b\[1\] is .* finite"):
         box_iou([A], [A, [0, 0, np.nan, 1]])
+
+
+def test_a_misspelt_key_is_not_passed_over():
+    with pytest.warns(EvaluationWarning, match="'is_crowd'.*'iscrowd'"):
+        evaluate_detections([TRUTH[0] | {"is_crowd": [1]}], FOUND)
+
+
+def test_one_loose_box_suggests_no_other_layout():
+    loose = detections(([10, 10, 35, 35], 0.9))
+    assert detection_average_precision_score(TRUTH, loose) == 0
