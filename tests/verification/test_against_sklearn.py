@@ -49,12 +49,11 @@ def test_curves(pairs):
     theirs = metrics.precision_recall_curve(y, scores, sample_weight=weights)
     for a, b in zip(result.precision_recall_curve(), theirs, strict=True):
         assert_allclose(a, b)
-    # Before version 1.7, scikit-learn leaves out the threshold that accepts nothing.
-    ours, theirs = (
-        np.array(result.det_curve()),
-        np.array(metrics.det_curve(y, scores, sample_weight=weights)),
-    )
-    assert_allclose(ours[:, np.isfinite(ours[2])], theirs[:, np.isfinite(theirs[2])])
+    # Before version 1.7, scikit-learn may stop short of a FAR of 0.
+    ours = np.array(result.det_curve())
+    theirs = np.array(metrics.det_curve(y, scores, sample_weight=weights))
+    assert_allclose(ours[:, : theirs.shape[1]], theirs)
+    assert np.flatnonzero(ours[0] == 0).tolist() == [ours.shape[1] - 1]
 
 
 def test_rates_and_thresholds_are_read_off_the_roc(pairs):
