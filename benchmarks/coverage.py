@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import skcmc
-from benchmarks import simulated_recogniser
 from benchmarks.simulated_detector import detection_results
+from benchmarks.simulated_recogniser import CROWDED, UNEVEN, Population
 
 Draw = Callable[[np.random.Generator, int], list[Any]]
 
@@ -37,7 +37,10 @@ def rates(
 
 
 def recognition(
-    statistic: str, n_identities: int, n_draws: int = 2000, alike: bool = False
+    statistic: str,
+    n_identities: int,
+    n_draws: int = 2000,
+    population: Population = UNEVEN,
 ) -> tuple[Draw, float]:
     """Return a source of test sets, and the truth.
 
@@ -47,15 +50,15 @@ def recognition(
         skcmc.evaluate_verification if statistic == "eer" else skcmc.evaluate_reid
     )
 
-    searches = simulated_recogniser.alike if alike else simulated_recogniser.uneven
-
     def draw(rng: np.random.Generator, n_models: int) -> list[Any]:
-        return [evaluate(**search) for search in searches(rng, n_identities, n_models)]
+        return [
+            evaluate(**search)
+            for search in population.searches(rng, n_identities, n_models)
+        ]
 
     rng = np.random.default_rng(0)
     if statistic == "eer":
-        unevenness = 0 if alike else simulated_recogniser.UNEVENNESS
-        return draw, simulated_recogniser.true_eer(rng, 500 * n_draws, unevenness)
+        return draw, population.true_eer(rng, 500 * n_draws)
     return draw, float(
         np.mean(
             [draw(rng, 1)[0].summary([statistic])[statistic] for _ in range(n_draws)]
@@ -85,9 +88,9 @@ def rows(n_trials: int = 1000) -> Iterator[str]:
         ),
         *(
             (
-                f"{name}, 50 alike, leave-one-out",
+                f"{name}, 50 identities, crowded",
                 name,
-                partial(recognition, name, 50, alike=True),
+                partial(recognition, name, 50, population=CROWDED),
             )
             for name in names
         ),

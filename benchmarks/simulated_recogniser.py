@@ -1,79 +1,71 @@
 """Simulated recognisers on fresh identities, to measure how intervals cover."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
+from sklearn.metrics.pairwise import paired_distances
 
 import skcmc
 from skcmc._arrays import Array
 
-PROBES, MATES, FEATURES = 10, 4, 16
-UNEVENNESS = 0.4
+PROBES, MATES = 10, 4
 
 
-def uneven(
-    rng: np.random.Generator, n_identities: int, n_models: int
-) -> list[dict[str, object]]:
-    """Return the arguments of a metric for equally good models whose errors differ.
+@dataclass(frozen=True)
+class Population:
+    """Identities as noisy points, whose noise differs by `unevenness`."""
 
-    Some identities are hard for every model, so their probes fail together.
-    """
-    people = np.arange(n_identities)
-    searches: list[dict[str, object]] = []
-    for points in _samples(rng, n_identities, PROBES + MATES, n_models, UNEVENNESS):
-        probes, gallery = (
-            side.reshape(-1, FEATURES) for side in np.split(points, [PROBES], axis=1)
+    n_features: int
+    noise: float
+    unevenness: float
+    metric: str
+    leave_one_out: bool
+
+    def searches(
+        self, rng: np.random.Generator, n_identities: int, n_models: int
+    ) -> list[dict[str, Any]]:
+        """Return a metric's arguments for equally good models whose errors differ."""
+        n_probes = 0 if self.leave_one_out else PROBES
+        people, searches = np.arange(n_identities), []
+        for points in self._samples(rng, n_identities, n_probes + MATES, n_models):
+            sides = [
+                s.reshape(-1, self.n_features)
+                for s in np.split(points, [n_probes], axis=1)
+                if s.size
+            ]
+            searches.append(
+                {
+                    "y_true": people.repeat(n_probes or MATES),
+                    "y_score": skcmc.PairwiseDistances(*sides, metric=self.metric),
+                    "labels": people.repeat(MATES),
+                }
+            )
+        return searches
+
+    def true_eer(self, rng: np.random.Generator, n_identities: int) -> float:
+        """Return the EER of a genuine and an impostor pair of very many identities."""
+        probes, mates = self._samples(rng, n_identities, 2, 1)[0].swapaxes(0, 1)
+        galleries = np.roll(mates, 1, axis=0), mates
+        distances = [paired_distances(probes, g, metric=self.metric) for g in galleries]
+        is_genuine = np.repeat([False, True], n_identities)
+        return skcmc.equal_error_rate(
+            is_genuine, np.concatenate(distances), score_type="distance"
         )
-        searches.append(
-            {
-                "y_true": people.repeat(PROBES),
-                "y_score": skcmc.PairwiseDistances(probes, gallery, metric="cosine"),
-                "labels": people.repeat(MATES),
-            }
-        )
-    return searches
+
+    def _samples(
+        self, rng: np.random.Generator, n_identities: int, n_each: int, n_models: int
+    ) -> list[Array]:
+        shape = (n_identities, n_each, self.n_features)
+        centres = rng.normal(size=(n_identities, 1, self.n_features))
+        noise = self.noise * rng.lognormal(0, self.unevenness, (n_identities, 1, 1))
+        shared = rng.normal(size=shape)
+        return [
+            centres + noise * (shared + rng.normal(size=shape)) for _ in range(n_models)
+        ]
 
 
-def alike(
-    rng: np.random.Generator, n_identities: int, n_models: int
-) -> list[dict[str, object]]:
-    """Return the same for leave-one-out among identities that are equally noisy.
-
-    Errors then come from pairs of look-alikes, which a fixed gallery does not vary.
-    """
-    return [
-        {
-            "y_true": np.arange(n_identities).repeat(MATES),
-            "y_score": skcmc.PairwiseDistances(
-                points.reshape(-1, FEATURES), metric="cosine"
-            ),
-        }
-        for points in _samples(rng, n_identities, MATES, n_models, unevenness=0)
-    ]
-
-
-def true_eer(rng: np.random.Generator, n_identities: int, unevenness: float) -> float:
-    """Return the EER of one genuine and one impostor pair of very many identities."""
-    (points,) = _samples(rng, n_identities, 2, 1, unevenness)
-    points /= np.linalg.norm(points, axis=2, keepdims=True)
-    probes, mates = points[:, 0], points[:, 1]
-    scores = [
-        (probes * gallery).sum(axis=1) for gallery in (np.roll(mates, 1, axis=0), mates)
-    ]
-    return skcmc.equal_error_rate(
-        np.repeat([0, 1], n_identities), np.concatenate(scores)
-    )
-
-
-def _samples(
-    rng: np.random.Generator,
-    n_identities: int,
-    n_each: int,
-    n_models: int,
-    unevenness: float,
-) -> list[Array]:
-    shape = (n_identities, n_each, FEATURES)
-    centres = rng.normal(size=(n_identities, 1, FEATURES))
-    spreads = 0.5 * rng.lognormal(0, unevenness, (n_identities, 1, 1))
-    shared = rng.normal(size=shape)
-    return [
-        centres + spreads * (shared + rng.normal(size=shape)) for _ in range(n_models)
-    ]
+# Some identities are hard for every model, so their probes fail together.
+UNEVEN = Population(16, 0.5, 0.4, "cosine", leave_one_out=False)
+# Errors come from identities that lie near many others, which a fixed gallery hides.
+CROWDED = Population(8, 0.35, 0, "euclidean", leave_one_out=True)
