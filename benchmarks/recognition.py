@@ -47,7 +47,6 @@ def whole_cmc(seed: int) -> Case:
         partial(assert_allclose, atol=1e-4),  # a float32 tie or two
         target=50,
         megabytes=32,
-        repeats=3,
     )
 
 
@@ -133,7 +132,6 @@ def reid(
         check,
         target=target,
         megabytes=32 if target else None,
-        repeats=3,
     )
 
 
@@ -157,7 +155,6 @@ def median_fusion(query: ReidSet, gallery: ReidSet, distances: Any) -> Case:
         },
         check,
         target=6,
-        repeats=3,
     )
 
 
@@ -184,7 +181,7 @@ def embeddings(seed: int) -> Case:
         ),
         target=1 / 1.5,
         megabytes=300,
-        repeats=2,
+        repeats=4,
     )
 
 
@@ -196,5 +193,4 @@ def verification(seed: int) -> Case:
         {"roc_auc_score": partial(roc_auc_score, y, scores)},
         partial(assert_allclose, rtol=1e-12),
         target=40,
-        repeats=3,
     )

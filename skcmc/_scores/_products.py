@@ -39,6 +39,7 @@ class ProductDistances(Distances):
         self.dtype = self._precision(probes, sample, norms)
         self.itemsize = np.dtype(self.dtype).itemsize
         self.column_terms = self._terms(norms, self.dtype)
+        self.has_unit_vectors = _are_ones(self.column_terms)
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
@@ -62,7 +63,8 @@ class ProductDistances(Distances):
         """Turn products into distances, in place."""
         if self.is_cosine:
             # Scaling after the product keeps the ties of whole numbers.
-            block *= self.column_terms
+            if not self.has_unit_vectors:
+                block *= self.column_terms
             block *= row_terms
             block += 1
             floors = np.full(len(block), _CANCELLATION[self.dtype])
@@ -144,6 +146,11 @@ class ProductDistances(Distances):
             self._exact(sample, gallery_sample) < _CANCELLATION[np.float32] * scale
         )
         return np.float64 if cancels.sum() > 2 * _SAMPLE_SIZE else np.float32
+
+
+def _are_ones(terms: Array) -> bool:
+    """Tell whether scaling by these would change less than the product's rounding."""
+    return bool((np.abs(terms - 1) <= 2 * np.finfo(terms.dtype).eps).all())
 
 
 def _spread_sample(vectors: Any) -> Array:

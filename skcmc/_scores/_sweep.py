@@ -19,7 +19,7 @@ Columns = dict[str, Array]
 
 _TASK_SCORES = 2**22
 # A matrix product is efficient only over hundreds of rows, so its tasks are larger.
-_PRODUCT_BYTES = 120 * 2**20
+_PRODUCT_BYTES = 132 * 2**20
 
 
 def sweep(
