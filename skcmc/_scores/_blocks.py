@@ -19,8 +19,8 @@ _BLOCK_MATES = 2**17
 class Piece(NamedTuple):
     """The non-mates of a few `rows` of a block, and the best one's column and cost.
 
-    In `others`, the entries of the probe's own identity are inf, so a plain
-    comparison counts non-mates alone. Only those entries may be overwritten.
+    `others` is free to overwrite. Its entries of the probe's own identity are inf,
+    so a plain comparison counts non-mates alone.
     """
 
     rows: slice
@@ -128,11 +128,7 @@ class Block:
             refuse_nan(scores, self._first + rows.start)
         if has_junk:
             scores = scores.take(gallery.kept, axis=1, mode="wrap")
-        is_ours = has_junk or gallery.distances is not None
-        if is_ours and gallery.is_distance and scores.dtype == self._dtype:
-            costs = scores
-        else:
-            costs = as_costs(scores, gallery.is_distance, self._dtype)
+        costs = as_costs(scores, gallery.is_distance, self._dtype)
         costs.put(own_cells, np.inf)
         return costs if gallery.fuser is None else gallery.fuser(costs)
 

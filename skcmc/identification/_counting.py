@@ -6,11 +6,10 @@ import numpy as np
 
 from skcmc._arrays import Array, count_in_rows, reduce_runs, running_total
 from skcmc._scores._blocks import Block
+from skcmc.identification._rivals import count_rivals
 
 TIES = ("average", "pessimistic", "optimistic", "first", "last")
 
-# Counting a mate directly costs about as much as sorting this share of its row.
-_DIRECT_COUNT_COST = 0.075
 # Handling a row on its own costs about as much as this many comparisons.
 _ROW_OVERHEAD = 4096
 
@@ -82,30 +81,8 @@ def _count_row_by_row(block: Block, mates: Array, n_mates: Array) -> _Counted:
         ):
             start, stop = bounds[row], bounds[row + 1]
             span = slice(start + mates[start:stop].searchsorted(first_rival), stop)
-            _count_rivals(costs, mates[span], ahead[span], through[span])
+            count_rivals(costs, first_rival, mates[span], ahead[span], through[span])
     return ahead, through, leaders
-
-
-def _count_rivals(others: Array, mates: Array, ahead: Array, through: Array) -> None:
-    """Count the entries below, and not above, each of the sorted mates.
-
-    Entries behind the worst mate cannot matter, so only the rest is sorted. A few
-    hard mates usually trail far behind; counting those directly leaves little.
-    """
-    for n_left in range(len(mates), 0, -1):
-        mate = mates[n_left - 1]
-        rivals = others <= mate
-        n_rivals = int(np.count_nonzero(rivals))
-        if n_rivals <= len(others) * _DIRECT_COUNT_COST * n_left:
-            kept = (
-                others.copy() if 2 * n_rivals > len(others) else others.compress(rivals)
-            )
-            kept.sort()
-            ahead[:n_left] = kept.searchsorted(mates[:n_left])
-            through[:n_left] = kept.searchsorted(mates[:n_left], "right")
-            return
-        through[n_left - 1] = n_rivals
-        ahead[n_left - 1] = np.count_nonzero(others < mate)
 
 
 def best_mates(block: Block) -> tuple[Leader, Array]:
