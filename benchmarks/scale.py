@@ -29,7 +29,7 @@ def million(n_gallery: int = 1_000_000) -> Iterator[str]:
         for n_jobs in (1, 2):
             call = partial(evaluate, query, gallery, distances, n_jobs=n_jobs)
             seconds = timed(partial(call, verbose=True))[1]
-            megabytes, delay = peak_megabytes(call), seconds_to_stop(call, seconds / 2)
+            megabytes, delay = peak_megabytes(call), seconds_to_stop(call, seconds / 3)
             yield (
                 f"| 1,000 x {n_gallery:,}, n_jobs={n_jobs} | {seconds:.1f} s "
                 f"| {megabytes:.0f} MB | {delay:.2f} s |"
@@ -38,6 +38,7 @@ def million(n_gallery: int = 1_000_000) -> Iterator[str]:
 
 def seconds_to_stop(call: Call, after: float) -> float:
     """Press Ctrl-C in this process during a call, and time its return."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # even in a background job
     timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
     start = time.perf_counter()
     timer.start()

@@ -73,15 +73,15 @@ def _count_in_rounds(block: Block, mates: Array, n_mates: Array) -> _Counted:
 def _count_row_by_row(block: Block, mates: Array, n_mates: Array) -> _Counted:
     ahead, through = np.zeros((2, len(mates)), dtype=np.intp)
     bounds = running_total(n_mates).tolist()
+    worst = reduce_runs(np.maximum, mates, n_mates, np.nan)
     leaders = []
     for rows, others, best_column, best in block.pieces():
         leaders.append((best, best_column))
-        for row, costs, first_rival in zip(
-            range(rows.start, rows.stop), others, best, strict=True
-        ):
-            start, stop = bounds[row], bounds[row + 1]
-            span = slice(start + mates[start:stop].searchsorted(first_rival), stop)
-            count_rivals(costs, first_rival, mates[span], ahead[span], through[span])
+        for row in (best <= worst[rows]).nonzero()[0].tolist():
+            span = slice(bounds[rows.start + row], bounds[rows.start + row + 1])
+            count_rivals(
+                others[row], best[row], mates[span], ahead[span], through[span]
+            )
     return ahead, through, leaders
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from skcmc._arrays import Array
 
 # Counting a mate directly costs about as much as sorting this share of its row.
-_DIRECT_COUNT_COST = 0.1
+_DIRECT_COUNT_COST = 0.07
 # A mask picks out few entries fastest; past this share, its branches mispredict.
 _MASK_SHARE = 1 / 80
 # Elsewhere NumPy partitions without vector instructions, which is slower than a mask.
