@@ -96,6 +96,11 @@ def distinct(labels: Array) -> tuple[Array, Array]:
             present[labels] = True
             values = np.flatnonzero(present).astype(labels.dtype)
             return values, (np.cumsum(present) - 1)[labels]
+    if is_text(labels):  # a dict is many times faster than sorting text
+        names = labels.tolist()
+        codes = {name: code for code, name in enumerate(sorted(set(names)))}
+        found = np.fromiter(map(codes.__getitem__, names), np.intp, len(names))
+        return np.array(list(codes), dtype=labels.dtype), found
     return np.unique(labels, return_inverse=True)
 
 

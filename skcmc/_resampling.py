@@ -62,6 +62,9 @@ class Units:
         interval when all resamples agree.
     is_rate
         Whether the statistic lies in [0, 1].
+    upward_bias
+        For a rate that comes out too high on few units, its bias as a multiple of
+        what the resamples show. That is too rough to lower the high end as well.
     """
 
     name: str
@@ -69,6 +72,7 @@ class Units:
     statistic: Callable[[Array], Array]
     n_informative: int
     is_rate: bool = True
+    upward_bias: float = 0
 
 
 def estimate_interval(
@@ -97,7 +101,10 @@ def estimate_interval(
         low, high = _wilson(estimate, n_effective, quantile)
     else:
         low, high = estimate - quantile * error, estimate + quantile * error
-    return ConfidenceInterval(float(min(low, estimate)), float(max(high, estimate)))
+    low, high = min(low, estimate), max(high, estimate)
+    if units.upward_bias:
+        low = np.clip(low - units.upward_bias * (values.mean() - estimate), 0, low)
+    return ConfidenceInterval(float(low), float(high))
 
 
 def check_settings(confidence_level: float, n_resamples: int, seed: Seed) -> None:

@@ -53,6 +53,8 @@ class Result(Printable, ABC):
         Probe identities are resampled with the gallery fixed, or images, or the
         pairs of a bare list. Nothing is ranked or matched again. It leaves out the
         luck of who is in the gallery, so for other people it can be too narrow.
+        A detector's AP comes out too high on few objects, so its interval reaches
+        further down than up.
 
         Parameters
         ----------

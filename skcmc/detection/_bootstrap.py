@@ -1,14 +1,13 @@
 """A figure on resampled images, from the matches that are already made."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skcmc._arrays import Array, ratio, running_total, slices
-from skcmc._resampling import ConfidenceInterval, Seed, Units, estimate_interval
+from skcmc._resampling import Units
 from skcmc.detection._area_range import AreaRange
 from skcmc.detection._figures import Figure
 
@@ -36,7 +35,10 @@ class ResampledFigure:
     def units(self) -> Units:
         """Describe the figure for intervals and comparisons."""
         n_informative = len(np.unique(self.objects_by_image.indices))
-        return Units("images", self.n_images, self.mean, n_informative)
+        bias = 0 if self.figure.is_recall else _BIAS_OVER_BIAS_SHOWN
+        return Units(
+            "images", self.n_images, self.mean, n_informative, upward_bias=bias
+        )
 
     def by_class(self, counts: Array) -> Array:
         """Return each class's value in each resample (row); NaN if it drops out."""
@@ -67,26 +69,6 @@ class ResampledFigure:
         coins = np.isnan(values) - (1 - share_of_images) ** self.n_images
         values = np.where(np.isnan(values), own, values) + coins * (1 - 2 * own)
         return values[:, ~np.isnan(own)].mean(axis=1)
-
-    def interval(
-        self, estimate: float, confidence_level: float, n_resamples: int, seed: Seed
-    ) -> ConfidenceInterval:
-        """Return the usual interval, its low end lowered by the bias of AP.
-
-        The bias is known too roughly to lower the high end as well.
-        """
-        resamples: list[Array] = []
-
-        def recorded(counts: Array) -> Array:
-            resamples.append(self.mean(counts))
-            return resamples[-1]
-
-        units = replace(self.units(), statistic=recorded)
-        ends = estimate_interval(estimate, units, confidence_level, n_resamples, seed)
-        if self.figure.is_recall or not resamples:
-            return ends
-        bias = _BIAS_OVER_BIAS_SHOWN * (np.concatenate(resamples).mean() - estimate)
-        return ends._replace(low=float(np.clip(ends.low - bias, 0, ends.low)))
 
     def _by_class_and_image(
         self, values: Array, classes: Array, images: Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._arrays import Array
-from skcmc._labels import as_labels, check_comparable, distinct, is_text
+from skcmc._labels import as_labels, check_comparable, distinct
 from skcmc._validation import as_numbers
 from skcmc.detection._geometry import as_coordinates
 
@@ -72,8 +72,7 @@ class ItemReader:
         for image in {part.dtype.kind: i for i, part in parts.items()}.values():
             names = [f"{self.name}[{i}]['labels']" for i in (first, image)]
             check_comparable(names[0], parts[first], names[1], parts[image])
-        labels = np.concatenate(list(parts.values()))
-        return _distinct_strings(labels) if is_text(labels) else distinct(labels)
+        return distinct(np.concatenate(list(parts.values())))
 
     def scores(self) -> Array:
         """Return floats, in their own precision."""
@@ -140,11 +139,3 @@ class ItemReader:
             if size:
                 parts[image] = part
         return parts
-
-
-def _distinct_strings(labels: Array) -> tuple[Array, Array]:
-    """Return what `distinct` does, by a dict: many times faster than sorting text."""
-    names = labels.tolist()
-    codes = {name: code for code, name in enumerate(sorted(set(names)))}
-    found = np.fromiter(map(codes.__getitem__, names), np.intp, len(names))
-    return np.array(list(codes)), found

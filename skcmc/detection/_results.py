@@ -6,7 +6,7 @@ import numpy as np
 
 from skcmc._arrays import Array, ratio, read_only, runs
 from skcmc._labels import preview
-from skcmc._resampling import ConfidenceInterval, Seed, Units, resampling_parameters
+from skcmc._resampling import Units
 from skcmc._result import Result
 from skcmc._tables import Table
 from skcmc.detection._area_range import AreaRange
@@ -152,33 +152,6 @@ class DetectionResult(Result):
             "fn": fn,
         }
 
-    @resampling_parameters
-    def confidence_interval(
-        self,
-        statistic: str,
-        *,
-        confidence_level: float = 0.95,
-        n_resamples: int = 1000,
-        random_state: Seed = None,
-    ) -> ConfidenceInterval:
-        """Return an interval for what a statistic would be on unlimited images.
-
-        Images are resampled, and nothing is matched again. AP comes out too high on
-        few objects, so its interval reaches further down than up.
-
-        Parameters
-        ----------
-        {statistic} {confidence_level} {n_resamples} {random_state}
-
-        Returns
-        -------
-        ConfidenceInterval
-            Its ``low`` and ``high`` are NaN if the statistic is undefined.
-        """
-        return self._resampled(statistic).interval(
-            self._statistic(statistic), confidence_level, n_resamples, random_state
-        )
-
     def _tally(self, code: int, groups_ties: bool) -> tuple[Array, Array, Array]:
         """Return a class's falling scores, and the hits and detections down to each."""
         places = slice(*self._matches.class_bounds[code : code + 2])
@@ -265,12 +238,3 @@ class DetectionResult(Result):
             Table(title, [self._options()], list(self.summary().items())),
             Table("By class", [counted_at], rows, ("class", "AP", "TP", "FP", "FN")),
         ]
-
-
-def check_result(result: object) -> DetectionResult:
-    """Refuse anything but the result of evaluating detections."""
-    if not isinstance(result, DetectionResult):
-        raise ValueError(
-            f"result must come from evaluate_detections; got {type(result).__name__}."
-        )
-    return result

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._arrays import Array
-from skcmc._labels import distinct
 from skcmc._scores._parameters import score_parameters
 from skcmc._scores._prepare import prepare_search
 from skcmc._validation import check_option
 from skcmc.identification._precision import METHODS
 from skcmc.identification._probe_table import rank_probes
 from skcmc.identification._results import ReidResult
+from skcmc.identification._units import identity_totals
 
 
 @score_parameters
@@ -75,10 +75,7 @@ def retrieval_average_precision_score(
         return np.where(table.is_ignored, np.nan, precisions)
     if average == "samples":
         return table.mean(precisions)
-    _, identities = distinct(table.labels)
-    sums, weights = (
-        np.bincount(identities, table.counted * v) for v in (precisions, 1)
-    )
+    sums, weights = identity_totals(table, precisions)
     return float(np.mean(sums[weights > 0] / weights[weights > 0]))
 
 

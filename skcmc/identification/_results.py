@@ -274,16 +274,6 @@ class ReidResult(IdentificationResult):
         return [*_USUAL_RANKS, *RETRIEVAL]
 
 
-def check_ranking(result: object) -> IdentificationResult:
-    """Refuse a result that holds no ranks."""
-    if not isinstance(result, IdentificationResult):
-        raise ValueError(
-            "result must come from evaluate_identification or evaluate_reid; got "
-            f"{type(result).__name__}."
-        )
-    return result
-
-
 def as_curve(mass: Array, ceiling: float, max_rank: int | None) -> tuple[Array, Array]:
     """Turn the weight at each rank into a CMC that ends exactly at `ceiling`."""
     if max_rank is not None:

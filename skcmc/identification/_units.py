@@ -9,17 +9,24 @@ from skcmc.identification._open_set import OpenSet
 from skcmc.identification._probe_table import ProbeTable
 
 
-def mean_units(table: ProbeTable, values: Array) -> Units:
-    """Resample the mean of one value a probe, from each identity's sums."""
+def identity_totals(table: ProbeTable, values: Array) -> tuple[Array, Array]:
+    """Return each identity's weighted sum of one value a probe, and its weight."""
     codes, n_units = _identity_codes(table)
     sums, weights = (
         np.bincount(codes, table.counted * v, n_units) for v in (values, 1)
     )
+    return sums, weights
+
+
+def mean_units(table: ProbeTable, values: Array) -> Units:
+    """Resample the mean of one value a probe, from each identity's sums."""
+    sums, weights = identity_totals(table, values)
+    totals = np.column_stack([sums, weights])
 
     def mean(counts: Array) -> Array:
-        return ratio(*(counts @ np.column_stack([sums, weights])).T)
+        return ratio(*(counts @ totals).T)
 
-    return Units("identities", n_units, mean, int(np.count_nonzero(weights)))
+    return Units("identities", len(totals), mean, int(np.count_nonzero(weights)))
 
 
 def dir_units(open_set: OpenSet, fpir: float) -> Units:

@@ -74,6 +74,14 @@ def take_options(options: dict[str, Any], draw: Callable[..., Any]) -> dict[str,
     return {name: options.pop(name) for name in names if name in options}
 
 
+def check_result(result: object, kind: type, source: str) -> None:
+    """Refuse anything but the `kind` of result that the functions in `source` give."""
+    if not isinstance(result, kind):
+        raise ValueError(
+            f"result must come from {source}; got {type(result).__name__}."
+        )
+
+
 def name_after(estimator: object, options: dict[str, Any]) -> dict[str, Any]:
     """Name a curve after its estimator, unless it has a name."""
     if options.get("name") is None:

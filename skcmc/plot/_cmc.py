@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from skcmc._arrays import Array
 from skcmc._validation import check_count
 from skcmc.identification._cmc import evaluate_identification
-from skcmc.identification._results import IdentificationResult, check_ranking
+from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
     Names,
     as_curves,
+    check_result,
     display_parameters,
     draw_legend,
     merge_styles,
@@ -199,7 +200,10 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        ranks, rates = check_ranking(result).cmc_curve(max_rank=max_rank)
+        check_result(
+            result, IdentificationResult, "evaluate_identification or evaluate_reid"
+        )
+        ranks, rates = result.cmc_curve(max_rank=max_rank)
         chance = result._chance_rates()[:max_rank]
         band = None
         if confidence_level is not None:

@@ -10,13 +10,14 @@ from skcmc.detection._figures import mean_of_defined
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import iou_thresholds
-from skcmc.detection._results import DetectionResult, check_result
+from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
     Names,
     Style,
     as_curves,
+    check_result,
     curve_styles,
     display_parameters,
     draw_legend,
@@ -295,7 +296,8 @@ class DetectionAPDisplay(BaseDisplay):
 
 def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     """Return the label, AP and curve of each class that has ground truth."""
-    scores = check_result(result).average_precision
+    check_result(result, DetectionResult, "evaluate_detections")
+    scores = result.average_precision
     labels = result.labels[~np.isnan(scores)]
     if not labels.size:
         raise ValueError("No class has ground truth, so there is no curve to draw.")

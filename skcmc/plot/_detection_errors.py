@@ -8,10 +8,11 @@ import numpy as np
 from skcmc.detection._errors import ErrorBreakdown
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
-from skcmc.detection._results import DetectionResult, check_result
+from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
     BaseDisplay,
     Style,
+    check_result,
     display_parameters,
     draw_legend,
     legend_label,
@@ -139,7 +140,8 @@ class DetectionErrorDisplay(BaseDisplay):
         DetectionErrorDisplay
             The display.
         """
-        display = cls(breakdown=check_result(result).error_breakdown(), name=name)
+        check_result(result, DetectionResult, "evaluate_detections")
+        display = cls(breakdown=result.error_breakdown(), name=name)
         return display.plot(ax, bar_kwargs=bar_kwargs, despine=despine)
 
     @classmethod

@@ -9,11 +9,12 @@ from skcmc._arrays import Array
 from skcmc._thresholds import last_within
 from skcmc._warnings import warn
 from skcmc.identification._open_set_metrics import open_set_curve
-from skcmc.identification._results import IdentificationResult, check_ranking
+from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
     as_curves,
+    check_result,
     curve_styles,
     display_parameters,
     draw_legend,
@@ -138,7 +139,10 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        fpir, found, _ = check_ranking(result).open_set_curve(k)
+        check_result(
+            result, IdentificationResult, "evaluate_identification or evaluate_reid"
+        )
+        fpir, found, _ = result.open_set_curve(k)
         return cls(fpir=fpir, dir=found, name=name).plot(
             ax,
             curve_kwargs=curve_kwargs,

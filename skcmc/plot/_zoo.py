@@ -13,6 +13,7 @@ from skcmc.plot._base import (
     BaseDisplay,
     CurveKwargs,
     Style,
+    check_result,
     curve_styles,
     display_parameters,
     draw_legend,
@@ -166,10 +167,7 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        if not isinstance(result, Menagerie):
-            raise ValueError(
-                f"result must come from menagerie; got {type(result).__name__}."
-            )
+        check_result(result, Menagerie, "menagerie")
         display = cls(
             genuine_mean=result.genuine_mean,
             impostor_mean=result.impostor_mean,

@@ -11,7 +11,7 @@ import numpy as np
 from skcmc._arrays import Array
 from skcmc._labels import distinct
 from skcmc.detection._boxes import BoxColumns, Boxes, Images
-from skcmc.detection._geometry import to_corners
+from skcmc.detection._geometry import is_inverted, to_corners
 from skcmc.io._text import ReadError
 
 Place: TypeAlias = Callable[[int], str]  # names the file and line or field of a row
@@ -96,9 +96,8 @@ def truth_boxes(
 ) -> Boxes:
     """Check ground truth. Where an area is NaN, the box's own is taken."""
     columns, labels = _columns(rows, known_labels=[])
-    sides = columns.corners[:, 2:] - columns.corners[:, :2]
     rows.refuse(
-        (sides[:, 0] < 0) | (sides[:, 1] < 0),
+        is_inverted(columns.corners),
         rows.coordinates,
         "box",
         f"has a negative width or height when read as {rows.layout}. Correct it, or "
