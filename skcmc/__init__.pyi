@@ -29,12 +29,12 @@ from .identification._metrics import (
 from .identification._reid import (
     evaluate_reid as evaluate_reid,
     retrieval_average_precision_score as retrieval_average_precision_score,
+    top_candidates as top_candidates,
 )
 from .identification._results import (
     IdentificationResult as IdentificationResult,
     ReidResult as ReidResult,
 )
-from .identification._top_candidates import top_candidates as top_candidates
 from .model_selection._cmc_scorer import CMCScorer as CMCScorer
 from .model_selection._embedding_scorer import EmbeddingScorer as EmbeddingScorer
 from .model_selection._gallery_classifier import GalleryClassifier as GalleryClassifier
@@ -52,15 +52,13 @@ from .plot._open_set import OpenSetDisplay as OpenSetDisplay
 from .plot._report import RecognitionReportDisplay as RecognitionReportDisplay
 from .plot._verification import VerificationDisplay as VerificationDisplay
 from .plot._zoo import ZooDisplay as ZooDisplay
-from .verification._accuracy import (
-    verification_accuracy_score as verification_accuracy_score,
-)
 from .verification._metrics import (
     equal_error_rate as equal_error_rate,
     evaluate_verification as evaluate_verification,
     tar_at_far as tar_at_far,
+    verification_accuracy_score as verification_accuracy_score,
 )
-from .verification._operating_point import OperatingPoint as OperatingPoint
 from .verification._results import VerificationResult as VerificationResult
+from .verification._thresholds import OperatingPoint as OperatingPoint
 
 __version__: str

@@ -34,6 +34,7 @@ _RETIRED = {
     "io._boxes._names": "Names",
     "io._scores": "",
     "io._scores._table": "ScoreTable",
+    "verification._operating_point": "OperatingPoint",
     "verification._pairs": "Chunk Pairs _Reread",
 }
 # Where those classes are now, unless they are gone too.

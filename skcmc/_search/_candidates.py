@@ -56,14 +56,14 @@ class Candidates(Stored):
     def __init__(
         self, scores: ArrayLike, indices: ArrayLike, *, leave_one_out: bool = False
     ) -> None:
+        _refuse_ragged(scores)
         self.scores = as_numbers("scores", scores)
         self.indices = as_numbers("indices", indices)
         self.leave_one_out = check_flag("leave_one_out", leave_one_out)
         _check_shapes(self.scores, self.indices)
         first_rows: dict[bool, int] = {}
-        for rows in slices(
-            len(self.scores), _CHECKED_AT_A_TIME // self.scores.shape[1]
-        ):
+        n_probes, k = self.scores.shape
+        for rows in slices(n_probes, _CHECKED_AT_A_TIME // k):
             _check_indices(self.indices[rows], rows.start)
             found = _directions(self.scores[rows], self.indices[rows] >= 0, rows.start)
             first_rows = found | first_rows
@@ -105,6 +105,15 @@ def check_in_gallery(candidates: Candidates, n_columns: int) -> None:
             f"Row {row} of the candidates has the index {candidates.indices[row].max()}"
             f", but the gallery has {n_columns} entries, counted from 0. Pass labels "
             "for the whole gallery, and -1 for no candidate."
+        )
+
+
+def _refuse_ragged(scores: Any) -> None:
+    is_rows = isinstance(scores, list | tuple) or getattr(scores, "dtype", "") == "O"
+    if is_rows and len(lengths := set(map(np.size, scores))) > 1:
+        raise ValueError(
+            f"The rows of scores have {min(lengths)} to {max(lengths)} candidates. Pad "
+            "the short lists with the index -1 and any score."
         )
 
 

@@ -77,9 +77,8 @@ class ClusterRun:
         workers: dict[Any, str] = {}
         try:
             while waiting or indices:
-                for worker in self._vacancies(Counter(workers.values()))[
-                    : len(waiting)
-                ]:
+                vacancies = self._vacancies(Counter(workers.values()))
+                for worker in vacancies[: len(waiting)]:
                     future = self._submit(gallery, self._probes_of(waiting[-1]), worker)
                     indices[future], workers[future] = waiting.pop(), worker
                 if not indices:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skcmc._search._libraries import is_sparse
+from skcmc._search._rows import is_sparse
 from skcmc._utils._arrays import Array, slices
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skcmc._search._distances import Distances
-from skcmc._search._libraries import is_sparse
+from skcmc._search._rows import is_sparse
 from skcmc._utils._arrays import Array, reduce_runs, slices
 
 _LARGEST_CODE = 2**12

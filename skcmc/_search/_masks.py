@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skcmc._search._libraries import is_sparse
-from skcmc._search._rows import as_row_table, read_rows
+from skcmc._search._rows import as_row_table, is_sparse, read_rows
 from skcmc._utils._arrays import Array, slices
 
 Mask: TypeAlias = Any

@@ -7,9 +7,8 @@ import numpy as np
 
 from skcmc._search._distances import Distances, MetricDistances
 from skcmc._search._lattice import LatticeDistances, find_lattice
-from skcmc._search._libraries import is_sparse
 from skcmc._search._products import PRODUCT_METRICS, ProductDistances
-from skcmc._search._rows import as_row_table, read_rows
+from skcmc._search._rows import as_row_table, is_sparse, read_rows
 from skcmc._search._score_checks import check_same_features, check_same_samples
 from skcmc._utils._arrays import slices
 from skcmc._utils._validation import as_numbers

@@ -1,6 +1,8 @@
 """The door through which every score matrix comes in."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -10,12 +12,11 @@ from skcmc._search._candidates import Candidates, check_in_gallery, direction_of
 from skcmc._search._distances import Distances
 from skcmc._search._fusion import FUSIONS
 from skcmc._search._gallery import Gallery, Probes
-from skcmc._search._libraries import is_sparse
 from skcmc._search._masks import Mask, as_mask, contains, row_counts
 from skcmc._search._pairing import count_mates
 from skcmc._search._pairwise import PairwiseDistances, open_distances
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_floats, as_row_table, refuse_nan
+from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
 from skcmc._search._score_checks import (
     check_same_pairs,
     column_names,
@@ -123,6 +124,18 @@ def prepare_search(
         weights=check_weights(sample_weight, len(y_true), "probe"),
         direction_is_known=is_ordered or (scores.is_distance and is_metric),
     )
+
+
+_ARGUMENTS = tuple(signature(prepare_search).parameters)
+
+
+def search_of(arguments: Mapping[str, Any], **fixed: Any) -> Search:
+    """Prepare the search of a public function from its ``locals()``.
+
+    The options that all such functions share are thus listed once, and none is lost.
+    """
+    given = {name: arguments[name] for name in _ARGUMENTS if name in arguments}
+    return prepare_search(**given | fixed)
 
 
 class _Sides(NamedTuple):

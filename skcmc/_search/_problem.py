@@ -47,9 +47,8 @@ class Search:
         }
         options |= {name: value for name, value in rules.items() if value}
         if gallery.cameras is not None:
-            options["left_out_by_camera"] = int(
-                count_same_camera(gallery, probes).sum()
-            )
+            n_left_out = count_same_camera(gallery, probes).sum()
+            options["left_out_by_camera"] = int(n_left_out)
         if probes.excluded is not None:
             options["excluded_pairs"] = int(row_counts(probes.excluded).sum())
         return options

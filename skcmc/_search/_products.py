@@ -108,9 +108,8 @@ class ProductDistances(Distances):
         if not self.is_cosine:
             return squared_norms.astype(dtype)
         # As in scikit-learn, a zero vector is at distance 1 from every other.
-        return (1 / np.sqrt(np.where(squared_norms > 0, squared_norms, 1))).astype(
-            dtype
-        )
+        norms = np.sqrt(np.where(squared_norms > 0, squared_norms, 1))
+        return (1 / norms).astype(dtype)
 
     def _survey(self) -> tuple[Array, Array, Array]:
         """Return the squared norms, the rows that repeat a row, and which one."""
@@ -150,9 +149,8 @@ class ProductDistances(Distances):
         if self.metric == "inner_product":
             return np.float32
         scale = 1 if self.is_cosine else 2 * sample_norms[:, None]
-        cancels = (
-            self._exact(sample, gallery_sample) < _CANCELLATION[np.float32] * scale
-        )
+        floors = _CANCELLATION[np.float32] * scale
+        cancels = self._exact(sample, gallery_sample) < floors
         return np.float64 if cancels.sum() > 2 * _SAMPLE_SIZE else np.float32
 
 

@@ -1,16 +1,25 @@
 """Reading rows from whatever holds the scores, without converting the whole."""
 
+import sys
 import zlib
 from typing import Any
 
 import numpy as np
 
-from skcmc._search._libraries import is_sparse
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._validation import as_array, as_numbers
 
 _EXACT_IN_FLOAT64 = 2**53
 _CHECKED_AT_A_TIME = 2**19
+
+
+def is_sparse(table: object) -> bool:
+    """Tell one of SciPy's sparse matrices, without the second that its import takes."""
+    if "scipy.sparse" not in sys.modules:
+        return False
+    from scipy.sparse import issparse
+
+    return issparse(table)
 
 
 def as_row_table(name: str, table: Any) -> Any:

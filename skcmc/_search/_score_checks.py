@@ -14,6 +14,8 @@ from skcmc._utils._messages import option, warn, wording
 _SAMPLED_SCORES = 2**19
 # So many chance hits on the diagonal occur less than once in 10,000 matrices.
 _CONVINCING_HITS = 7
+# Chance strays so many standard errors to one side once in 1,000 times.
+BEYOND_CHANCE = 3.1
 
 
 def warn_of_column_order(
@@ -118,6 +120,11 @@ def _is_symmetric(sample: Array) -> bool:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.abs(above - below).max() < np.ptp(above) / 1000)
+
+
+def chance_reach_of_auc(m: int, n: int) -> float:
+    """Return how far chance may take the AUC of two samples from 1/2, by their U."""
+    return BEYOND_CHANCE * float(np.sqrt((m + n + 1) / (12 * m * n)))
 
 
 def warn_of_direction(evidence: str, is_distance: bool, hint: str = "") -> None:

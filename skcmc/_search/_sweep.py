@@ -1,5 +1,6 @@
 """One pass over the blocks of a search, in tasks that run where `n_jobs` says."""
 
+import os
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,7 +13,6 @@ import numpy as np
 
 from skcmc._search._blocks import Block, blocks_of
 from skcmc._search._gallery import Gallery, Probes
-from skcmc._search._libraries import working_memory
 from skcmc._search._problem import Search
 from skcmc._search._rows import read_rows
 from skcmc._utils._arrays import slices
@@ -189,3 +189,12 @@ def _single_threaded_blas() -> Iterator[None]:
             yield
     finally:
         _BLAS_LIMIT.release()
+
+
+def working_memory() -> int:
+    """Return scikit-learn's `working_memory`, in bytes."""
+    if "sklearn" not in sys.modules:  # so it has its defaults, and is slow to import
+        return int(os.environ.get("SKLEARN_WORKING_MEMORY", 1024)) * 2**20
+    from sklearn import get_config
+
+    return int(get_config()["working_memory"] * 2**20)

@@ -101,17 +101,14 @@ def compare(
     if np.isnan(error):
         return undefined
     rounding = _ROUNDING * max(abs(first.value), abs(second.value))
-    reach = t_quantile(confidence_level, n) * max(error, spread.resolution)
+    size, resolved_error = abs(difference), max(error, spread.resolution)
+    reach = t_quantile(confidence_level, n) * resolved_error
     if error > rounding:
-        pvalue = float(
-            2 * stdtr(n - 1, -abs(difference) / max(error, spread.resolution))
-        )
+        pvalue = float(2 * stdtr(n - 1, -size / resolved_error))
     else:  # every unit differs alike, which leaves a sign test
-        pvalue = 0.5 ** (n - 1) if abs(difference) > rounding else 1.0
+        pvalue = 0.5 ** (n - 1) if size > rounding else 1.0
         is_real = pvalue < 1 - confidence_level
-        reach = (
-            min(reach, abs(difference) / 2) if is_real else max(reach, abs(difference))
-        )
+        reach = min(reach, size / 2) if is_real else max(reach, size)
     return Comparison(difference, difference - reach, difference + reach, pvalue)
 
 

@@ -46,12 +46,8 @@ def as_label_vector(name: str, values: Any) -> Array:
 
 def _unbox(name: str, items: list[Any]) -> Array:
     kinds = set(map(type, items))
-    if any(
-        hasattr(kind, "shape") and not issubclass(kind, np.generic) for kind in kinds
-    ):
-        return _unbox(
-            name, [np.asarray(item).tolist() for item in items]
-        )  # 0-d tensors
+    if any(hasattr(k, "shape") and not issubclass(k, np.generic) for k in kinds):
+        return _unbox(name, [np.asarray(tensor).tolist() for tensor in items])
     for family in (str, bytes, Real | np.bool_):
         if all(issubclass(kind, family) for kind in kinds):
             return _pack(items)
@@ -67,11 +63,8 @@ def _unbox(name: str, items: list[Any]) -> Array:
 def _pack(items: list[Any]) -> Array:
     """Build an array in which no two integers are rounded into one float."""
     labels = np.array(items)
-    if (
-        labels.dtype.kind == "f"
-        and items
-        and all(isinstance(i, Integral) for i in items)
-    ):
+    is_rounded = labels.size and labels.dtype.kind == "f"
+    if is_rounded and all(isinstance(item, Integral) for item in items):
         return np.array(list(map(int, items)), np.uint64 if min(items) >= 0 else object)
     return labels
 

@@ -13,8 +13,10 @@ from skcmc._utils._arrays import (
     Array,
     concatenated_ranges,
     count_in_rows,
+    positions_in_runs,
     reduce_runs,
     running_total,
+    slices,
 )
 from skcmc.identification._nearest_rivals import RivalKeeper
 
@@ -34,6 +36,9 @@ _PARTITIONS_FAST = (
 # Sorting a whole piece repays if its mates, and their rivals, are these shares of it.
 _MERGED_MATES, _MERGED_RIVALS = 1 / 25, 1 / 8
 _AS_INTEGERS: dict[int, Any] = {4: (np.int32, np.uint32), 8: (np.int64, np.uint64)}
+_CELLS_AT_A_TIME = 2**19
+# From this many tied mates in a row on, one sort of the row beats counting for each.
+_SORT_FROM = 64
 
 
 class _Mates(NamedTuple):
@@ -232,3 +237,63 @@ def _even_keys(mates: Array, best: Array) -> Callable[[Array], Array] | None:
         return keys
 
     return as_keys if int(high - low) < 2 ** (sign_bit - 1) else None
+
+
+def ties_lost(block: Block, n_mates: Array, tied: Array, ties: str) -> Array:
+    """Count how many of the `tied` non-mates a fixed order puts before each mate."""
+    if ties not in ("first", "last") or not tied.any():
+        return tied * (ties == "pessimistic")
+    direction = 1 if ties == "first" else -1
+    order = np.lexsort((direction * block.mate_columns, block.mates, block.mate_rows))
+    order = order[positions_in_runs(block.n_mates) < n_mates[block.mate_rows]]
+    places = np.flatnonzero(tied)
+    mates, rows, columns = (
+        c[order[places]] for c in (block.mates, block.mate_rows, block.mate_columns)
+    )
+    n_tied = np.bincount(rows, minlength=len(block))
+    bounds, earlier = running_total(n_tied), []
+    for piece in block.pieces(wanted=n_tied > 0):
+        span = slice(bounds[piece.rows.start], bounds[piece.rows.stop])
+        if np.isinf(mates[span]).any():  # hidden entries must not tie with these
+            piece.others[~block.is_other(piece.rows)] = np.nan
+        count = _by_comparing if n_tied[piece.rows].max() < _SORT_FROM else _by_sorting
+        earlier += count(
+            piece.others, rows[span] - piece.rows.start, columns[span], mates[span]
+        )
+    lost = np.zeros_like(tied)
+    lost[places] = np.concatenate(earlier)
+    return lost if ties == "first" else tied - lost
+
+
+def _by_comparing(
+    others: Array, rows: Array, columns: Array, mates: Array
+) -> list[Array]:
+    """Count the equal entries in earlier columns of each mate's row."""
+    narrow = np.min_scalar_type(others.shape[1])
+    everywhere = np.arange(others.shape[1], dtype=narrow)
+    columns = columns.astype(narrow)
+    return [
+        count_in_rows(
+            (others[rows[part]] == mates[part, None])
+            & (everywhere < columns[part, None])
+        )
+        for part in slices(len(rows), _CELLS_AT_A_TIME // others.shape[1])
+    ]
+
+
+def _by_sorting(
+    others: Array, rows: Array, columns: Array, mates: Array
+) -> list[Array]:
+    """Count the same by searching each row's sorted keys of a cost and a column."""
+    counts = []
+    for row in np.unique(rows):
+        own = rows == row
+        costs = np.unique(mates[own])
+        steps = costs.searchsorted(others[row])
+        equal = np.flatnonzero(costs.take(steps, mode="clip") == others[row])
+        keys = np.sort(steps[equal] * others.shape[1] + equal)
+        starts = costs.searchsorted(mates[own]) * others.shape[1]
+        counts.append(
+            keys.searchsorted(starts + columns[own]) - keys.searchsorted(starts)
+        )
+    return counts

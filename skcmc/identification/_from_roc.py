@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._utils._arrays import Array
+from skcmc._utils._arrays import Array, begins_run, slices
 from skcmc._utils._validation import check_count
-from skcmc.identification._gallery_size import independent_gallery
+from skcmc.identification._ranks import CELLS_AT_A_TIME
 from skcmc.identification._results import as_curve
 from skcmc.verification._counts import UNDER, UP_TO
 from skcmc.verification._input import prepare_pairs
@@ -75,19 +76,7 @@ def cmc_from_roc(
         check_count("gallery_size", gallery_size)
     if max_rank is not None:
         check_count("max_rank", max_rank)
-    pairs, search = prepare_pairs(
-        y_true,
-        y_score,
-        pos_label=pos_label,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    pairs, search = prepare_pairs(locals())
     if gallery_size is None:
         if search is None:
             raise ValueError("A list of pairs has no gallery. Pass gallery_size.")
@@ -96,5 +85,56 @@ def cmc_from_roc(
     under, up_to = fp[UNDER] / fp[-1], fp[UP_TO] / fp[-1]
     shares = (tp[UP_TO] - tp[UNDER]) / tp[-1]
     n_ranks = min(gallery_size, max_rank or gallery_size)
-    mass = independent_gallery(under, up_to, shares, int(gallery_size), int(n_ranks))
+    mass = _independent_gallery(under, up_to, shares, int(gallery_size), int(n_ranks))
     return as_curve(mass, 1.0 if n_ranks == gallery_size else min(mass.sum(), 1), None)
+
+
+def _independent_gallery(
+    low: Array, high: Array, weights: Array, gallery_size: int, n_ranks: int
+) -> Array:
+    """Return the weight at the first ranks if non-mates were drawn independently.
+
+    A non-mate beats a mate with a chance from `low` to `high`, the false accept
+    rates on either side of the mate's score; ties make it uniform between them.
+    The number that do so is binomial (Bolle et al. 2005).
+    """
+    from scipy.special import betaln
+
+    # Mates with no impostor between them have the same chances.
+    starts = np.flatnonzero(begins_run(low, high))
+    low, high, weights = low[starts], high[starts], np.add.reduceat(weights, starts)
+    n = gallery_size - 1
+    firsts = (n * low - _reach(n, low)).clip(min=0).astype(int)
+    widths = (n * high + _reach(n, high)).clip(max=n_ranks - 1).astype(int) + 1 - firsts
+    counts, mass = np.arange(n_ranks), np.zeros(n_ranks)
+    log_ways = -np.log(n + 1.0) - betaln(counts + 1.0, n - counts + 1.0)
+    # Mates whose likely ranks span about as many places are handled together.
+    magnitudes = np.frexp(widths.clip(min=0))[1]
+    for magnitude in np.unique(magnitudes[widths > 0]):
+        alike = np.flatnonzero(magnitudes == magnitude)
+        width = int(widths[alike].max())
+        for part in slices(len(alike), CELLS_AT_A_TIME // width):
+            mates = alike[part]
+            ahead = firsts[mates, None].clip(max=n_ranks - width) + counts[:width]
+            chances = _binomial(ahead, n, low[mates, None], high[mates, None], log_ways)
+            np.add.at(mass, ahead.ravel(), (chances * weights[mates, None]).ravel())
+    return mass
+
+
+def _reach(n: int, rate: Array) -> Array:
+    """Return how far a binomial count strays with a chance of 1e-17, by Bernstein."""
+    return 14 + np.sqrt(14**2 + 80 * n * rate * (1 - rate))
+
+
+def _binomial(ahead: Array, n: int, low: Array, high: Array, log_ways: Array) -> Array:
+    """Return the chance of each count of `n`, over rates from `low` to `high`."""
+    from scipy.special import betainc, xlog1py, xlogy
+
+    rate, span = (low + high) / 2, (high - low) * (n + 1)
+    chances = np.exp(log_ways[ahead] + xlogy(ahead, rate) + xlog1py(n - ahead, -rate))
+    wide = np.flatnonzero(span > 1e-6)
+    start, stop = (
+        betainc(ahead[wide] + 1, n - ahead[wide] + 1, end[wide]) for end in (low, high)
+    )
+    chances[wide] = (stop - start).clip(min=0) / span[wide]
+    return chances

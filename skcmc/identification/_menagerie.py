@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from skcmc._pickling import Stored
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import refuse_lists
-from skcmc._search._prepare import prepare_search
+from skcmc._search._prepare import search_of
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._rows import as_scores
-from skcmc._search._score_checks import warn_of_direction
+from skcmc._search._score_checks import BEYOND_CHANCE, warn_of_direction
 from skcmc._search._sweep import sweep
 from skcmc._utils._arrays import Array, read_only
 from skcmc._utils._labels import distinct, preview
@@ -138,35 +138,22 @@ def menagerie(
         raise ValueError(f"quantile must be above 0 and at most 0.5; got {quantile!r}.")
     check_option("unmatched", unmatched, UNMATCHED)
     refuse_lists("menagerie", y_score)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     if len(search.gallery.identities) < 2:
         raise ValueError(
             "The gallery holds one identity, so it has no impostor score. Enrol others."
         )
     identities, genuine, impostor = _mean_costs(search, unmatched)
     share_reversed = np.mean(genuine > impostor)
-    is_beyond_chance = share_reversed > max(0.8, 0.5 + 1.55 / np.sqrt(len(genuine)))
-    if is_beyond_chance and not search.direction_is_known:
+    by_chance = 0.5 + BEYOND_CHANCE * 0.5 / np.sqrt(len(genuine))
+    if share_reversed > max(0.8, by_chance) and not search.direction_is_known:
         warn_of_direction(
             f"{share_reversed:.0%} of the identities match others better than mates.",
             search.gallery.is_distance,
         )
     levels = _levels(-genuine, quantile), _levels(-impostor, quantile)
     is_animal = [(levels[0] == g) & (levels[1] == i) for g, i in ANIMALS.values()]
-    means = (
-        as_scores(costs, search.gallery.is_distance) for costs in (genuine, impostor)
-    )
+    means = as_scores(np.array([genuine, impostor]), search.gallery.is_distance)
     columns = identities, *means, np.select(is_animal, list(ANIMALS), "normal")
     identities, genuine, impostor, animals = map(read_only, columns)
     options = search.options | {"quantile": quantile}

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcmc._search._prepare import prepare_search
+from skcmc._search._prepare import search_of
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count, check_fraction, check_option
 from skcmc.identification._counting import TIES
@@ -112,18 +112,7 @@ def evaluate_identification(
       cmc_auc  0.5000
     """
     check_option("ties", ties, TIES)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     method = "step" if search.gallery.fuser is None else None
     return IdentificationResult(
         rank_probes(
@@ -192,18 +181,7 @@ def cmc_rank_k(
     1.0
     """
     check_count("k", k)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     return rank_k(rank_probes(search, ties, unmatched, ranks_only=True), int(k)).value
 
 
@@ -266,18 +244,7 @@ def cmc_curve(
     for name, count in (("max_rank", max_rank), ("gallery_size", gallery_size)):
         if count is not None:
             check_count(name, count)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     result = IdentificationResult(rank_probes(search, ties, unmatched, ranks_only=True))
     return result.cmc_curve(max_rank=max_rank, gallery_size=gallery_size)
 
@@ -323,18 +290,7 @@ def cmc_auc_score(
     >>> cmc_auc_score([0, 1], [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2]], labels=[0, 1, 2])
     0.75
     """
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     if len(search.gallery.candidate_codes) < 2:
         raise ValueError(
             "The gallery has one candidate, so the area under the CMC is undefined. "
@@ -404,18 +360,7 @@ def dir_at_fpir(
     """
     check_fraction("fpir", fpir)
     check_count("k", k)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     return IdentificationResult(rank_probes(search, ties, "miss")).dir_at_fpir(fpir, k)
 
 
@@ -467,16 +412,5 @@ def open_set_curve(
     (array([0., 0., 1.]), array([0., 1., 1.]), array([inf, 0.9, 0.6]))
     """
     check_count("k", k)
-    search = prepare_search(
-        y_true,
-        y_score,
-        labels=labels,
-        score_type=score_type,
-        fusion=fusion,
-        cameras=cameras,
-        gallery_cameras=gallery_cameras,
-        junk_label=junk_label,
-        exclude=exclude,
-        sample_weight=sample_weight,
-    )
+    search = search_of(locals())
     return IdentificationResult(rank_probes(search, ties, "miss")).open_set_curve(k)

@@ -1,7 +1,7 @@
 """Who stands ahead of the mates, kept so that an interval can take each one out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -145,10 +145,8 @@ class Rivals:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        names = ("identities", "sizes", "later_wins_ties")
-        return {n: getattr(self, n) for n in names} | {
-            "nearest": self.nearest._asdict()
-        }
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"nearest": self.nearest._asdict()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -8,9 +8,8 @@ import numpy as np
 from skcmc._pickling import State
 from skcmc._statistics._groups import Grouping, options_of_group
 from skcmc._utils._arrays import Array, ratio
-from skcmc.identification._cutoffs import Cutoffs
 from skcmc.identification._nearest_rivals import Rivals
-from skcmc.identification._precision import MateTies, Retrieval
+from skcmc.identification._precision import Cutoffs, MateTies, Retrieval
 from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
 
 _PER_PROBE = (

@@ -8,7 +8,11 @@ import numpy as np
 from skcmc._search._blocks import Block
 from skcmc._search._fusion import sort_rows
 from skcmc._search._problem import Search, no_mate_error
-from skcmc._search._score_checks import warn_of_direction
+from skcmc._search._score_checks import (
+    BEYOND_CHANCE,
+    chance_reach_of_auc,
+    warn_of_direction,
+)
 from skcmc._search._sweep import sweep
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._labels import preview
@@ -18,17 +22,22 @@ from skcmc.identification._counting import (
     TIES,
     best_mates,
     count_rivals,
+    ties_lost,
     top_identities,
 )
-from skcmc.identification._cutoffs import Cutoffs, measure_cutoffs
-from skcmc.identification._fixed_ties import ties_lost
 from skcmc.identification._nearest_rivals import (
     Nearest,
     RivalKeeper,
     Rivals,
     most_rivals,
 )
-from skcmc.identification._precision import Retrieval, find_ties, measure_retrieval
+from skcmc.identification._precision import (
+    Cutoffs,
+    Retrieval,
+    find_ties,
+    measure_cutoffs,
+    measure_retrieval,
+)
 from skcmc.identification._probe_table import Lists, ProbeTable
 from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
 from skcmc.identification._single_shot import single_shot_chances
@@ -117,11 +126,10 @@ def rank_probes(
             f"The gallery holds one identity ({preview(gallery.identities)}), so a "
             "mate has no rival and always comes first. Enrol other identities."
         )
+    elif not search.direction_is_known and ranked.reach is None:
+        _warn_if_mates_trail(ranked, has_mate, gallery.is_distance)
     elif not search.direction_is_known:
-        check = (
-            _warn_if_mates_trail if ranked.reach is None else _warn_if_strangers_lead
-        )
-        check(ranked, has_mate, gallery.is_distance)
+        _warn_if_strangers_lead(ranked, has_mate, gallery.is_distance)
 
     tied = ranked.tied * (ties == "average")
     ranks: Ranks = TiedRanks(ranked.passed, tied, ranked.tied_mates)
@@ -134,10 +142,8 @@ def rank_probes(
         n_others = (n_candidates - n_mates - is_own_entry).clip(min=0)
     if ranked.chances is not None:
         ranks, n_candidates = TabulatedRanks(ranked.chances), len(gallery.identities)
-        n_mates, n_others = (
-            n_mates.clip(max=1),
-            np.full_like(n_others, n_candidates - 1),
-        )
+        n_mates = n_mates.clip(max=1)
+        n_others = np.full_like(n_others, n_candidates - 1)
     return ProbeTable(
         labels=search.labels,
         weights=np.ones(len(has_mate)) if search.weights is None else search.weights,
@@ -274,7 +280,7 @@ def _warn_if_mates_trail(ranked: _Ranked, has_mate: Array, is_distance: bool) ->
     # By chance this is uniform on [0, 1], however many mates a probe has.
     quantiles = 1 - (1 - beaten_by) ** ranked.n_mates[has_mate]
     error = np.sqrt(((n_others + 2) / (12 * n_others)).sum()) / len(n_others)
-    if quantiles.mean() > max(0.8, 0.5 + 3.1 * error):
+    if quantiles.mean() > max(0.8, 0.5 + BEYOND_CHANCE * error):
         warn_of_direction(
             f"Mates rank far worse than chance: on average {beaten_by.mean():.0%} of "
             "the non-mates come first.",
@@ -294,8 +300,7 @@ def _warn_if_strangers_lead(
     m, n = len(mates), len(strangers)
     if m and n:
         share = 1 - mates.searchsorted(strangers, "right").mean() / m
-        error = np.sqrt((m + n + 1) / (12 * m * n))  # of Mann and Whitney's U
-        if share > 0.5 + 3.1 * error:
+        if share > 0.5 + chance_reach_of_auc(m, n):
             warn_of_direction(
                 f"A probe without a mate outscores {share:.0%} of the mates found.",
                 is_distance,

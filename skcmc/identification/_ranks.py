@@ -7,9 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from skcmc._utils._arrays import Array, ratio, runs
+from skcmc._utils._arrays import Array, ratio, runs, slices
 from skcmc.identification._nearest_rivals import Rivals
 
+CELLS_AT_A_TIME = 2**16
 _HARMONIC = np.array([fsum(1 / (i + 1) for i in range(n)) for n in range(64)])
 _EXCESS = _HARMONIC - np.euler_gamma - np.log(np.arange(64) + 0.5)
 
@@ -199,3 +200,32 @@ def _harmonic_excess(n: Array) -> Array:
     z = (n + 0.5) ** -2.0
     series = z * (1 / 24 - z * (7 / 960 - z * 31 / 8064))
     return np.where(n < len(_EXCESS), _EXCESS.take(n, mode="clip"), series)
+
+
+def subsample_gallery(mass: Array, gallery_size: int) -> Array:
+    """Return the weight at each rank among the mate and random other identities.
+
+    `mass` is the weight at each rank in the whole gallery. The number of drawn
+    identities that beat the mate is hypergeometric.
+    """
+    from scipy.special import gammaln
+
+    n_others, n_drawn = len(mass) - 1, gallery_size - 1
+    aheads, subsampled = np.flatnonzero(mass), np.zeros(gallery_size)
+    # Farther from its mean, the chance is under 1e-17 (Serfling 1974).
+    reach = int(np.sqrt(20 * n_drawn * (1 - (n_drawn - 1) / max(n_others, 1)))) + 2
+    width = min(2 * reach + 1, gallery_size)
+    # A negative count indexes the infinite end, and so has no chance.
+    log_factorials = np.r_[gammaln(np.arange(len(mass)) + 1.0), [np.inf] * len(mass)]
+    for part in slices(len(aheads), CELLS_AT_A_TIME // width):
+        ahead = aheads[part, None]
+        mean = ahead * n_drawn // max(n_others, 1)
+        drawn_ahead = (mean - reach).clip(0, gallery_size - width) + np.arange(width)
+        drawn_behind = n_drawn - drawn_ahead
+        rarity = log_factorials[drawn_ahead] + log_factorials[drawn_behind]
+        rarity += log_factorials[ahead - drawn_ahead]
+        rarity += log_factorials[n_others - ahead - drawn_behind]
+        chances = np.exp(rarity.min(axis=1, keepdims=True) - rarity)
+        chances *= mass[ahead] / chances.sum(axis=1, keepdims=True)
+        subsampled += np.bincount(drawn_ahead.ravel(), chances.ravel(), gallery_size)
+    return subsampled

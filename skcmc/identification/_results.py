@@ -15,9 +15,9 @@ from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, union
 from skcmc._utils._printing import Table, describe_options
 from skcmc._utils._validation import check_count, check_fraction
-from skcmc.identification._gallery_size import subsample_gallery
 from skcmc.identification._open_set import OpenSet
 from skcmc.identification._probe_table import ProbeTable
+from skcmc.identification._ranks import subsample_gallery
 from skcmc.identification._statistics import (
     dir_at_fpir,
     inverse_negative_penalties,
@@ -126,9 +126,8 @@ class IdentificationResult(Result):
 
     def dir_at_fpir(self, fpir: float = 0.01, k: int = 1) -> float:
         """Return the best DIR within `fpir`, as :func:`dir_at_fpir` does."""
-        rate = dir_at_fpir(
-            self._table, check_fraction("fpir", fpir), check_count("k", k)
-        )
+        fpir, k = check_fraction("fpir", fpir), check_count("k", k)
+        rate = dir_at_fpir(self._table, fpir, k)
         rate.check()
         return rate.value
 
@@ -215,9 +214,8 @@ class IdentificationResult(Result):
                 "and fusion is None. Choose a fusion."
             )
         chance = table.chance
-        if ((chance.mates != 1) | (chance.tied != table.n_candidates - 1))[
-            chance.mates > 0
-        ].any():
+        differs = (chance.mates != 1) | (chance.tied != table.n_candidates - 1)
+        if differs[chance.mates > 0].any():
             raise ValueError(
                 "gallery_size needs one mate and the same rivals for each probe, but "
                 "exclude, leave-one-out or a matrix as y_true makes them differ."
@@ -327,8 +325,6 @@ def confused_identities(result: IdentificationResult) -> Array:
 
 def as_curve(mass: Array, ceiling: float, max_rank: int | None) -> tuple[Array, Array]:
     """Turn the weight at each rank into a CMC that ends exactly at `ceiling`."""
-    if max_rank is not None:
-        check_count("max_rank", max_rank)
     total = np.cumsum(mass)
     rates = ratio(total[:max_rank], total[-1], 0.0) * ceiling
     return np.arange(1, len(rates) + 1), rates

@@ -119,7 +119,6 @@ def _convolved(distributions: Array) -> Array:
         length = 2 * len(distributions) - 1
         padded = next_fast_len(length, real=True)
         spectra = rfft(distributions, padded, axis=0)
-        distributions = irfft(spectra[:, ::2] * spectra[:, 1::2], padded, axis=0)[
-            :length
-        ]
+        products = spectra[:, ::2] * spectra[:, 1::2]
+        distributions = irfft(products, padded, axis=0)[:length]
     return distributions[:, 0].clip(min=0)

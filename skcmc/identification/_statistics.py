@@ -5,10 +5,9 @@ import numpy as np
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._messages import warn
-from skcmc.identification._cutoffs import Cutoffs
 from skcmc.identification._nearest_rivals import MatePlaces
 from skcmc.identification._open_set import OpenSet
-from skcmc.identification._precision import Retrieval
+from skcmc.identification._precision import Cutoffs, Retrieval
 from skcmc.identification._probe_means import (
     OpenSetRate,
     ProbeMean,

@@ -9,8 +9,7 @@ import numpy as np
 from skcmc._statistics._groups import Grouping, options_of_group
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import distinct, encode
-from skcmc.verification._chunks import Chunk, RereadPart, same_group
-from skcmc.verification._layout import Layout
+from skcmc.verification._chunks import Chunk, Layout, RereadPart, same_group
 from skcmc.verification._pair_costs import Pairs, room_for_copies
 
 

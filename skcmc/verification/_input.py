@@ -7,11 +7,10 @@ import numpy as np
 
 from skcmc._search._candidates import refuse_lists
 from skcmc._search._fusion import FUSIONS
-from skcmc._search._libraries import is_sparse
 from skcmc._search._pairwise import PairwiseDistances
-from skcmc._search._prepare import SCORE_TYPES, marks_mates, prepare_search
+from skcmc._search._prepare import SCORE_TYPES, marks_mates, search_of
 from skcmc._search._problem import Search, no_mate_error
-from skcmc._search._rows import as_floats, as_row_table, refuse_nan
+from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
 from skcmc._search._score_checks import column_names
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct, is_text, preview
@@ -27,25 +26,27 @@ from skcmc.verification._chunks import Chunk
 from skcmc.verification._pair_costs import Pairs, matrix_pairs
 
 _PAIRS_AT_A_TIME = 2**17
+_MATRIX_RULES = ("labels", "cameras", "gallery_cameras", "junk_label", "exclude")
 
 
-def prepare_pairs(
-    y_true: Any,
-    y_score: Any,
-    *,
-    pos_label: Any,
-    score_type: str,
-    sample_weight: Any,
-    identities: Any = None,
-    **matrix_options: Any,
-) -> tuple[Pairs, Search | None]:
-    """Check all arguments, and return the pairs and, for a matrix, its search."""
+def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
+    """Check a public function's ``locals()``; return its pairs and any search."""
+    y_true, y_score = arguments["y_true"], arguments["y_score"]
+    labels, pos_label = arguments["labels"], arguments["pos_label"]
+    identities = arguments.get("identities")
+    rules = [name for name in _MATRIX_RULES if arguments[name] is not None]
     refuse_lists("Verification", y_score)
     if not isinstance(y_score, PairwiseDistances):
-        y_score, labels = as_row_table("y_score", y_score), matrix_options["labels"]
-        if _is_list_of_pairs(y_true, y_score, matrix_options):
-            _refuse_matrix_options(matrix_options)
-            listed = listed_pairs(y_true, y_score, pos_label, score_type, sample_weight)
+        y_score = as_row_table("y_score", y_score)
+        if _is_list_of_pairs(y_true, y_score, rules):
+            check_option("fusion", arguments["fusion"], FUSIONS)
+            if rules:
+                raise ValueError(
+                    f"{rules[0]} is for a score matrix, but y_score is 1-D, which is a "
+                    f"list of pairs. Omit {rules[0]}, or pass the matrix."
+                )
+            score_type, weights = arguments["score_type"], arguments["sample_weight"]
+            listed = listed_pairs(y_true, y_score, pos_label, score_type, weights)
             if identities is not None:
                 listed = _with_identities(listed, identities)
             return listed, None
@@ -57,7 +58,7 @@ def prepare_pairs(
                 "y_score[:, 1]; for identities pass labels."
             )
     if not marks_mates(y_true, y_score):
-        _check_flags_beside_matrix(y_true, y_score, matrix_options["labels"])
+        _check_flags_beside_matrix(y_true, y_score, labels)
     if identities is not None:
         raise ValueError(
             "identities is for a list of pairs, but y_score is a matrix, whose "
@@ -68,13 +69,7 @@ def prepare_pairs(
             f"pos_label={pos_label!r} is for a list of pairs, but y_score is a matrix, "
             "in which a pair is genuine if y_true and labels agree. Omit pos_label."
         )
-    search = prepare_search(
-        y_true,
-        y_score,
-        score_type=score_type,
-        sample_weight=sample_weight,
-        **matrix_options,
-    )
+    search = search_of(arguments, y_score=y_score)
     pairs = matrix_pairs(search)
     if not pairs.n_genuine:
         raise ValueError("There is no genuine pair. " + no_mate_error(search).args[0])
@@ -91,13 +86,12 @@ def prepare_pairs(
     return pairs, search
 
 
-def _is_list_of_pairs(y_true: Any, y_score: Any, options: dict[str, Any]) -> bool:
+def _is_list_of_pairs(y_true: Any, y_score: Any, rules: list[str]) -> bool:
     """Tell a vector, one column of no identity, or MATLAB's one row from a matrix."""
     shape = tuple(y_score.shape)
     if len(shape) == 2 and shape[0] == 1 < shape[1] and not is_sparse(y_true):
-        has_rules = any(v is not None for n, v in options.items() if n != "fusion")
-        return not has_rules and as_array("y_true", y_true).size == shape[1]
-    return len(shape) == 1 or (shape[1:] == (1,) and options["labels"] is None)
+        return not rules and as_array("y_true", y_true).size == shape[1]
+    return len(shape) == 1 or (shape[1:] == (1,) and "labels" not in rules)
 
 
 def _check_flags_beside_matrix(y_true: Any, y_score: Any, labels: Any) -> None:
@@ -120,16 +114,6 @@ def _check_flags_beside_matrix(y_true: Any, y_score: Any, labels: Any) -> None:
             )
     elif flags.dtype == bool and np.array_equal(flags, labels):
         warn(f"{problem} If True and False are two identities, pass them as integers.")
-
-
-def _refuse_matrix_options(options: dict[str, Any]) -> None:
-    check_option("fusion", options["fusion"], FUSIONS)
-    for name, value in options.items():
-        if value is not None and name != "fusion":
-            raise ValueError(
-                f"{name} is for a score matrix, but y_score is 1-D, which is a list of "
-                f"pairs. Omit {name}, or pass the matrix."
-            )
 
 
 def listed_pairs(
@@ -162,9 +146,8 @@ def listed_pairs(
                 "impostor pairs."
             )
         sides.append((_chunks(floats, counted, count, is_distance), count))
-    options: dict[str, object] = {
-        "score_type": "distance" if is_distance else "similarity"
-    }
+    direction = "distance" if is_distance else "similarity"
+    options: dict[str, object] = {"score_type": direction}
     return Pairs(
         genuine=sides[0][0],
         impostors=sides[1][0],
@@ -182,12 +165,9 @@ def listed_pairs(
 
 def _with_identities(pairs: Pairs, identities: Any) -> Pairs:
     """Check who is in each pair against whether it is genuine."""
-    is_nested = isinstance(identities, list | tuple)
-    table = (
-        np.array(identities, dtype=object)
-        if is_nested
-        else as_array("identities", identities)
-    )
+    if isinstance(identities, list | tuple):
+        identities = np.array(identities, dtype=object)
+    table = as_array("identities", identities)
     if table.shape != (len(pairs.labels), 2):
         raise ValueError(
             f"identities must have shape ({len(pairs.labels)}, 2), with the two people "
@@ -215,13 +195,10 @@ def _chunks(scores: Array, chosen: Array, count: int, is_distance: bool) -> list
     convert = np.positive if is_distance else np.negative
     is_rare = count < 0.9 * len(scores)  # a mask is faster only over long runs
     for part in slices(len(scores), _PAIRS_AT_A_TIME):
-        some = (
-            scores[part].compress(chosen[part])
-            if is_rare
-            else scores[part][chosen[part]]
-        )
+        flags = chosen[part]
+        some = scores[part].compress(flags) if is_rare else scores[part][flags]
         costs, free = free[: len(some)], free[len(some) :]
-        chunks.append(Chunk(convert(some, out=costs), part.start, chosen[part]))
+        chunks.append(Chunk(convert(some, out=costs), part.start, flags))
     return chunks
 
 
@@ -238,9 +215,7 @@ def _is_genuine(y_true: Array, pos_label: Any) -> Array:
         )
     first, second = kinds.tolist()
     if pos_label is None:
-        if is_text(kinds) or not (
-            {first, second} <= {0, 1} or {first, second} <= {-1, 1}
-        ):
+        if not ({first, second} <= {0, 1} or {first, second} <= {-1, 1}):
             raise ValueError(
                 f"y_true holds {preview(kinds)}, so which pairs are genuine is not "
                 "known. Pass their label as pos_label."

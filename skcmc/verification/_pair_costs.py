@@ -7,20 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from skcmc._pickling import State
-from skcmc._search._libraries import working_memory
 from skcmc._search._pairing import count_own
 from skcmc._search._problem import Search
 from skcmc._search._rows import read_rows
-from skcmc._search._sweep import read_blocks, shared_rows
+from skcmc._search._sweep import read_blocks, shared_rows, working_memory
 from skcmc._utils._arrays import Array
 from skcmc.verification._chunks import (
     Chunk,
+    Layout,
     Reread,
     side_from_state,
     side_state,
     split_blocks,
 )
-from skcmc.verification._layout import Layout
 
 _ROC_BYTES_PER_PAIR = 24
 
@@ -115,9 +114,8 @@ def matrix_pairs(search: Search) -> Pairs:
         if n_pairs * others.costs.itemsize <= room:
             copies.append(others)
     dtype = np.dtype(np.float64)
-    if gallery.distances is None and (
-        gallery.fuser is None or gallery.fusion == "best"
-    ):
+    keeps_scores = gallery.fuser is None or gallery.fusion == "best"
+    if gallery.distances is None and keeps_scores:
         dtype = read_rows("y_score", probes.rows, slice(0, 1)).dtype
     return Pairs(
         genuine=genuine,

@@ -20,8 +20,8 @@ from skcmc.verification import _thresholds
 from skcmc.verification._chunks import Reread
 from skcmc.verification._counts import Counts, Roc, accepted, at_observed, corners
 from skcmc.verification._groups import split_pairs
-from skcmc.verification._operating_point import OperatingPoint
 from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._thresholds import OperatingPoint
 
 _USUAL_FARS = (0.1, 0.01, 0.001)
 
@@ -143,11 +143,8 @@ class VerificationResult(Result):
     def precision_recall_curve(self) -> tuple[Array, Array, Array]:
         """Return precision, recall and thresholds, in scikit-learn's order."""
         costs, tp, fp = (column[::-1] for column in at_observed(self._pairs))
-        precision, recall = (
-            np.append(tp / (tp + fp), 1),
-            np.append(ratio(tp, tp[:1]), 0),
-        )
-        return precision, recall, self._as_scores(costs)
+        precision, recall = tp / (tp + fp), ratio(tp, tp[:1])
+        return np.append(precision, 1), np.append(recall, 0), self._as_scores(costs)
 
     def det_curve(self) -> tuple[Array, Array, Array]:
         """Return FAR, FRR and thresholds, as :func:`sklearn.metrics.det_curve` does."""
@@ -244,10 +241,8 @@ class VerificationResult(Result):
         self._pairs = Pairs.from_state(state["pairs"])
         self._corners, self._estimates = Counts(**state["corners"]), {}
         impostors = self._pairs.impostors
-        if (
-            isinstance(impostors, Reread)
-            and state["pairs"]["impostors"]["checksum"] is None
-        ):
+        stored = state["pairs"]["impostors"]
+        if isinstance(impostors, Reread) and stored["checksum"] is None:
             # Format 1 has no checksum of the input, but its counts show a change too.
             counts = accepted(impostors, self._pairs.weights, self._corners.costs)
             impostors.checksum += not np.allclose(counts, self._corners.fp)

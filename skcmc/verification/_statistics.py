@@ -185,10 +185,8 @@ def cllr(roc: Roc) -> Estimate:
         mean = weighted_sum(pairs, side, bits) / total
         return mean, lambda costs: (bits(costs) - mean) / total
 
-    genuine, impostor = (
-        half(pairs.genuine, 1, tp[-1]),
-        half(pairs.impostors, -1, fp[-1]),
-    )
+    genuine = half(pairs.genuine, 1, tp[-1])
+    impostor = half(pairs.impostors, -1, fp[-1])
     moves = Moves(genuine[1], impostor[1])
     return PairStatistic(roc, genuine[0] + impostor[0], lambda: moves, is_rate=False)
 
@@ -213,9 +211,8 @@ def min_cllr(roc: Roc) -> Estimate:
     value = float(np.clip(genuine @ bits[0] + impostor @ bits[1], 0, 1))
     # As in Akaike's criterion, each fitted level gains half a unit of likelihood.
     levels, pairs = np.unique(posterior[is_filled]), roc.pairs
-    units = (
-        1 - levels
-    ) / pairs.n_distinct_genuine + levels / pairs.n_distinct_impostors
+    m, n = pairs.n_distinct_genuine, pairs.n_distinct_impostors
+    units = (1 - levels) / m + levels / n
     return PairStatistic(
         roc,
         value,

@@ -200,6 +200,7 @@ def test_one_candidate_keeps_its_direction():
         ([[0, 1], [0, 1]], [[0.1, 0.2], [0.1, 0.2]], r"Candidates\(scores, indices\)"),
         ([1, 2], [0, 1], r"\(n_probes, k\)"),
         ([[1, 2]], [[0, 1]], "2 probes but y_score has 1 rows"),
+        ([[1, 2], [1]], [[0, 1], [2]], "1 to 2 candidates.*index -1"),
     ],
 )
 def test_bad_lists(scores, indices, message):

@@ -39,7 +39,7 @@ def test_slow_libraries_stay_unloaded():
 
 def test_working_memory_is_the_same_before_sklearn_is_imported():
     script = (
-        "from skcmc._search._libraries import working_memory as w; "
+        "from skcmc._search._sweep import working_memory as w; "
         "print(w()); import sklearn; print(w())"
     )
     assert run(script, SKLEARN_WORKING_MEMORY="3") == [str(3 * 2**20)] * 2
