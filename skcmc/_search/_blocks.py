@@ -21,9 +21,9 @@ from skcmc._search._rows import as_costs, float_type, in_row_order, refuse_nan
 from skcmc._utils._arrays import Array, concatenated_ranges, running_total, slices
 from skcmc._utils._messages import option
 
-# A piece stays in the processor's cache. Fusion makes many more calls on each.
-PIECE_SCORES = 3 * 2**16
-_FUSED_PIECE_SCORES = 2**19
+# A piece stays in the processor's cache, and is worth the calls that are made on it.
+_PIECE_SCORES = 2**19
+_LIST_SCORES = 3 * 2**16
 
 
 class Piece(NamedTuple):
@@ -77,8 +77,7 @@ class Block(ABC):
         self.mate_rows, self.mate_columns, self.n_mates = mates
         self.n_hidden, self.n_others = hidden.counts, width - hidden.counts
         self._hidden_bounds = running_total(hidden.counts)
-        size = PIECE_SCORES if gallery.fuser is None else _FUSED_PIECE_SCORES
-        self._piece_rows = max(size // gallery.row_length, 1)
+        self._piece_rows = max(_PIECE_SCORES // gallery.row_length, 1)
         # Cells are counted from the start of their piece.
         self._row_starts = np.arange(len(self)) % self._piece_rows * width
         self._hidden_cells = self._row_starts.take(hidden.rows) + hidden.columns
@@ -285,7 +284,7 @@ def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
     """Yield lists in blocks that stay in the cache, or rows in ones with few mates."""
     scores, distances = probes.rows, gallery.distances
     if probes.indices is not None:
-        for rows in slices(len(scores), PIECE_SCORES // gallery.row_length):
+        for rows in slices(len(scores), _LIST_SCORES // gallery.row_length):
             yield ListBlock(scores[rows], gallery, probes.take(rows))
         return
     scores = in_row_order(scores if distances is None else distances(scores))

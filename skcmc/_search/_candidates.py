@@ -1,5 +1,6 @@
 """Short lists of the best gallery entries, in place of a whole matrix."""
 
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -109,8 +110,8 @@ def check_in_gallery(candidates: Candidates, n_columns: int) -> None:
 
 
 def _refuse_ragged(scores: Any) -> None:
-    is_rows = isinstance(scores, list | tuple) or getattr(scores, "dtype", "") == "O"
-    if is_rows and len(lengths := set(map(np.size, scores))) > 1:
+    lengths = set(map(length_hint, scores)) if isinstance(scores, list) else set()
+    if len(lengths) > 1:
         raise ValueError(
             f"The rows of scores have {min(lengths)} to {max(lengths)} candidates. Pad "
             "the short lists with the index -1 and any score."

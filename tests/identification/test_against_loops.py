@@ -20,8 +20,8 @@ close = partial(assert_allclose, rtol=0, atol=1e-12)
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
-    monkeypatch.setattr(_blocks, "PIECE_SCORES", 25)
-    monkeypatch.setattr(_blocks, "_FUSED_PIECE_SCORES", 25)
+    monkeypatch.setattr(_blocks, "_PIECE_SCORES", 25)
+    monkeypatch.setattr(_blocks, "_LIST_SCORES", 25)
     monkeypatch.setattr(_pairing, "_BLOCK_ENTRIES", 25)
 
 
