@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skcmc._utils._printing import plain
-from skcmc.plot._base import pyplot
+from skcmc.plot._base import new_panels, pyplot
 
 _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
@@ -32,12 +32,7 @@ def draw_verification(results: Mapping[str, Any], kind: str) -> Any:
     from skcmc.plot._verification import VerificationDisplay
 
     n_panels = len(results) if kind == "scores" else 1
-    n_columns = min(n_panels, 3)
-    n_rows = -(-n_panels // n_columns)
-    figure = pyplot().figure(
-        figsize=(5.4 * n_columns, 4.4 * n_rows), layout="constrained"
-    )
-    axes = [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)]
+    axes = new_panels(n_panels, min(n_panels, 3), width=5.4)
     for ax, (name, result) in zip(cycle(axes), results.items()):
         if kind == "scores":
             colors = [{"color": "C0"}, {"color": "C1"}]
@@ -47,7 +42,7 @@ def draw_verification(results: Mapping[str, Any], kind: str) -> Any:
             ax.set_title(plain(name), parse_math=False)
         else:
             VerificationDisplay.from_result(result, kind=kind, ax=ax, name=name)
-    return figure
+    return axes[0].figure
 
 
 def save_plot(path: Path, draw: Callable[[], Any]) -> None:

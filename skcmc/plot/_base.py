@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from skcmc._utils._printing import plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# The `locals()` of a public method, before it sets any of its own.
-Arguments: TypeAlias = Mapping[str, Any]
+OptionalAxes: TypeAlias = "Axes | None"
+Curve: TypeAlias = tuple[Array, Array]
 Style: TypeAlias = dict[str, Any]
 CurveKwargs: TypeAlias = Style | list[Style] | None
 Names: TypeAlias = str | Sequence[str] | None
+_T = TypeVar("_T")
 
+# In a default style, it stands for the next colour of the axes, taken once for all.
+SHARED_COLOR = object()
 # Matplotlib hides legend labels that begin with "_". This invisible mark goes first.
 _MARK = "\N{ZERO WIDTH SPACE}"
 
@@ -34,25 +37,19 @@ def pyplot() -> Any:
     return plt
 
 
-def keywords_of(function: Callable[..., Any], arguments: Arguments) -> dict[str, Any]:
-    """Pick the arguments that are options of `function`, so that none is forgotten."""
-    return {
-        name: arguments[name]
-        for name, parameter in inspect.signature(function).parameters.items()
-        if name in arguments and parameter.default is not parameter.empty
-    }
+class Arguments(dict[str, Any]):
+    """The `locals()` of a ``from_*`` method, handed on so that none is forgotten."""
 
+    def __init__(self, arguments: Mapping[str, Any], **changes: Any) -> None:
+        pyplot()  # a missing matplotlib is reported before any evaluation runs
+        super().__init__(arguments, **changes)
+        if "estimator" in self and self["name"] is None:
+            self["name"] = type(self["estimator"]).__name__
 
-def drawing_options(draw: Callable[..., Any], arguments: Arguments) -> dict[str, Any]:
-    """Pick the options of a drawing method. A curve is named after its estimator.
-
-    A missing matplotlib is reported here, before any evaluation runs.
-    """
-    pyplot()
-    options = keywords_of(draw, arguments)
-    if "estimator" in arguments and options["name"] is None:
-        options["name"] = type(arguments["estimator"]).__name__
-    return options
+    def pass_to(self, function: Callable[..., _T], **changes: Any) -> _T:
+        """Call `function` with the arguments that it names, and with the `changes`."""
+        names = inspect.signature(function).parameters.keys() & self.keys()
+        return function(**{name: self[name] for name in names} | changes)
 
 
 def check_result(result: object, kind: type, source: str) -> None:
@@ -66,93 +63,90 @@ def check_result(result: object, kind: type, source: str) -> None:
 class BaseDisplay:
     """Draws on one pair of axes."""
 
-    name: Any
-    ax_: "Axes"
-    figure_: Any
-    line_: Any
-
-    def _start(self, ax: "Axes | None", despine: bool) -> None:
-        plt = pyplot()
-        self.ax_ = plt.subplots()[1] if ax is None else ax
-        self.figure_ = self.ax_.figure
+    def _start(self, ax: OptionalAxes, despine: bool) -> None:
+        self.ax_: Axes = pyplot().subplots()[1] if ax is None else ax
+        self.figure_: Any = self.ax_.figure
         if despine:
             self.ax_.spines[["top", "right"]].set_visible(False)
 
     def _draw(
-        self, curves: Sequence[tuple[Array, Array]], styles: Sequence[Style]
+        self,
+        ax: OptionalAxes,
+        curves: Sequence[Curve],
+        defaults: list[Style],
+        kwargs: CurveKwargs,
+        despine: bool,
     ) -> list[Any]:
+        """Draw each curve in its default style, with the caller's laid over that."""
+        given = kwargs if isinstance(kwargs, list) else [kwargs] * len(curves)
+        if len(given) != len(curves):
+            raise ValueError(
+                f"curve_kwargs must be a dict, or a list of {len(curves)} dicts, one "
+                f"for each curve; got {len(given)}."
+            )
+        styles = list(map(merge_styles, defaults, given))
+        self._start(ax, despine)
+        if any(style.get("color") is SHARED_COLOR for style in defaults):
+            (probe,) = self.ax_.plot([], [])
+            probe.remove()
+            for style in styles:
+                if style["color"] is SHARED_COLOR:
+                    style["color"] = probe.get_color()
         lines = [
             self.ax_.plot(*curve, **style)[0]
             for curve, style in zip(curves, styles, strict=True)
         ]
-        self.line_ = lines[0] if len(lines) == 1 else lines
+        self.line_: Any = lines[0] if len(lines) == 1 else lines
         return lines
 
-    def _fold_styles(
-        self,
-        n_curves: int,
-        name: Names,
-        metric: str,
-        values: Any,
-        kwargs: CurveKwargs,
-        default: Style,
-    ) -> list[Style]:
-        """Style one model's curves. Folds that look alike share a legend entry."""
-        names = as_list_of_names(name, n_curves)
-        values = [None] * n_curves if values is None else np.atleast_1d(values).tolist()
-        if n_curves > 1 and not isinstance(kwargs, list) and len(set(names)) == 1:
-            note = None
-            if values[0] is not None:
-                note = f"{metric} = {np.mean(values):.2f} +/- {np.std(values):.2f}"
-            labels = [legend_label(names[0], note), *[None] * (n_curves - 1)]
-            default = default | {"alpha": 0.6, "linestyle": "--"}
-            if "color" not in merge_styles({}, kwargs):
-                default["color"] = self._next_color()
-        else:
-            notes = [
-                None if value is None else f"{metric} = {value:.2f}" for value in values
-            ]
-            labels = list(map(legend_label, names, notes))
-        return curve_styles([default | {"label": label} for label in labels], kwargs)
 
-    def _next_color(self) -> Any:
-        (probe,) = self.ax_.plot([], [])
-        probe.remove()
-        return probe.get_color()
+def new_panels(n_panels: int, n_columns: int, width: float = 4.4) -> list[Any]:
+    """Return the axes of a new figure, row by row, each `width` inches wide."""
+    n_rows = -(-n_panels // n_columns)
+    size = (width * n_columns, 4.4 * n_rows)
+    figure = pyplot().figure(figsize=size, layout="constrained")
+    return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)]
 
 
-def curve_styles(defaults: list[Style], kwargs: CurveKwargs) -> list[Style]:
-    """Lay the caller's styles over the default one of each curve."""
-    given = kwargs if isinstance(kwargs, list) else [kwargs] * len(defaults)
-    if len(given) != len(defaults):
-        raise ValueError(
-            f"curve_kwargs must be a dict, or a list of {len(defaults)} dicts, one for "
-            f"each curve; got {len(given)}."
-        )
-    return list(map(merge_styles, defaults, given))
-
-
-def merge_styles(default: Style, given: Style | None) -> Style:
-    """Merge line styles, whichever of matplotlib's aliases they use."""
-    from matplotlib.cbook import normalize_kwargs
-    from matplotlib.lines import Line2D
-
-    if not isinstance(given, Mapping | None):
-        raise ValueError(f"A line style must be a dict; got {given!r}.")
-    return default | normalize_kwargs(dict(given or {}), Line2D)
-
-
-def as_list_of_names(name: Names, n_curves: int) -> list[Any]:
-    """Return one name, or None, for each curve."""
+def fold_styles(
+    n_curves: int, name: Names, metric: str, values: Any, kwargs: CurveKwargs
+) -> list[Style]:
+    """Style one model's curves. Folds that look alike share a legend entry."""
     names = list(name) if isinstance(name, list | tuple) else [name]
     if len(names) not in (1, n_curves):
         raise ValueError(
             f"name must be one name or {n_curves} names; got {len(names)}."
         )
-    return names * (n_curves // len(names))
+    if n_curves == 1 or isinstance(kwargs, list) or len(set(names)) > 1:
+        names *= n_curves // len(names)
+        labels = map(legend_label, names, score_notes(metric, values, n_curves))
+        return [{"label": label} for label in labels]
+    note = None
+    if values is not None:
+        note = f"{metric} = {np.mean(values):.2f} +/- {np.std(values):.2f}"
+    default = {"alpha": 0.6, "linestyle": "--", "color": SHARED_COLOR}
+    style = merge_styles(default, kwargs)  # a given colour uses up none of the axes'
+    return [style | {"label": legend_label(names[0], note)}, *[style] * (n_curves - 1)]
 
 
-def as_curves(**arrays: Any) -> list[tuple[Array, Array]]:
+def score_notes(metric: str, values: Any, n_curves: int) -> list[str | None]:
+    """State each curve's score for the legend, if there are scores."""
+    if values is None:
+        return [None] * n_curves
+    return [f"{metric} = {value:.2f}" for value in np.atleast_1d(values)]
+
+
+def merge_styles(default: Style, given: Style | None) -> Style:
+    """Merge line styles, whichever of matplotlib's aliases they use."""
+    line_class = pyplot().Line2D
+    from matplotlib.cbook import normalize_kwargs
+
+    if not isinstance(given, Mapping | None):
+        raise ValueError(f"A line style must be a dict; got {given!r}.")
+    return default | normalize_kwargs(dict(given or {}), line_class)
+
+
+def as_curves(**arrays: Any) -> list[Curve]:
     """Pair up two arrays, or two lists of arrays, or an array and a list."""
     x, y = ([v] if len(v) and np.ndim(v[0]) == 0 else list(v) for v in arrays.values())
     x = x * len(y) if len(x) == 1 else x
@@ -165,21 +159,14 @@ def as_curves(**arrays: Any) -> list[tuple[Array, Array]]:
     return [(np.asarray(a), np.asarray(b)) for a, b in zip(x, y, strict=True)]
 
 
-def literal(text: object) -> str:
-    """Protect text from being hidden or typeset as mathematics."""
-    text = plain(str(text))
-    return (
-        _MARK + text.replace("$", r"\$")
-        if "$" in text or text.startswith("_")
-        else text
-    )
-
-
-def legend_label(name: object, note: str | None) -> str | None:
-    """Join a name and a note, either of which may be None."""
-    if name is None:
+def legend_label(name: object, note: str | None, part: object = None) -> str | None:
+    """Write "name: part (note)", safe from being hidden or typeset as mathematics."""
+    words = [str(word) for word in (name, part) if word is not None]
+    if not words:
         return note
-    return literal(name if note is None else f"{name} ({note})")
+    text = plain(": ".join(words) + ("" if note is None else f" ({note})"))
+    is_safe = "$" not in text and not text.startswith("_")
+    return text if is_safe else _MARK + text.replace("$", r"\$")
 
 
 def draw_legend(ax: "Axes", loc: Any, **kwargs: Any) -> None:

@@ -1,7 +1,8 @@
 """The Display of CMC curves."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,26 +13,25 @@ from skcmc._utils._validation import check_count
 from skcmc.identification._metrics import evaluate_identification
 from skcmc.identification._results import IdentificationResult, chance_rates
 from skcmc.plot._base import (
+    Arguments,
     BaseDisplay,
     CurveKwargs,
     Names,
+    OptionalAxes,
     as_curves,
     check_result,
     draw_legend,
-    drawing_options,
-    keywords_of,
+    fold_styles,
     merge_styles,
 )
 from skcmc.plot._estimators import iter_folds, rank_with_estimator
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARKED_RANKS = 25
 _LINEAR_RANKS = 200
 _BAND_RANKS = 40
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CMCDisplay(BaseDisplay):
     """The cumulative match characteristic: recognition rate against rank.
 
@@ -73,24 +73,15 @@ class CMCDisplay(BaseDisplay):
     'mine (Rank-1 = 0.67)'
     """
 
-    def __init__(
-        self,
-        *,
-        ranks: Any,
-        rates: Any,
-        chance_rates: Any = None,
-        band: Any = None,
-        name: Names = None,
-    ) -> None:
-        self.ranks = ranks
-        self.rates = rates
-        self.chance_rates = chance_rates
-        self.band = band
-        self.name = name
+    ranks: Any
+    rates: Any
+    chance_rates: Any = None
+    band: Any = None
+    name: Names = None
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: Names = None,
         curve_kwargs: CurveKwargs = None,
@@ -129,19 +120,14 @@ class CMCDisplay(BaseDisplay):
             raise ValueError(
                 "plot_chance_level needs chance_rates. Pass them to CMCDisplay."
             )
-        self._start(ax, despine)
-        shown = [
-            (ranks[ranks <= limit], rates[ranks <= limit]) for ranks, rates in curves
-        ]
+        shown = [(x[x <= limit], y[x <= limit]) for x, y in curves]
         starts_at_one = all(ranks[0] == 1 for ranks, _ in curves)
         rank1 = [rates[0] for _, rates in curves] if starts_at_one else None
-        is_short = max(len(ranks) for ranks, _ in shown) <= _MARKED_RANKS
-        style = {"marker": "o", "markersize": 3} if is_short else {}
         name = self.name if name is None else name
-        styles = self._fold_styles(
-            len(shown), name, "Rank-1", rank1, curve_kwargs, style
-        )
-        color = self._draw(shown, styles)[0].get_color()
+        styles = fold_styles(len(shown), name, "Rank-1", rank1, curve_kwargs)
+        if max(len(ranks) for ranks, _ in shown) <= _MARKED_RANKS:
+            styles = [style | {"marker": "o", "markersize": 3} for style in styles]
+        color = self._draw(ax, shown, styles, curve_kwargs, despine)[0].get_color()
         self.band_: Any = None
         self.chance_level_: Any = None
         if self.band is not None:
@@ -173,10 +159,9 @@ class CMCDisplay(BaseDisplay):
             ax.xaxis.set_major_formatter("{x:,.0f}")
             ax.xaxis.set_minor_formatter(ticker.NullFormatter())
         else:
-            steps = ticker.MaxNLocator(
-                10, integer=True, steps=[1, 2, 5, 10]
-            ).tick_values(0, last)
-            ax.set_xticks([1, *(int(tick) for tick in steps if 1 < tick <= last)])
+            locator = ticker.MaxNLocator(10, integer=True, steps=[1, 2, 5, 10])
+            ticks = locator.tick_values(0, last)
+            ax.set_xticks([1, *(int(tick) for tick in ticks if 1 < tick <= last)])
             margin = 0.02 * max(last - 1, 5)
             ax.set_xlim(1 - margin, last + margin)
         ax.set(xlabel="Rank", ylabel="Recognition Rate", ylim=(-0.01, 1.01))
@@ -188,7 +173,7 @@ class CMCDisplay(BaseDisplay):
         result: IdentificationResult,
         *,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
@@ -204,8 +189,7 @@ class CMCDisplay(BaseDisplay):
             What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
         confidence_level : float, default=None
             If given, such as 0.95, shade the interval of the rate at each rank.
-        name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, \
-        despine
+        name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`.
 
         Returns
@@ -213,24 +197,14 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        check_result(
-            result, IdentificationResult, "evaluate_identification or evaluate_reid"
-        )
+        arguments = Arguments(locals())
+        check_ranking(result)
         ranks, rates = result.cmc_curve(max_rank=max_rank)
         chance = chance_rates(result)[:max_rank]
-        band = None
+        display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
         if confidence_level is not None:
-            band = _band(result, len(ranks), confidence_level)
-        display = cls(
-            ranks=ranks, rates=rates, chance_rates=chance, band=band, name=name
-        )
-        return display.plot(
-            ax,
-            curve_kwargs=curve_kwargs,
-            plot_chance_level=plot_chance_level,
-            chance_level_kw=chance_level_kw,
-            despine=despine,
-        )
+            display.band = _band(result, len(ranks), confidence_level)
+        return arguments.pass_to(display.plot)
 
     @classmethod
     def from_predictions(
@@ -251,7 +225,7 @@ class CMCDisplay(BaseDisplay):
         n_jobs: int | None = None,
         verbose: bool = False,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
@@ -280,11 +254,9 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_identification, arguments)
-        result = evaluate_identification(y_true, y_score, **options)
-        return cls.from_result(result, **drawing)
+        arguments = Arguments(locals())
+        result = arguments.pass_to(evaluate_identification)
+        return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
     def from_estimator(
@@ -310,7 +282,7 @@ class CMCDisplay(BaseDisplay):
         n_jobs: int | None = None,
         verbose: bool = False,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
@@ -347,9 +319,8 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        return cls.from_result(rank_with_estimator(arguments), **drawing)
+        arguments = Arguments(locals())
+        return arguments.pass_to(cls.from_result, result=rank_with_estimator(arguments))
 
     @classmethod
     def from_cv_results(
@@ -375,7 +346,7 @@ class CMCDisplay(BaseDisplay):
         n_jobs: int | None = None,
         verbose: bool = False,
         name: Names = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         plot_chance_level: bool = False,
@@ -389,16 +360,11 @@ class CMCDisplay(BaseDisplay):
         cv_results : dict
             What :func:`~sklearn.model_selection.cross_validate` returns with
             ``return_estimator=True`` and ``return_indices=True``.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
-        response_method, metric, metric_params, is_probe, labels, score_type, fusion, \
-        ties, unmatched, cameras, gallery_cameras, junk_label, exclude, sample_weight, \
-        n_jobs, verbose
+        X, y, response_method, metric, metric_params, is_probe, labels, score_type, \
+        fusion, ties, unmatched, cameras, gallery_cameras, junk_label, exclude, \
+        sample_weight, n_jobs, verbose
             As in :meth:`from_estimator`.
-        name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, \
-        despine
+        name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`. The chance level is the first fold's.
 
         Returns
@@ -406,28 +372,27 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
-        by_sample = ("y", "sample_weight", "cameras", "is_probe")
-        results = list(map(rank_with_estimator, iter_folds(arguments, by_sample)))
+        arguments = Arguments(locals())
+        results = list(map(rank_with_estimator, iter_folds(arguments)))
         curves = (result.cmc_curve(max_rank=max_rank) for result in results)
         ranks, rates = map(list, zip(*curves, strict=True))
         chance = chance_rates(results[0])[:max_rank]
         display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
-        return display.plot(**drawing)
+        return arguments.pass_to(display.plot)
 
 
-def _band(
-    result: IdentificationResult, last_rank: int, confidence_level: float
-) -> tuple[Array, Array, Array]:
-    """Return some ranks, and the ends of the interval of the rate at each."""
-    spaced = np.geomspace(1, last_rank, _BAND_RANKS).round().astype(int)
-    ranks = np.union1d(np.arange(min(last_rank, _BAND_RANKS // 2)) + 1, spaced)
+def check_ranking(result: object) -> None:
+    """Refuse a result that has no ranks."""
+    source = "evaluate_identification or evaluate_reid"
+    check_result(result, IdentificationResult, source)
+
+
+def _band(result: IdentificationResult, last: int, level: float) -> tuple[Array, ...]:
+    """Return some ranks up to the `last`, and the ends of the interval at each."""
+    spaced = np.geomspace(1, last, _BAND_RANKS).round().astype(int)
+    ranks = np.union1d(np.arange(min(last, _BAND_RANKS // 2)) + 1, spaced)
     low, high = np.transpose(
-        [
-            result.confidence_interval(f"rank{k}", confidence_level=confidence_level)
-            for k in ranks
-        ]
+        [result.confidence_interval(f"rank{k}", confidence_level=level) for k in ranks]
     )
     # The true curve never falls, so a bound at one rank holds at all later ones.
     return ranks, np.maximum.accumulate(low), high

@@ -1,7 +1,8 @@
 """The Display of a detector's precision-recall curves."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,29 +15,27 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
+    Arguments,
     BaseDisplay,
+    Curve,
     CurveKwargs,
     Names,
+    OptionalAxes,
     Style,
     as_curves,
     check_result,
-    curve_styles,
     draw_legend,
-    drawing_options,
-    keywords_of,
+    fold_styles,
     legend_label,
+    score_notes,
 )
-from skcmc.plot._estimators import iter_folds
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Curve = tuple[Array, Array]
+from skcmc.plot._estimators import detect_with_estimator, iter_folds
 
 _CLASSES_IN_LEGEND = 10
 _MEAN_CURVE_POINTS = 501
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DetectionAPDisplay(BaseDisplay):
     """A detector's precision against its recall, with one curve per class.
 
@@ -76,26 +75,17 @@ class DetectionAPDisplay(BaseDisplay):
     'cat (AP = 0.50)'
     """
 
-    def __init__(
-        self,
-        *,
-        precision: Any,
-        recall: Any,
-        average_precision: Any = None,
-        labels: Any = None,
-        name: Names = None,
-    ) -> None:
-        self.precision = precision
-        self.recall = recall
-        self.average_precision = average_precision
-        self.labels = labels
-        self.name = name
-        self._note = ""
-        self._metric = "AP"
+    precision: Any
+    recall: Any
+    average_precision: Any = None
+    labels: Any = None
+    name: Names = None
+    _note = ""
+    _metric = "AP"
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: Names = None,
         curve_kwargs: CurveKwargs = None,
@@ -106,17 +96,11 @@ class DetectionAPDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
-        curve_kwargs : dict or list of dict, default=None
-            Arguments for matplotlib's ``plot``: one dict for all curves, or one each.
+        ax, name, curve_kwargs, despine
+            As in :meth:`CMCDisplay.plot`.
         plot_mean : bool, default=None
             Whether to draw the mean curve in place of each class's. By default,
             if there are more than ten classes.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
 
         Returns
         -------
@@ -133,16 +117,23 @@ class DetectionAPDisplay(BaseDisplay):
         name = self.name if name is None else name
         if plot_mean is None:
             plot_mean = len(curves) > _CLASSES_IN_LEGEND and self._metric == "AP"
-        self._start(ax, despine)
         if plot_mean:
-            styles, curves = self._mean_style(name, curve_kwargs), [_mean_curve(curves)]
+            if name is None and self.labels is not None:
+                name = f"Mean of {len(curves)} classes"
+            mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
+            curves = [_mean_curve(curves)]
+            styles = fold_styles(1, name, "mAP", mean, curve_kwargs)
         elif self.labels is None:
-            styles = self._fold_styles(
-                len(curves), name, self._metric, scores, curve_kwargs, {}
-            )
+            styles = fold_styles(len(curves), name, self._metric, scores, curve_kwargs)
         else:
-            styles = curve_styles(self._class_styles(name), curve_kwargs)
-        self._draw(curves, list(map(_as_steps, curves, styles)))
+            labels = np.ravel(self.labels).tolist()
+            notes = score_notes("AP", scores, len(curves))
+            styles = [
+                {"label": legend_label(name, note, label)}
+                for label, note in zip(labels, notes, strict=True)
+            ]
+        styles = list(map(_as_steps, curves, styles))
+        self._draw(ax, curves, styles, curve_kwargs, despine)
         limits = (-0.01, 1.01)
         self.ax_.set(xlabel="Recall", xlim=limits, ylabel="Precision", ylim=limits)
         self.ax_.set_aspect("equal")
@@ -150,32 +141,13 @@ class DetectionAPDisplay(BaseDisplay):
         draw_legend(self.ax_, "lower left", fontsize="small", **legend)
         return self
 
-    def _mean_style(self, name: Names, kwargs: CurveKwargs) -> list[Style]:
-        scores = self.average_precision
-        mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
-        if name is None and self.labels is not None:
-            name = f"Mean of {np.size(self.labels)} classes"
-        return self._fold_styles(1, name, "mAP", mean, kwargs, {})
-
-    def _class_styles(self, name: Names) -> list[Style]:
-        labels = np.atleast_1d(self.labels).tolist()
-        notes: list[str | None] = [None] * len(labels)
-        if self.average_precision is not None:
-            notes = [
-                f"AP = {score:.2f}" for score in np.atleast_1d(self.average_precision)
-            ]
-        return [
-            {"label": legend_label(label if name is None else f"{name}: {label}", note)}
-            for label, note in zip(labels, notes, strict=True)
-        ]
-
     @classmethod
     def from_result(
         cls,
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -194,19 +166,11 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
+        arguments = Arguments(locals())
         labels, scores, curves = _class_curves(result)
-        recall, precision = map(list, zip(*curves, strict=True))
-        display = cls(
-            precision=precision,
-            recall=recall,
-            average_precision=scores,
-            labels=labels,
-            name=name,
-        )
-        display._note = _threshold_note(result)
-        return display.plot(
-            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
-        )
+        display = cls._from_curves(curves, scores, result, name)
+        display.labels = labels
+        return arguments.pass_to(display.plot)
 
     @classmethod
     def from_predictions(
@@ -224,7 +188,7 @@ class DetectionAPDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -233,12 +197,8 @@ class DetectionAPDisplay(BaseDisplay):
 
         Parameters
         ----------
-        y_true : sequence of dict
-            The ground truth of each image.
-        y_pred : sequence of dict
-            The detections of each image.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
+        box_format, labels, ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, plot_mean, despine
             As in :meth:`plot`.
@@ -248,12 +208,9 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        return cls.from_result(
-            evaluate_detections(y_true, y_pred, **options), **drawing
-        )
+        arguments = Arguments(locals())
+        result = arguments.pass_to(evaluate_detections)
+        return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
     def from_estimator(
@@ -272,7 +229,7 @@ class DetectionAPDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -284,9 +241,9 @@ class DetectionAPDisplay(BaseDisplay):
         estimator : estimator instance
             A fitted estimator.
         X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
+            The images, as its ``predict`` takes them.
+        y : sequence of dict
+            The ground truth of each image.
         protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
         ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
@@ -298,11 +255,9 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        result = evaluate_detections(y, estimator.predict(X), **options)
-        return cls.from_result(result, **drawing)
+        arguments = Arguments(locals())
+        result = detect_with_estimator(arguments)
+        return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
     def from_cv_results(
@@ -321,7 +276,7 @@ class DetectionAPDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: Names = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -330,13 +285,8 @@ class DetectionAPDisplay(BaseDisplay):
 
         Parameters
         ----------
-        cv_results : dict
-            What :func:`~sklearn.model_selection.cross_validate` returns with
-            ``return_estimator=True`` and ``return_indices=True``.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
+        cv_results, X, y
+            As in :meth:`CMCDisplay.from_cv_results`.
         protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
         ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
@@ -348,23 +298,30 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        results = [
-            evaluate_detections(
-                fold["y"], fold["estimator"].predict(fold["X"]), **options
-            )
-            for fold in iter_folds(arguments, ["y"])
-        ]
+        arguments = Arguments(locals())
+        results = list(map(detect_with_estimator, iter_folds(arguments)))
         curves = [_mean_curve(_class_curves(result)[2]) for result in results]
-        recall, precision = map(list, zip(*curves, strict=True))
         scores = [result.mean_average_precision for result in results]
+        display = cls._from_curves(curves, scores, results[0], name)
+        display._metric = "mAP"
+        return arguments.pass_to(display.plot)
+
+    @classmethod
+    def _from_curves(
+        cls, curves: list[Curve], scores: Any, result: DetectionResult, name: Names
+    ) -> Self:
+        """Hold the curves, with a note on the IoU thresholds of the `result`."""
+        recall, precision = map(list, zip(*curves, strict=True))
         display = cls(
             precision=precision, recall=recall, average_precision=scores, name=name
         )
-        display._note, display._metric = _threshold_note(results[0]), "mAP"
-        return display.plot(**drawing)
+        rules = matches_of(result).rules
+        low, *higher = rules.iou_thresholds
+        if higher or rules.iou_type != "bbox":
+            display._note = f"Curves at {rules.describe_lowest_threshold()}"
+        if higher:
+            display._note += f", AP over {low:g} to {higher[-1]:g}"
+        return display
 
 
 def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
@@ -381,9 +338,8 @@ def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
 def _as_steps(curve: Curve, style: Style) -> Style:
     """Draw the step between two points at the precision of the higher recall."""
     recall, _ = curve
-    return {
-        "drawstyle": "steps-pre" if recall[0] < recall[-1] else "steps-post"
-    } | style
+    steps = "steps-pre" if recall[0] < recall[-1] else "steps-post"
+    return style | {"drawstyle": steps}
 
 
 def _mean_curve(curves: list[Curve]) -> Curve:
@@ -395,12 +351,3 @@ def _mean_curve(curves: list[Curve]) -> Curve:
         envelope = np.maximum.accumulate(precision[recall > 0][order][::-1])[::-1]
         total += np.append(envelope, 0)[recall[recall > 0][order].searchsorted(grid)]
     return grid, total / len(curves)
-
-
-def _threshold_note(result: DetectionResult) -> str:
-    rules = matches_of(result).rules
-    low, *higher = rules.iou_thresholds
-    note = f"Curves at {rules.describe_lowest_threshold()}"
-    if higher:
-        return f"{note}, AP over {low:g} to {higher[-1]:g}"
-    return "" if rules.iou_type == "bbox" else note

@@ -1,7 +1,8 @@
 """The Display of what each kind of detection error costs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,21 +14,19 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import DetectionProtocol, describe_threshold
 from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
+    Arguments,
     BaseDisplay,
+    OptionalAxes,
     Style,
     check_result,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _GROUP_HEIGHT = 0.8
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DetectionErrorDisplay(BaseDisplay):
     """The mAP that each kind of error costs, as bars labelled with their counts.
 
@@ -59,13 +58,12 @@ class DetectionErrorDisplay(BaseDisplay):
     0.5
     """
 
-    def __init__(self, *, breakdown: ErrorBreakdown, name: str | None = None) -> None:
-        self.breakdown = breakdown
-        self.name = name
+    breakdown: ErrorBreakdown
+    name: str | None = None
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: str | None = None,
         bar_kwargs: Style | None = None,
@@ -75,14 +73,10 @@ class DetectionErrorDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
+        ax, name, despine
+            As in :meth:`CMCDisplay.plot`.
         bar_kwargs : dict, default=None
             Arguments for matplotlib's ``barh``.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
 
         Returns
         -------
@@ -116,9 +110,19 @@ class DetectionErrorDisplay(BaseDisplay):
         self.ax_.set_yticks(rows, [kind.capitalize() for kind in errors.costs])
         threshold = describe_threshold(errors.iou_type, errors.iou_threshold)
         self.ax_.set_xlabel(f"mAP gained by fixing, at {threshold}")
-        _arrange(self.ax_, len(rows))
+        self._share_rows(len(rows))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
+
+    def _share_rows(self, n_kinds: int) -> None:
+        """Share each kind's row among all the detectors on the axes."""
+        detectors = [bars for bars in self.ax_.containers if len(bars) == n_kinds]
+        height = _GROUP_HEIGHT / len(detectors)
+        for detector, bars in enumerate(detectors):
+            for row, bar in enumerate(bars):
+                bar.set(y=row - _GROUP_HEIGHT / 2 + detector * height, height=height)
+        widest = max(bar.get_width() for bars in detectors for bar in bars)
+        self.ax_.set(xlim=(0, 1.25 * widest or 1), ylim=(n_kinds - 0.5, -0.5))
 
     @classmethod
     def from_result(
@@ -126,7 +130,7 @@ class DetectionErrorDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
     ) -> Self:
@@ -164,7 +168,7 @@ class DetectionErrorDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
     ) -> Self:
@@ -172,12 +176,8 @@ class DetectionErrorDisplay(BaseDisplay):
 
         Parameters
         ----------
-        y_true : sequence of dict
-            The ground truth of each image.
-        y_pred : sequence of dict
-            The detections of each image.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
+        box_format, labels, ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
         name, ax, bar_kwargs, despine
             As in :meth:`plot`.
@@ -187,20 +187,6 @@ class DetectionErrorDisplay(BaseDisplay):
         DetectionErrorDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        return cls.from_result(
-            evaluate_detections(y_true, y_pred, **options), **drawing
-        )
-
-
-def _arrange(ax: "Axes", n_kinds: int) -> None:
-    """Share each kind's row among all the detectors on the axes."""
-    detectors = [bars for bars in ax.containers if len(bars) == n_kinds]
-    height = _GROUP_HEIGHT / len(detectors)
-    for detector, bars in enumerate(detectors):
-        for row, bar in enumerate(bars):
-            bar.set(y=row - _GROUP_HEIGHT / 2 + detector * height, height=height)
-    widest = max(bar.get_width() for bars in detectors for bar in bars)
-    ax.set(xlim=(0, 1.25 * widest or 1), ylim=(n_kinds - 0.5, -0.5))
+        arguments = Arguments(locals())
+        result = arguments.pass_to(evaluate_detections)
+        return arguments.pass_to(cls.from_result, result=result)

@@ -1,7 +1,8 @@
 """The Display of what each score threshold does to a detector."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,23 +14,21 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
+    SHARED_COLOR,
+    Arguments,
     BaseDisplay,
     CurveKwargs,
+    OptionalAxes,
+    Style,
     as_curves,
     check_result,
-    curve_styles,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_LINE_STYLES = {"Precision": "--", "Recall": ":", "F1": "-"}
+from skcmc.plot._estimators import detect_with_estimator
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DetectionThresholdDisplay(BaseDisplay):
     """A detector's precision, recall and F1 over the score threshold.
 
@@ -66,25 +65,16 @@ class DetectionThresholdDisplay(BaseDisplay):
     'F1 (1.00 at 0.8)'
     """
 
-    def __init__(
-        self,
-        *,
-        thresholds: ArrayLike,
-        precision: ArrayLike,
-        recall: ArrayLike,
-        f1: ArrayLike,
-        name: str | None = None,
-    ) -> None:
-        self.thresholds = thresholds
-        self.precision = precision
-        self.recall = recall
-        self.f1 = f1
-        self.name = name
-        self._ylabel = "Mean over classes"
+    thresholds: ArrayLike
+    precision: ArrayLike
+    recall: ArrayLike
+    f1: ArrayLike
+    name: str | None = None
+    _ylabel = "Mean over classes"
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -94,14 +84,8 @@ class DetectionThresholdDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
-        curve_kwargs : dict or list of dict, default=None
-            Arguments for matplotlib's ``plot``: one dict for all curves, or one each.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
+        ax, name, curve_kwargs, despine
+            As in :meth:`CMCDisplay.plot`.
 
         Returns
         -------
@@ -111,24 +95,19 @@ class DetectionThresholdDisplay(BaseDisplay):
         rates = [self.precision, self.recall, self.f1]
         curves = as_curves(thresholds=self.thresholds, rates=rates)
         name = self.name if name is None else name
-        self._start(ax, despine)
         thresholds, f1 = curves[2]
         best = int(np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-12, atol=0))[-1])
-        notes = {"F1": f"{f1[best]:.2f} at {thresholds[best]:.3g}"}
-        color = {} if name is None else {"color": self._next_color()}
-        styles: list[dict[str, Any]] = [
-            {
-                "label": legend_label(
-                    rate if name is None else f"{name}: {rate}", notes.get(rate)
-                ),
-                "linestyle": style,
-                "drawstyle": "steps-pre",  # a threshold keeps its own score
-                **color,
-            }
-            for rate, style in _LINE_STYLES.items()
+        peak = f"{f1[best]:.2f} at {thresholds[best]:.3g}"
+        style: Style = {"drawstyle": "steps-pre"}  # a threshold keeps its own score
+        if name is not None:
+            style["color"] = SHARED_COLOR
+        styles = [
+            style | {"label": legend_label(name, None, "Precision"), "linestyle": "--"},
+            style | {"label": legend_label(name, None, "Recall"), "linestyle": ":"},
+            style | {"label": legend_label(name, peak, "F1"), "linestyle": "-"},
         ]
         styles[2] |= {"marker": "o", "markevery": [best]}
-        self._draw(curves, curve_styles(styles, curve_kwargs))
+        self._draw(ax, curves, styles, curve_kwargs, despine)
         self.ax_.set(xlabel="Score threshold", ylabel=self._ylabel, ylim=(-0.01, 1.01))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
@@ -139,7 +118,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -182,7 +161,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -190,12 +169,8 @@ class DetectionThresholdDisplay(BaseDisplay):
 
         Parameters
         ----------
-        y_true : sequence of dict
-            The ground truth of each image.
-        y_pred : sequence of dict
-            The detections of each image.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
+        box_format, labels, ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -205,12 +180,9 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        return cls.from_result(
-            evaluate_detections(y_true, y_pred, **options), **drawing
-        )
+        arguments = Arguments(locals())
+        result = arguments.pass_to(evaluate_detections)
+        return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
     def from_estimator(
@@ -229,7 +201,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         iou_type: str = "bbox",
         sigmas: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -237,12 +209,8 @@ class DetectionThresholdDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator : estimator instance
-            A fitted estimator.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
+        estimator, X, y
+            As in :meth:`DetectionAPDisplay.from_estimator`.
         protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
         ties, iou_type, sigmas
             As in :func:`evaluate_detections`.
@@ -254,8 +222,6 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
-        options = keywords_of(evaluate_detections, arguments)
-        result = evaluate_detections(y, estimator.predict(X), **options)
-        return cls.from_result(result, **drawing)
+        arguments = Arguments(locals())
+        result = detect_with_estimator(arguments)
+        return arguments.pass_to(cls.from_result, result=result)

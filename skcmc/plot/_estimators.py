@@ -1,6 +1,6 @@
 """What ``from_estimator`` and ``from_cv_results`` evaluate, from their arguments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,26 +12,24 @@ from skcmc._evaluation import Evaluation, Problem
 from skcmc._statistics._table import RANKING
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_option
+from skcmc.detection._metrics import evaluate_detections
+from skcmc.detection._results import DetectionResult
 from skcmc.identification._results import IdentificationResult
-from skcmc.model_selection._cmc_scorer import (
-    RESPONSE_METHODS,
-    class_scores,
-)
+from skcmc.model_selection._cmc_scorer import RESPONSE_METHODS, class_scores
 from skcmc.model_selection._embedding_scorer import embedding_problem
-from skcmc.plot._base import Arguments, keywords_of
+from skcmc.plot._base import Arguments
 
 _FOR_EMBEDDINGS = {"metric": "euclidean", "metric_params": None, "is_probe": None}
+_BY_SAMPLE = ("X", "y", "sample_weight", "cameras", "is_probe")
 
 
 def estimator_problem(arguments: Arguments) -> Problem:
     """Score the samples with a classifier, or for "transform" by their embedding."""
-    estimator, X, y = (arguments[name] for name in ("estimator", "X", "y"))
-    method, given = arguments["response_method"], keywords_of(Problem, arguments)
+    method = arguments["response_method"]
     check_option("response_method", method, (*RESPONSE_METHODS, "transform"))
+    options = ["labels", "score_type", "gallery_cameras", "junk_label", "exclude"]
     if method == "transform":
-        options = keywords_of(embedding_problem, arguments)
-        problem = embedding_problem(estimator, X, y, **options)
-        given = {name: value for name, value in given.items() if name not in options}
+        problem = arguments.pass_to(embedding_problem)
     else:
         for name, default in _FOR_EMBEDDINGS.items():
             if not _is_default(arguments[name], default):
@@ -39,44 +37,46 @@ def estimator_problem(arguments: Arguments) -> Problem:
                     f"{name} is for an embedding model. Omit it, or pass "
                     "response_method='transform'."
                 )
-        scores, classes = class_scores(estimator, X, method)
-        problem = Problem(y, scores, labels=classes)
-    changes = {
-        name: value
-        for name, value in given.items()
-        if not _is_default(value, getattr(Problem, name))
-    }
-    return replace(problem, **changes)
-
-
-def rank_with_estimator(arguments: Arguments) -> IdentificationResult:
-    """Rank as `CMCScorer` does, or for "transform" as `EmbeddingScorer` does."""
-    is_classifier = arguments["response_method"] != "transform"
-    options = keywords_of(Evaluation, arguments)
-    options["unmatched"] = options["unmatched"] or (
-        "miss" if is_classifier else "ignore"
-    )
-    problem = estimator_problem(arguments)
-    return Evaluation(
-        problem, [RANKING], direction_is_known=is_classifier, **options
-    ).ranking()
+        scores, classes = arguments.pass_to(class_scores)
+        problem = Problem(arguments["y"], scores, labels=classes)
+        options += ["cameras", "sample_weight"]
+    given = [o for o in options if not _is_default(arguments[o], getattr(Problem, o))]
+    return replace(problem, **{name: arguments[name] for name in given})
 
 
 def _is_default(value: object, default: str | None) -> bool:
     return isinstance(value, str | None) and value == default
 
 
-def iter_folds(arguments: Arguments, by_sample: Sequence[str]) -> Iterator[Arguments]:
+def rank_with_estimator(arguments: Arguments) -> IdentificationResult:
+    """Rank as `CMCScorer` does, or for "transform" as `EmbeddingScorer` does."""
+    is_classifier = arguments["response_method"] != "transform"
+    return arguments.pass_to(
+        Evaluation,
+        problem=estimator_problem(arguments),
+        families=[RANKING],
+        unmatched=arguments["unmatched"] or ("miss" if is_classifier else "ignore"),
+        direction_is_known=is_classifier,
+    ).ranking()
+
+
+def detect_with_estimator(arguments: Arguments) -> DetectionResult:
+    """Evaluate the detections that the estimator predicts."""
+    y_pred = arguments["estimator"].predict(arguments["X"])
+    return arguments.pass_to(evaluate_detections, y_true=arguments["y"], y_pred=y_pred)
+
+
+def iter_folds(arguments: Arguments) -> Iterator[Arguments]:
     """Yield the arguments with each fold's estimator, and its test rows of the data."""
-    cv_results, X = arguments["cv_results"], arguments["X"]
-    others = {name: arguments[name] for name in by_sample}
+    cv_results = arguments["cv_results"]
+    data = {key: arguments[key] for key in _BY_SAMPLE if arguments.get(key) is not None}
     if "estimator" not in cv_results or "indices" not in cv_results:
         raise ValueError(
             "cv_results lacks the estimators or the indices. Call cross_validate with "
             "return_estimator=True and return_indices=True."
         )
     indices = cv_results["indices"]
-    lengths = [_length(data) for data in (X, *others.values()) if data is not None]
+    lengths = list(map(_length, data.values()))
     needed = 1 + max(np.max(rows) for rows in (*indices["train"], *indices["test"]))
     if len(set(lengths)) > 1 or lengths[0] < needed:
         raise ValueError(
@@ -85,16 +85,13 @@ def iter_folds(arguments: Arguments, by_sample: Sequence[str]) -> Iterator[Argum
         )
     folds = zip(cv_results["estimator"], indices["train"], indices["test"], strict=True)
     for estimator, train, test in folds:
-        probes = _rows(X, test)
-        if (
-            hasattr(estimator, "__sklearn_tags__")
-            and get_tags(estimator).input_tags.pairwise
-        ):
-            probes = np.asarray(probes)[:, train]
-        fold = {name: _rows(data, test) for name, data in others.items()}
+        fold = {name: _rows(values, test) for name, values in data.items()}
+        has_tags = hasattr(estimator, "__sklearn_tags__")
+        if has_tags and get_tags(estimator).input_tags.pairwise:
+            fold["X"] = np.asarray(fold["X"])[:, train]
         if arguments.get("exclude") is not None:
             fold["exclude"] = _excluded(arguments, test, fold.get("is_probe"))
-        yield {**arguments, **fold, "estimator": estimator, "X": probes}
+        yield Arguments(arguments, estimator=estimator, **fold)
 
 
 def _excluded(arguments: Arguments, test: Array, is_probe: Any) -> Any:
@@ -124,4 +121,4 @@ def _length(data: Any) -> int:
 def _rows(data: Any, rows: Array) -> Any:
     if hasattr(data, "shape"):
         return getattr(data, "iloc", data)[rows]
-    return None if data is None else [data[row] for row in rows]
+    return [data[row] for row in rows]

@@ -1,6 +1,7 @@
 """The Display of open-set identification."""
 
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,22 +13,19 @@ from skcmc._utils._messages import warn
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
+    Arguments,
     BaseDisplay,
     CurveKwargs,
+    OptionalAxes,
     as_curves,
-    check_result,
-    curve_styles,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
 )
+from skcmc.plot._cmc import check_ranking
 from skcmc.plot._estimators import rank_with_estimator
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class OpenSetDisplay(BaseDisplay):
     """The detection and identification rate against the FPIR, on a log axis.
 
@@ -61,14 +59,13 @@ class OpenSetDisplay(BaseDisplay):
     0.5
     """
 
-    def __init__(self, *, fpir: Any, dir: Any, name: str | None = None) -> None:
-        self.fpir = fpir
-        self.dir = dir
-        self.name = name
+    fpir: Any
+    dir: Any
+    name: str | None = None
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -78,14 +75,8 @@ class OpenSetDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
-        curve_kwargs : dict or list of dict, default=None
-            Arguments for matplotlib's ``plot``: one dict for all curves, or one each.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
+        ax, name, curve_kwargs, despine
+            As in :meth:`CMCDisplay.plot`.
 
         Returns
         -------
@@ -93,19 +84,13 @@ class OpenSetDisplay(BaseDisplay):
             This display.
         """
         ((fpir, rates),) = curves = as_curves(fpir=self.fpir, dir=self.dir)
-        label = legend_label(
-            self.name if name is None else name, _headline(fpir, rates)
-        )
-        self._start(ax, despine)
-        is_shared = self.ax_.get_xscale() == "log"
-        left = min(
-            fpir[fpir > 0].min(initial=0.2) / 2,
-            self.ax_.get_xlim()[0] if is_shared else 1,
-        )
-        self._draw(
-            curves,
-            curve_styles([{"label": label, "drawstyle": "steps-post"}], curve_kwargs),
-        )
+        name = self.name if name is None else name
+        label = legend_label(name, _headline(fpir, rates))
+        style = {"label": label, "drawstyle": "steps-post"}
+        left = fpir[fpir > 0].min(initial=0.2) / 2
+        if ax is not None and ax.get_xscale() == "log":  # keep earlier curves in view
+            left = min(left, ax.get_xlim()[0])
+        self._draw(ax, curves, [style], curve_kwargs, despine)
         self.ax_.set_xlim(left, 1)
         self.ax_.set(
             xscale="log",
@@ -125,7 +110,7 @@ class OpenSetDisplay(BaseDisplay):
         *,
         k: int = 1,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -145,15 +130,10 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        check_result(
-            result, IdentificationResult, "evaluate_identification or evaluate_reid"
-        )
+        check_ranking(result)
         fpir, rates, _ = result.open_set_curve(k)
-        return cls(fpir=fpir, dir=rates, name=name).plot(
-            ax,
-            curve_kwargs=curve_kwargs,
-            despine=despine,
-        )
+        display = cls(fpir=fpir, dir=rates, name=name)
+        return display.plot(ax, curve_kwargs=curve_kwargs, despine=despine)
 
     @classmethod
     def from_predictions(
@@ -172,20 +152,16 @@ class OpenSetDisplay(BaseDisplay):
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
-        """Draw the open-set curve of a score matrix.
+        """Draw the open-set curve of a score matrix in which some probes have no mate.
 
         Parameters
         ----------
-        y_true : array-like of shape (n_probes,)
-            The identity of each probe, some of which are not in the gallery.
-        y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
-            The scores.
-        k, labels, score_type, fusion, ties, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight
+        y_true, y_score, k, labels, score_type, fusion, ties, cameras, \
+        gallery_cameras, junk_label, exclude, sample_weight
             As in :func:`open_set_curve`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -195,11 +171,9 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
-        options = keywords_of(open_set_curve, arguments)
-        fpir, rates, _ = open_set_curve(y_true, y_score, **options)
-        return cls(fpir=fpir, dir=rates, name=name).plot(**drawing)
+        arguments = Arguments(locals())
+        fpir, rates, _ = arguments.pass_to(open_set_curve)
+        return arguments.pass_to(cls(fpir=fpir, dir=rates, name=name).plot)
 
     @classmethod
     def from_estimator(
@@ -226,7 +200,7 @@ class OpenSetDisplay(BaseDisplay):
         verbose: bool = False,
         k: int = 1,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -234,18 +208,9 @@ class OpenSetDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator : estimator instance
-            A fitted estimator.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
-        response_method : str, default="auto"
-            A classifier's method, as in :class:`CMCScorer`, or "transform" for an
-            embedding model, whose samples are searched among each other.
-        metric, metric_params, is_probe, labels, score_type, fusion, ties, \
-        unmatched, cameras, gallery_cameras, junk_label, exclude, sample_weight, \
-        n_jobs, verbose
+        estimator, X, y, response_method, metric, metric_params, is_probe, labels, \
+        score_type, fusion, ties, unmatched, cameras, gallery_cameras, junk_label, \
+        exclude, sample_weight, n_jobs, verbose
             As in :meth:`CMCDisplay.from_estimator`.
         k, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -255,8 +220,7 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
+        arguments = Arguments(locals())
         is_classifier = response_method != "transform"
         if is_classifier and len(getattr(estimator, "classes_", ())) == 2:
             warn(
@@ -264,7 +228,7 @@ class OpenSetDisplay(BaseDisplay):
                 "either is, so strangers can score high. Pass distances to "
                 "from_predictions."
             )
-        return cls.from_result(rank_with_estimator(arguments), **drawing)
+        return arguments.pass_to(cls.from_result, result=rank_with_estimator(arguments))
 
 
 def _headline(fpir: Array, rates: Array) -> str | None:

@@ -1,6 +1,7 @@
 """One figure with the CMC, ROC and precision-recall curves of several models."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -18,15 +19,13 @@ from skcmc._utils._validation import check_option
 from skcmc.identification._results import IdentificationResult, confused_identities
 from skcmc.plot._base import (
     Arguments,
+    Curve,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
-    pyplot,
+    new_panels,
 )
 from skcmc.plot._cmc import CMCDisplay
-from skcmc.plot._error_rates import error_rates
-from skcmc.plot._verification import check_both_kinds, set_log_far
+from skcmc.plot._verification import check_both_kinds, error_rates, set_log_far
 from skcmc.verification._counts import UP_TO
 from skcmc.verification._results import VerificationResult, roc_of
 
@@ -37,12 +36,12 @@ OneResult: TypeAlias = IdentificationResult | VerificationResult
 Results: TypeAlias = OneResult | Sequence[OneResult]
 
 _FAR_SCALES = ("linear", "log")
-_PANEL_INCHES = 4.4
 _READABLE_IDENTITIES = 40
 _READABLE_COUNTS = 12
 _CURVE_POINTS = 2000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RecognitionReportDisplay:
     """The CMC, ROC and precision-recall curves of some models, side by side.
 
@@ -72,8 +71,7 @@ class RecognitionReportDisplay:
     'new (AUC = 1.000)'
     """
 
-    def __init__(self, *, results: Mapping[Any, Results]) -> None:
-        self.results = results
+    results: Mapping[Any, Results]
 
     def plot(
         self,
@@ -106,11 +104,14 @@ class RecognitionReportDisplay:
             for name, result in rankings.items()
             if len(confused_identities(result)) <= _READABLE_IDENTITIES
         }
-        axes = iter(
-            self._new_axes(bool(rankings) + 2 * bool(verifications), len(confused))
-        )
+        n_panels = bool(rankings) + 2 * bool(verifications) + len(confused)
+        # The curves are in the first row, and a lone matrix joins them.
+        panels = new_panels(n_panels, n_panels if len(confused) <= 1 else 3)
+        self.figure_, axes = panels[0].figure, iter(panels)
         colors = {name: f"C{index}" for index, name in enumerate(self.results)}
-        self.cmc_, self.roc_, self.precision_recall_ = {}, {}, {}
+        self.cmc_: dict[Any, CMCDisplay] = {}
+        self.roc_: dict[Any, RocCurveDisplay] = {}
+        self.precision_recall_: dict[Any, PrecisionRecallDisplay] = {}
         if rankings:
             ax = next(axes)
             for name, result in rankings.items():
@@ -124,46 +125,20 @@ class RecognitionReportDisplay:
                 )
             ax.set(title="CMC", box_aspect=1)
         if verifications:
-            roc_ax, precision_ax = next(axes), next(axes)
+            roc_ax, pr_ax = next(axes), next(axes)
             for name, pairs in verifications.items():
                 self.roc_[name] = _draw_roc(pairs, roc_ax, name, far_scale)
-                self.precision_recall_[name] = _draw_precision(
-                    pairs, precision_ax, name
-                )
+                self.precision_recall_[name] = _draw_precision(pairs, pr_ax, name)
                 for display in (self.roc_[name], self.precision_recall_[name]):
                     display.line_.set_color(colors[name])
-            chance = np.array([0, 1])
-            if far_scale == "log":
-                set_log_far(roc_ax)
-                roc_ax.set(aspect="auto", box_aspect=1)
-                chance = np.geomspace(*roc_ax.get_xlim(), 200)
-            roc_ax.plot(
-                chance, chance, "k--", linewidth=1, label="Chance level (AUC = 0.5)"
-            )
-            roc_ax.set(
-                title="ROC", xlabel="False Accept Rate", ylabel="True Accept Rate"
-            )
-            precision_ax.set(title="Precision and recall")
-            draw_legend(roc_ax, "best" if far_scale == "log" else "lower right")
-            draw_legend(precision_ax, "lower left")
+            _format_roc(roc_ax, far_scale)
+            pr_ax.set(title="Precision and recall")
+            draw_legend(pr_ax, "lower left")
         self.confusion_matrix_ = {
             name: _draw_confusion(result, next(axes), name)
             for name, result in confused.items()
         }
         return self
-
-    def _new_axes(self, n_curves: int, n_matrices: int) -> list["Axes"]:
-        """Put the curves in the first row; a lone matrix joins them."""
-        n_panels = n_curves + n_matrices
-        n_columns = n_panels if n_panels <= 4 and n_matrices <= 1 else 3
-        n_rows = -(-n_panels // n_columns)
-        self.figure_ = pyplot().figure(
-            figsize=(_PANEL_INCHES * n_columns, _PANEL_INCHES * n_rows),
-            layout="constrained",
-        )
-        return [
-            self.figure_.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)
-        ]
 
     @classmethod
     def from_results(
@@ -188,9 +163,7 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        return cls(results=results).plot(
-            max_rank=max_rank, confidence_level=confidence_level, far_scale=far_scale
-        )
+        return Arguments(locals()).pass_to(cls(results=results).plot)
 
     @classmethod
     def from_predictions(
@@ -243,19 +216,18 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
+        arguments = Arguments(locals())
         check_option("far_scale", far_scale, _FAR_SCALES)
         if isinstance(y_score, Mapping) and name is not None:
             raise ValueError("The keys of y_score name the models. Omit name.")
         models = y_score if isinstance(y_score, Mapping) else {name: y_score}
         results = {key: _evaluate(scores, arguments) for key, scores in models.items()}
-        return cls.from_results(results, **drawing)
+        return arguments.pass_to(cls.from_results, results=results)
 
 
 def _evaluate(y_score: Any, arguments: Arguments) -> Results:
-    problem = Problem(arguments["y_true"], y_score, **keywords_of(Problem, arguments))
-    evaluation = Evaluation(problem, **keywords_of(Evaluation, arguments))
+    problem = arguments.pass_to(Problem, y_score=y_score)
+    evaluation = arguments.pass_to(Evaluation, problem=problem)
     if evaluation.fusion == "auto":
         evaluation.fusion = "median"
     else:
@@ -300,6 +272,17 @@ def _draw_roc(
     return display
 
 
+def _format_roc(ax: "Axes", far_scale: str) -> None:
+    chance = np.array([0, 1])
+    if far_scale == "log":
+        set_log_far(ax)
+        ax.set(aspect="auto", box_aspect=1)
+        chance = np.geomspace(*ax.get_xlim(), 200)
+    ax.plot(chance, chance, "k--", linewidth=1, label="Chance level (AUC = 0.5)")
+    ax.set(title="ROC", xlabel="False Accept Rate", ylabel="True Accept Rate")
+    draw_legend(ax, "best" if far_scale == "log" else "lower right")
+
+
 def _draw_precision(
     result: VerificationResult, ax: "Axes", name: object
 ) -> PrecisionRecallDisplay:
@@ -315,11 +298,10 @@ def _draw_precision(
     return display
 
 
-def _thin(x: Array, y: Array) -> tuple[Array, Array]:
+def _thin(x: Array, y: Array) -> Curve:
     """Keep the points on either side of each move to another cell of a fine grid."""
-    moves = np.any(
-        [np.diff((axis * _CURVE_POINTS).astype(int)) != 0 for axis in (x, y)], axis=0
-    )
+    moves = np.diff((x * _CURVE_POINTS).astype(int)) != 0
+    moves |= np.diff((y * _CURVE_POINTS).astype(int)) != 0
     kept = np.r_[True, moves] | np.r_[moves, True]
     return x[kept], y[kept]
 
@@ -329,16 +311,14 @@ def _draw_confusion(
 ) -> ConfusionMatrixDisplay:
     labels = [plain(str(label)) for label in confused_identities(result).tolist()]
     is_small = len(labels) <= _READABLE_COUNTS
-    display = ConfusionMatrixDisplay(
-        result.confusion_matrix(), display_labels=labels
-    ).plot(
+    is_level = is_small and max(map(len, labels)) <= 3
+    display = ConfusionMatrixDisplay(result.confusion_matrix(), display_labels=labels)
+    display.plot(
         ax=ax,
         cmap="Blues",
         include_values=is_small,
         colorbar=False,
-        xticks_rotation="vertical"
-        if not is_small or max(map(len, labels)) > 3
-        else "horizontal",
+        xticks_rotation="horizontal" if is_level else "vertical",
     )
     if not is_small:
         ax.figure.colorbar(display.im_, cax=ax.inset_axes((1.02, 0, 0.03, 1)))

@@ -1,6 +1,6 @@
 """The Display of verification: the ROC, the DET curve and the score histograms."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,21 +8,22 @@ from numpy.typing import ArrayLike
 
 from skcmc._evaluation import Problem
 from skcmc._search._pairwise import Metric
-from skcmc._utils._arrays import Array
+from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import preview
 from skcmc._utils._validation import check_option
 from skcmc.plot._base import (
+    SHARED_COLOR,
+    Arguments,
     BaseDisplay,
+    Curve,
     CurveKwargs,
+    OptionalAxes,
     check_result,
-    curve_styles,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
 )
-from skcmc.plot._error_rates import error_rates, least_rates
 from skcmc.plot._estimators import estimator_problem
+from skcmc.verification._counts import Roc
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult, roc_of
@@ -33,8 +34,12 @@ if TYPE_CHECKING:
 
 _KINDS = ("roc", "det", "scores")
 _LEAST_WITH_MINOR_TICKS = 1e-4
+_GRID_LINES = 2000
+# A tie that ends at an FRR of 0 is followed to this share of the least other FRR.
+_UNDERSHOOT = 1e-3
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class VerificationDisplay(BaseDisplay):
     """The logarithmic ROC, the DET curve, or the histograms of the scores.
 
@@ -77,22 +82,14 @@ class VerificationDisplay(BaseDisplay):
     'a (EER = 0.25)'
     """
 
-    def __init__(
-        self,
-        *,
-        result: VerificationResult,
-        kind: str = "roc",
-        bins: int | ArrayLike | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.result = result
-        self.kind = kind
-        self.bins = bins
-        self.name = name
+    result: VerificationResult
+    kind: str = "roc"
+    bins: int | ArrayLike | None = None
+    name: str | None = None
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -102,15 +99,9 @@ class VerificationDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
-        curve_kwargs : dict or list of dict, default=None
-            Arguments for matplotlib's ``plot``. For "scores", one dict for both
-            histograms, or one for the genuine and one for the impostor.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
+        ax, name, curve_kwargs, despine
+            As in :meth:`CMCDisplay.plot`. For "scores", a list in `curve_kwargs`
+            styles the genuine and then the impostor histogram.
 
         Returns
         -------
@@ -126,19 +117,18 @@ class VerificationDisplay(BaseDisplay):
         return self
 
     def _plot_rates(
-        self, ax: "Axes | None", name: str | None, kwargs: CurveKwargs, despine: bool
+        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
     ) -> None:
         result, is_det = self.result, self.kind == "det"
         far, frr = error_rates(roc_of(result))
         note = f"EER = {result.eer:.3g}" if is_det else f"AUC = {result.auc:.4f}"
-        styles = curve_styles([{"label": legend_label(name, note)}], kwargs)
-        self._start(ax, despine)
+        style = {"label": legend_label(name, note)}
+        earlier_bottom = ax.get_ylim()[0] if ax and ax.get_yscale() == "log" else 1
+        self._draw(ax, [(far, frr if is_det else 1 - frr)], [style], kwargs, despine)
         ax = self.ax_
-        earlier_bottom = ax.get_ylim()[0] if ax.get_yscale() == "log" else 1
-        self._draw([(far, frr if is_det else 1 - frr)], styles)
         set_log_far(ax)
         if is_det:
-            bottom = min(least_rates(roc_of(result))[1] / 2, earlier_bottom)
+            bottom = min(_least_rates(roc_of(result))[1] / 2, earlier_bottom)
             ax.set_ylim(bottom, 1)
             ax.set(yscale="log", ylabel="False Reject Rate")
             _thin_minor_ticks(ax.yaxis)
@@ -149,30 +139,19 @@ class VerificationDisplay(BaseDisplay):
         ax.grid(True, alpha=0.3)
 
     def _plot_scores(
-        self, ax: "Axes | None", name: str | None, kwargs: CurveKwargs, despine: bool
+        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
     ) -> None:
         pairs = roc_of(self.result).pairs
         edges, sides = histograms(pairs, check_bins(self.bins))
-        defaults = [
-            {
-                "label": legend_label(
-                    kind if name is None else f"{name}: {kind}",
-                    f"{100 * side.outside:.3g}% not shown" if side.outside else None,
-                ),
-                "linestyle": linestyle,
-                "linewidth": 1.2,
-            }
-            for kind, linestyle, side in zip(
-                ("genuine", "impostor"), ("-", "--"), sides, strict=True
-            )
-        ]
-        styles = curve_styles(defaults, kwargs)
-        self._start(ax, despine)
-        ax, color = self.ax_, self._next_color()
-        genuine, impostor = self._draw(
-            [_outline(edges, side.shares / np.diff(edges)) for side in sides],
-            [{"color": color} | style for style in styles],
-        )
+        outlines, styles = [], []
+        for side, kind in zip(sides, ("genuine", "impostor"), strict=True):
+            outlines.append(_outline(edges, side.shares / np.diff(edges)))
+            note = f"{100 * side.outside:.3g}% not shown" if side.outside else None
+            style = {"color": SHARED_COLOR, "linestyle": "-", "linewidth": 1.2}
+            styles.append(style | {"label": legend_label(name, note, kind)})
+        styles[1]["linestyle"] = "--"
+        genuine, impostor = self._draw(ax, outlines, styles, kwargs, despine)
+        ax = self.ax_
         for line, alpha in ((genuine, 0.3), (impostor, 0.08)):
             ax.fill(*line.get_data(), color=line.get_color(), alpha=alpha, linewidth=0)
             line.sticky_edges.y.append(0)
@@ -188,7 +167,7 @@ class VerificationDisplay(BaseDisplay):
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -229,7 +208,7 @@ class VerificationDisplay(BaseDisplay):
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -237,13 +216,8 @@ class VerificationDisplay(BaseDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_pairs,) or (n_probes,)
-            For a list of pairs, whether each is genuine. For a matrix, the identity of
-            each probe.
-        y_score : array-like of shape (n_pairs,) or (n_probes, n_columns)
-            A list of pairs, or a matrix or :class:`PairwiseDistances` of them.
-        pos_label, labels, score_type, fusion, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight
+        y_true, y_score, pos_label, labels, score_type, fusion, cameras, \
+        gallery_cameras, junk_label, exclude, sample_weight
             As in :func:`evaluate_verification`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -253,12 +227,10 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
+        arguments = Arguments(locals())
         _check_kind(kind, bins)
-        options = keywords_of(evaluate_verification, arguments)
-        result = evaluate_verification(y_true, y_score, **options)
-        return cls.from_result(result, **drawing)
+        result = arguments.pass_to(evaluate_verification)
+        return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
     def from_estimator(
@@ -283,7 +255,7 @@ class VerificationDisplay(BaseDisplay):
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -295,17 +267,8 @@ class VerificationDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator : estimator instance
-            A fitted estimator.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
-        response_method : str, default="auto"
-            A classifier's method, as in :class:`CMCScorer`, or "transform" for an
-            embedding model, whose samples are paired with each other.
-        metric, metric_params, is_probe
-            For an embedding model, as in :class:`EmbeddingScorer`.
+        estimator, X, y, response_method, metric, metric_params, is_probe
+            As in :meth:`CMCDisplay.from_estimator`.
         pos_label, labels, score_type, fusion, cameras, gallery_cameras, junk_label, \
         exclude, sample_weight
             As in :func:`evaluate_verification`.
@@ -317,17 +280,14 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.from_result, arguments)
+        arguments = Arguments(locals())
         _check_kind(kind, bins)
         problem = estimator_problem(arguments)
         is_classifier = response_method != "transform"
         if is_classifier and labels is None and len(problem.labels) == 2:
             problem = _as_list_of_pairs(problem, pos_label)
-        result = evaluate_verification(
-            **vars(problem), fusion=fusion, pos_label=pos_label
-        )
-        return cls.from_result(result, **drawing)
+        result = arguments.pass_to(evaluate_verification, **vars(problem))
+        return arguments.pass_to(cls.from_result, result=result)
 
 
 def check_both_kinds(result: VerificationResult, name: str) -> None:
@@ -372,8 +332,64 @@ def _as_list_of_pairs(problem: Problem, pos_label: Any) -> Problem:
     return replace(problem, y_score=scores, labels=None)
 
 
-def _outline(edges: Array, heights: Array) -> tuple[Array, Array]:
+def _outline(edges: Array, heights: Array) -> Curve:
     """Trace a histogram from its first bar to its last."""
     filled = np.flatnonzero(heights)
     first, stop = (filled[0], filled[-1] + 1) if filled.size else (0, 0)
     return edges[first : stop + 1].repeat(2), np.r_[0, heights[first:stop].repeat(2), 0]
+
+
+def _least_rates(roc: Roc) -> tuple[float, float]:
+    """Return the FAR and the FRR of one error, or of a lighter one that occurs."""
+    _, tp, fp = roc.corners
+    first_accept = fp[fp.searchsorted(fp[0], "right")]
+    last_reject = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
+    return (
+        min(first_accept / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
+        min(last_reject / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
+    )
+
+
+def error_rates(roc: Roc) -> Curve:
+    """Return the FAR and the FRR along the ROC, from the least FAR up.
+
+    Only the corners next to the lines of a fine grid are kept, so the time does not
+    grow with the curve. Tied pairs make a slanting step, which bends on a logarithmic
+    axis, so it gets a point at each line that it crosses.
+    """
+    _, tp, fp = roc.corners
+    least_far, least_frr = _least_rates(roc)
+    crossings = np.r_[
+        _places(fp, _grid(least_far) * fp[-1]),
+        _places(tp, (1 - _grid(least_frr * _UNDERSHOOT)) * tp[-1]),
+    ]
+    before, after = _corners_around(crossings)
+    slants = (tp[before] < tp[after]) & (fp[before] < fp[after])
+    start = crossings[0]
+    places = np.unique(np.r_[start, before, after, crossings[slants], len(tp) - 1])
+    places = places[places >= start]
+    before, after = _corners_around(places)
+    shares = places - before
+    false_accepts = fp[before] + shares * (fp[after] - fp[before])
+    false_rejects = (tp[-1] - tp[before]) - shares * (tp[after] - tp[before])
+    return false_accepts / fp[-1], false_rejects / tp[-1]
+
+
+def _grid(least: float) -> Array:
+    """Return rates from `least` to 1, close together on either kind of axis."""
+    return np.union1d(
+        np.geomspace(least, 1, _GRID_LINES), np.linspace(least, 1, _GRID_LINES)
+    )
+
+
+def _places(counts: Array, levels: Array) -> Array:
+    """Return the fractional index at which rising counts first reach each level."""
+    # Levels of another type would make NumPy convert all the counts.
+    keys = levels if counts.dtype.kind == "f" else np.ceil(levels).astype(counts.dtype)
+    after = counts.searchsorted(keys).clip(1, len(counts) - 1)
+    rise = counts[after] - counts[after - 1]
+    return np.asarray(after - ratio(counts[after] - levels, rise, 1.0))
+
+
+def _corners_around(places: Array) -> tuple[Array, Array]:
+    return np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp)

@@ -1,6 +1,7 @@
 """The Display of a menagerie."""
 
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,27 +12,25 @@ from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_count, check_length
 from skcmc.identification._menagerie import Menagerie, menagerie
 from skcmc.plot._base import (
+    Arguments,
     BaseDisplay,
     CurveKwargs,
+    OptionalAxes,
     Style,
     check_result,
-    curve_styles,
     draw_legend,
-    drawing_options,
-    keywords_of,
     legend_label,
 )
 from skcmc.plot._estimators import estimator_problem
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
 # The share of the data's extent that a name keeps free around it.
 _NAME_ROOM = (0.18, 0.05)
 _NAME_LENGTH = 10
+_LEGEND_GAP = 4  # pixels, about the radius of a marker
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ZooDisplay(BaseDisplay):
     """A zoo plot: each identity at its mean genuine and mean impostor score.
 
@@ -66,24 +65,15 @@ class ZooDisplay(BaseDisplay):
     ['normal (1)', 'dove (1)', 'worm (1)']
     """
 
-    def __init__(
-        self,
-        *,
-        genuine_mean: Any,
-        impostor_mean: Any,
-        animals: Any,
-        identities: Any = None,
-        name: str | None = None,
-    ) -> None:
-        self.genuine_mean = genuine_mean
-        self.impostor_mean = impostor_mean
-        self.animals = animals
-        self.identities = identities
-        self.name = name
+    genuine_mean: Any
+    impostor_mean: Any
+    animals: Any
+    identities: Any = None
+    name: str | None = None
 
     def plot(
         self,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -94,17 +84,11 @@ class ZooDisplay(BaseDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            The axes to draw on. By default those of a new figure.
-        name : str, default=None
-            The name in the legend, shown as typed.
-        curve_kwargs : dict or list of dict, default=None
-            Arguments for matplotlib's ``plot``: one dict for all curves, or one each.
+        ax, name, curve_kwargs, despine
+            As in :meth:`CMCDisplay.plot`.
         n_named : int, default=2
             How many of the most extreme identities of each animal to name, as far
             as their names do not collide.
-        despine : bool, default=False
-            Whether to remove the top and right spines.
 
         Returns
         -------
@@ -117,29 +101,35 @@ class ZooDisplay(BaseDisplay):
             if getattr(self, key) is not None:
                 check_length(key, getattr(self, key), len(animals), "animal")
         points = np.column_stack([self.genuine_mean, self.impostor_mean])
-        kinds = [
-            kind
-            for kind in dict.fromkeys([*_MARKERS, *animals.tolist()])
-            if kind in animals
-        ]
+        kinds = dict.fromkeys([*_MARKERS, *animals.tolist()])
+        zoo = {kind: points[animals == kind] for kind in kinds if kind in animals}
         name = self.name if name is None else name
-        self._start(ax, despine)
-        n_drawn = len(self.ax_.lines)
-        styles = [_style(kind, animals, name, n_drawn) for kind in kinds]
-        self._draw(
-            [
-                (points[animals == kind, 0], points[animals == kind, 1])
-                for kind in kinds
-            ],
-            curve_styles(styles, curve_kwargs),
-        )
+        n_drawn = 0 if ax is None else len(ax.lines)
+        styles = [_style(kind, len(zoo[kind]), name, n_drawn) for kind in zoo]
+        curves = [(members[:, 0], members[:, 1]) for members in zoo.values()]
+        self._draw(ax, curves, styles, curve_kwargs, despine)
         if self.identities is not None:
             for row in _rows_to_name(points, animals, n_named):
                 self._name_point(np.asarray(self.identities)[row], points[row])
         self.ax_.margins(0.1, 0.06)
         self.ax_.set(xlabel="Mean Genuine Score", ylabel="Mean Impostor Score")
         draw_legend(self.ax_, "best", fontsize="small")
+        self._make_room_for_legend()
         return self
+
+    def _make_room_for_legend(self) -> None:
+        """Widen the axes if the legend covers a point or a name even at its best."""
+        ax, legend = self.ax_, self.ax_.get_legend()
+        if legend is None or not ax.get_autoscalex_on():
+            return
+        left, right = ax.get_xlim()
+        box = legend.get_window_extent().padded(_LEGEND_GAP)
+        points = np.vstack([line.get_xydata() for line in ax.lines])
+        n_points = box.count_contains(ax.transData.transform(points))
+        n_names = box.count_overlaps([text.get_window_extent() for text in ax.texts])
+        if n_points or n_names:
+            free = max(1 - box.width / ax.bbox.width, 0.4)
+            ax.set_xlim(left, left + (right - left) / free, auto=None)
 
     def _name_point(self, identity: object, point: Array) -> None:
         text = plain(str(identity))
@@ -162,7 +152,7 @@ class ZooDisplay(BaseDisplay):
         result: Menagerie,
         *,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
@@ -181,6 +171,7 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
+        arguments = Arguments(locals())
         check_result(result, Menagerie, "menagerie")
         display = cls(
             genuine_mean=result.genuine_mean,
@@ -189,9 +180,7 @@ class ZooDisplay(BaseDisplay):
             identities=result.identities,
             name=name,
         )
-        return display.plot(
-            ax, curve_kwargs=curve_kwargs, n_named=n_named, despine=despine
-        )
+        return arguments.pass_to(display.plot)
 
     @classmethod
     def from_predictions(
@@ -210,7 +199,7 @@ class ZooDisplay(BaseDisplay):
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
@@ -219,12 +208,8 @@ class ZooDisplay(BaseDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_probes,)
-            The identity of each probe.
-        y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
-            The scores.
-        quantile, labels, score_type, fusion, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight
+        y_true, y_score, quantile, labels, score_type, fusion, unmatched, cameras, \
+        gallery_cameras, junk_label, exclude, sample_weight
             As in :func:`menagerie`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
@@ -234,10 +219,8 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
-        result = menagerie(y_true, y_score, **keywords_of(menagerie, arguments))
-        return cls.from_result(result, **drawing)
+        arguments = Arguments(locals())
+        return arguments.pass_to(cls.from_result, result=arguments.pass_to(menagerie))
 
     @classmethod
     def from_estimator(
@@ -261,7 +244,7 @@ class ZooDisplay(BaseDisplay):
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
-        ax: "Axes | None" = None,
+        ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
@@ -270,17 +253,8 @@ class ZooDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator : estimator instance
-            A fitted estimator.
-        X : array-like
-            The samples to evaluate on.
-        y : array-like
-            Their ground truth.
-        response_method : str, default="auto"
-            A classifier's method, as in :class:`CMCScorer`, or "transform" for an
-            embedding model, whose samples are searched among each other.
-        metric, metric_params, is_probe
-            For an embedding model, as in :class:`EmbeddingScorer`.
+        estimator, X, y, response_method, metric, metric_params, is_probe
+            As in :meth:`CMCDisplay.from_estimator`.
         quantile, labels, score_type, fusion, unmatched, cameras, gallery_cameras, \
         junk_label, exclude, sample_weight
             As in :func:`menagerie`, except that samples are not fused by default.
@@ -292,24 +266,21 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = locals()
-        drawing = drawing_options(cls.plot, arguments)
-        problem = estimator_problem(arguments)
-        result = menagerie(**keywords_of(menagerie, arguments) | vars(problem))
-        return cls.from_result(result, **drawing)
+        arguments = Arguments(locals())
+        result = arguments.pass_to(menagerie, **vars(estimator_problem(arguments)))
+        return arguments.pass_to(cls.from_result, result=result)
 
 
-def _style(kind: str, animals: Array, name: str | None, n_drawn: int) -> Style:
+def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
     """Give each animal its own colour, and other ones to a zoo drawn over it."""
-    count = str(np.count_nonzero(animals == kind))
-    style = {
-        "label": legend_label(kind if name is None else f"{name}: {kind}", count),
+    index = [*_MARKERS, kind].index(kind)
+    return {
+        "label": legend_label(name, str(count), kind),
         "linestyle": "none",
         "marker": _MARKERS.get(kind, "D"),
         "markersize": 5,
+        "color": f"C{n_drawn + index - 1}" if index else "0.65",
     }
-    index = [*_MARKERS, kind].index(kind)
-    return style | {"color": f"C{n_drawn + index - 1}" if index else "0.65"}
 
 
 def _rows_to_name(points: Array, animals: Array, n_named: int) -> list[int]:

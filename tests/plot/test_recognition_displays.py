@@ -124,6 +124,20 @@ def test_zoo():
     assert embedded.genuine_mean.mean() < embedded.impostor_mean.mean()
 
 
+@pytest.mark.parametrize("n_zoos", [1, 2])
+def test_the_zoo_legend_covers_no_point(n_zoos):
+    genuine, impostor = np.random.default_rng(0).random((2, 400))
+    animals = np.resize(["normal", "dove", "worm", "chameleon", "phantom"], 400)
+    zoo = ZooDisplay(genuine_mean=genuine, impostor_mean=impostor, animals=animals)
+    _, ax = plt.subplots()
+    for index in range(n_zoos):
+        zoo.plot(ax, name=f"model {index}")
+    assert len(legend(ax)) == 5 * n_zoos
+    points = ax.transData.transform(np.c_[genuine, impostor])
+    assert ax.bbox.count_contains(points) == 400
+    assert ax.get_legend().get_window_extent().count_contains(points) == 0
+
+
 def test_report():
     report = RecognitionReportDisplay.from_predictions(
         Y, {"a": SCORES, "b": MODEL.predict_proba(X)}, ties="first"
