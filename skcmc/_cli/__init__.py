@@ -1,9 +1,11 @@
 """The ``skcmc`` command. NumPy and the rest load only once the arguments are good."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from skcmc._cli._console import Console
 from skcmc._cli._parser import parse
@@ -17,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
         try:
-            return _run(sys.argv[1:] if argv is None else argv)
+            return _run(argv)
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
@@ -28,11 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
 
 
-def _run(argv: Sequence[str]) -> int:
-    args = parse(argv)
-    with Console(vars(args)) as console:
+def _run(argv: Sequence[str] | None) -> int:
+    args = parse(sys.argv[1:] if argv is None else argv)
+    load = _import_for_good if argv is None else import_module
+    console = Console(vars(args))
+    with console.open():
         try:
-            failures = import_module(f"skcmc._cli._{args.command}").run(args, console)
+            failures = load(f"skcmc._cli._{args.command}").run(args, console)
         except BrokenPipeError:
             raise
         except (ValueError, OSError, ImportError, MemoryError) as error:
@@ -41,3 +45,16 @@ def _run(argv: Sequence[str]) -> int:
         for failure in failures:
             console.note(f"skcmc: failed: {failure}.")
     return _GATE_FAILED if failures else 0
+
+
+def _import_for_good(name: str) -> ModuleType:
+    """Import what lasts as long as the process, out of the garbage collector's sight.
+
+    Searching it for garbage, while it loads and at exit, takes a sixth of a small run.
+    """
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()

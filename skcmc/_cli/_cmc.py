@@ -1,17 +1,23 @@
 """``skcmc cmc``: from score files to ranks and verification statistics."""
 
 from argparse import Namespace
+from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skcmc._cli._console import Console
-from skcmc._cli._gates import failures, gated_statistics
-from skcmc._cli._model_names import model_names
-from skcmc._cli._people import find_people
-from skcmc._cli._plot_file import check_plot_file, draw_verification, save_plot
-from skcmc._cli._report import CONFIDENCE_LEVEL, Model, Report
+from skcmc._cli._report import (
+    CONFIDENCE_LEVEL,
+    Model,
+    check_output,
+    failures,
+    gated_statistics,
+    model_names,
+    report,
+)
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._search._pairwise import PairwiseDistances
 from skcmc._statistics._result import Result, headlines
@@ -26,22 +32,22 @@ from skcmc._statistics._table import (
 )
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import warn
-from skcmc._utils._printing import describe
+from skcmc._utils._printing import describe, plain
 from skcmc.identification._results import IdentificationResult, rank1_of_mated
 from skcmc.io import ScoreTable, read_scores
-from skcmc.io._score_files._table import describe_table
+from skcmc.io._score_files._table import describe_table, pair_codes
 
 _RETRIEVAL = ["map", "minp"]
 _OPEN_SET = ["dir@0.01", "dir@0.1"]
+_INDEPENDENT = "taking the pairs as independent, which is too narrow if people recur"
+# A few wrong flags join a few people. Past this share, the ids are something else.
+_MOST_IMPOSTORS_WITHIN = 0.25
 
 
 def run(args: Namespace, console: Console) -> list[str]:
     """Evaluate one file at a time, to save memory, and return the bars that fail."""
-    gated = gated_statistics(args)
-    asked = [look_up(name, RECOGNITION) for name in (*(args.statistic or ()), *gated)]
-    if args.plot:
-        check_plot_file(args.plot)
-    elif args.plot_kind != "report":
+    asked = check_output(args, RECOGNITION)
+    if args.plot_kind != "report" and not args.plot:
         raise ValueError("--plot-kind needs a file to draw in. Add --plot FILE.")
     models, curves, failed = [], {}, list[str]()
     for name, path, mates, impostors, trials in zip(
@@ -63,19 +69,16 @@ def run(args: Namespace, console: Console) -> list[str]:
                 metric=args.metric,
             )
         with console.step("Evaluating", str(path)):
-            identities, method = find_people(table) if args.error_bars else (None, "")
+            identities, method = _find_people(table) if args.error_bars else (None, "")
             evaluation = _evaluation(table, args, asked, identities)
             if args.plot:
                 has_cmc = args.plot_kind == "report" and table.labels is not None
                 ranking = [evaluation.ranking()] if has_cmc else []
                 curves[name] = [*ranking, evaluation.verification()]
             results = _results(evaluation, args.statistic or _usual(evaluation, args))
-            failed += failures(args, name, _results(evaluation, gated))
+            failed += failures(args, name, _results(evaluation, gated_statistics(args)))
             used = dict.fromkeys([*results.values(), *curves.get(name, ())])
-            notes = [
-                *map(describe, used),
-                *_remarks(evaluation, list(results), list(used)),
-            ]
+            notes = [*map(describe, used), *_remarks(evaluation, results, used)]
         if args.error_bars:
             notes.append(f"Intervals: {CONFIDENCE_LEVEL:.0%}, {method}")
         source = f"Read {path} as {describe_table(table)}"
@@ -85,11 +88,7 @@ def run(args: Namespace, console: Console) -> list[str]:
             f"{', '.join(args.statistic)} needs a full table of scores. "
             f"{models[0].sources[0]}. It has {', '.join(patterns(VERIFICATION))}."
         )
-    report = Report(models, args, console)
-    if args.plot:
-        with console.step("Drawing", str(args.plot)):
-            save_plot(args.plot, lambda: _draw(curves, args))
-    report.show()
+    report(models, args, console, lambda: _draw(curves, args))
     return failed
 
 
@@ -130,9 +129,8 @@ def _evaluation(
 
 def _problem(table: ScoreTable, args: Namespace) -> Problem:
     stated = None if table.score_type == "auto" else table.score_type
-    score_type = (
-        args.score_type or stated or ("distance" if args.reid else "similarity")
-    )
+    usual = "distance" if args.reid else "similarity"
+    score_type = args.score_type or stated or usual
     if table.labels is None:
         if args.leave_one_out or args.junk_label or args.fusion not in (None, "none"):
             raise ValueError(
@@ -196,7 +194,9 @@ def _results(evaluation: Evaluation, names: list[str]) -> dict[str, Result]:
     }
 
 
-def _remarks(evaluation: Evaluation, names: list[str], used: list[Result]) -> list[str]:
+def _remarks(
+    evaluation: Evaluation, names: Iterable[str], used: Iterable[Result]
+) -> list[str]:
     problem, is_fused = evaluation.problem, evaluation.fusion is not None
     if problem.labels is None:
         return ["A list of pairs has verification figures only, and no ranks"]
@@ -220,14 +220,66 @@ def _remarks(evaluation: Evaluation, names: list[str], used: list[Result]) -> li
     return remarks
 
 
-def _draw(curves: dict[str, Any], args: Namespace) -> Any:
-    from skcmc.plot._report import RecognitionReportDisplay
+def _find_people(table: ScoreTable) -> tuple[Array | None, str]:
+    """Return the `identities` of a list's pairs, and how intervals will count.
 
-    if args.plot_kind != "report":
-        results = {name: pairs for name, (pairs,) in curves.items()}
-        return draw_verification(results, args.plot_kind)
-    return RecognitionReportDisplay.from_results(
-        curves,
-        max_rank=args.max_rank,
-        confidence_level=CONFIDENCE_LEVEL if args.error_bars else None,
-    ).figure_
+    The ids that genuine pairs connect are one identity.
+    """
+    if table.labels is not None:
+        return None, "counting each identity as a probe and as a rival"
+    codes, genuine = pair_codes(table), table.y_true
+    if codes is None:
+        return None, _INDEPENDENT
+    # Each side may number its own ids, so that model 7 is not segment 7.
+    for offset in 0, codes.max() + 1:
+        people = _connect(codes + np.array([0, offset], codes.dtype), genuine)
+        is_within = ~genuine & (people[:, 0] == people[:, 1])
+        n_within = np.count_nonzero(is_within)
+        if n_within <= _MOST_IMPOSTORS_WITHIN * np.count_nonzero(~genuine):
+            break
+    else:
+        return None, f"{_INDEPENDENT}; the ids do not tell people apart"
+    n_people = len(np.unique(people[genuine, 0]))
+    if n_people < 2:
+        return None, f"{_INDEPENDENT}; there are fewer than two identities"
+    method = f"counting {n_people} identities, found by following the genuine pairs"
+    if n_within:
+        # A stand-in that meets nobody else ties such a pair to its identity alone.
+        people[is_within, 1] = ~people[is_within, 1]
+        method += (
+            f"; impostor pairs within one identity ({n_within}, such as pair "
+            f"{is_within.argmax() + 1}) stay impostors"
+        )
+    return people, method
+
+
+def _connect(codes: Array, genuine: Array) -> Array:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = codes[genuine].T
+    n_ids = int(codes.max()) + 1
+    links = coo_array((np.ones(len(first), bool), (first, second)), (n_ids, n_ids))
+    return connected_components(links, directed=False)[1][codes]
+
+
+def _draw(curves: dict[str, Any], args: Namespace) -> Any:
+    """Draw all models together, but give histograms, which share no scale, a panel."""
+    from skcmc.plot._base import new_panels
+    from skcmc.plot._report import RecognitionReportDisplay
+    from skcmc.plot._verification import VerificationDisplay
+
+    if args.plot_kind == "report":
+        level = CONFIDENCE_LEVEL if args.error_bars else None
+        display = RecognitionReportDisplay(results=curves)
+        return display.plot(max_rank=args.max_rank, confidence_level=level).figure_
+    n_panels = len(curves) if args.plot_kind == "scores" else 1
+    axes = new_panels(n_panels, min(n_panels, 3), width=5.4)
+    for ax, (name, (pairs,)) in zip(cycle(axes), curves.items()):
+        model = VerificationDisplay(result=pairs, kind=args.plot_kind)
+        if args.plot_kind == "scores":
+            model.plot(ax, curve_kwargs=[{"color": "C0"}, {"color": "C1"}])
+            ax.set_title(plain(name), parse_math=False)
+        else:
+            model.plot(ax, name=name)
+    return axes[0].figure

@@ -1,11 +1,9 @@
 """All that the command writes: results to stdout, and everything else to stderr."""
 
-import shutil
 import sys
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Self
+from contextlib import contextmanager
 
 from skcmc._cli._parser import as_flag
 from skcmc._utils._messages import Option, Part, Wording, parts_of
@@ -20,18 +18,18 @@ class Console:
         self._subject = self._status = ""
         self._warned: set[tuple[str, str]] = set()
         self._said_once: list[str] = []
-        self._stack = ExitStack()
 
-    def __enter__(self) -> Self:
-        self._stack.enter_context(warnings.catch_warnings(action="always"))
-        for category in (DeprecationWarning, ResourceWarning):
-            warnings.simplefilter("ignore", category)
-        warnings.showwarning = self._show_warning
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._show_status("")
-        self._stack.close()
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Take over the warnings, and erase the progress at the end."""
+        with warnings.catch_warnings(action="always"):
+            for category in (DeprecationWarning, ResourceWarning):
+                warnings.simplefilter("ignore", category)
+            warnings.showwarning = self._show_warning
+            try:
+                yield
+            finally:
+                self._show_status("")
 
     @contextmanager
     def step(self, doing: str, subject: str = "") -> Iterator[None]:
@@ -97,6 +95,8 @@ class Console:
 
     def _show_status(self, text: str) -> None:
         if sys.stderr.isatty() and (text or self._status):
+            import shutil
+
             text = plain(text)[: shutil.get_terminal_size().columns - 1]
             blank = " " * len(self._status)
             print(f"\r{blank}\r{text}", end="", file=sys.stderr, flush=True)

@@ -4,12 +4,17 @@ from argparse import Namespace
 from typing import Any
 
 from skcmc._cli._console import Console
-from skcmc._cli._gates import failures, gated_statistics
-from skcmc._cli._model_names import model_names
-from skcmc._cli._plot_file import check_plot_file, save_plot
-from skcmc._cli._report import RESAMPLING, Model, Report
+from skcmc._cli._report import (
+    RESAMPLING,
+    Model,
+    check_output,
+    failures,
+    gated_statistics,
+    model_names,
+    report,
+)
 from skcmc._statistics._result import estimate, headlines
-from skcmc._statistics._table import DETECTION, look_up
+from skcmc._statistics._table import DETECTION
 from skcmc._utils._printing import Table, describe
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import FREQUENCIES, check_sigmas, resolve_protocol
@@ -35,11 +40,7 @@ def run(args: Namespace, console: Console) -> list[str]:
     rules = {name: getattr(args, name) for name in _RULES}
     resolve_protocol("voc", **rules)  # a bad value is reported before the reading
     check_sigmas(args.sigmas, args.iou_type)
-    gated = gated_statistics(args)
-    for statistic in (*(args.statistic or ()), *gated):
-        look_up(statistic, [DETECTION])
-    if args.plot:
-        check_plot_file(args.plot)
+    check_output(args, [DETECTION])
     with console.step("Reading"):
         options = {name: getattr(args, name) for name in _READER_OPTIONS}
         truth, predictions, formats = read_boxes(args.truth, args.detections, **options)
@@ -67,7 +68,7 @@ def run(args: Namespace, console: Console) -> list[str]:
             )
         for statistic in args.statistic or ():
             estimate(result, statistic).check()
-        failed += failures(args, name, dict.fromkeys(gated, result))
+        failed += failures(args, name, dict.fromkeys(gated_statistics(args), result))
         sources = [
             f"Read {args.truth} as {formats.truth} truth{choices_made(truth)}",
             f"Read {path} as {format} detections{choices_made(y_pred)}",
@@ -86,25 +87,18 @@ def run(args: Namespace, console: Console) -> list[str]:
             Model(name, dict.fromkeys(statistics, result), sources, notes, classes)
         )
     console.warn_once_of(RARE_CLASSES)  # they lie in the truth, which all models share
-    report = Report(models, args, console)
-    if args.plot:
-        with console.step("Drawing", str(args.plot)):
-            save_plot(args.plot, lambda: _draw(results))
-    report.show(_class_tables(results, args))
+    details = [] if args.json else _class_tables(results, args)
+    report(models, args, console, lambda: _draw(results), details)
     return failed
 
 
 def _draw(results: dict[str, DetectionResult]) -> Any:
     from skcmc.plot._detection_ap import DetectionAPDisplay
 
-    ax, is_alone = None, len(results) == 1
+    ax = None
     for name, result in results.items():
-        display = DetectionAPDisplay.from_result(
-            result,
-            ax=ax,
-            name=None if is_alone else name,
-            plot_mean=None if is_alone else True,
-        )
+        options: Any = {} if len(results) == 1 else {"name": name, "plot_mean": True}
+        display = DetectionAPDisplay.from_result(result, ax=ax, **options)
         ax = display.ax_
     return display.figure_
 
@@ -126,23 +120,18 @@ def _class_rows(result: DetectionResult, args: Namespace) -> list[dict[str, Any]
 
 def _class_tables(results: dict[str, DetectionResult], args: Namespace) -> list[Table]:
     """List every class: with its counts for each model, or with all models' AP."""
+    if args.statistic and not _asks_for_classes(args):
+        return []
+    if len(results) == 1:
+        return [_with_counts("By class", result, args) for result in results.values()]
     if not _asks_for_classes(args):
-        if args.statistic:
-            return []
-        if len(results) > 1:
-            return [_side_by_side(results)]
-    return [
-        _with_counts(
-            f"{name} by class" if len(results) > 1 else "By class", result, args
-        )
-        for name, result in results.items()
-    ]
+        return [_side_by_side(results)]
+    return [_with_counts(f"{name} by class", results[name], args) for name in results]
 
 
 def _with_counts(title: str, result: DetectionResult, args: Namespace) -> Table:
-    title += (
-        f"; TP, FP and FN at {matches_of(result).rules.describe_lowest_threshold()}"
-    )
+    threshold = matches_of(result).rules.describe_lowest_threshold()
+    title += f"; TP, FP and FN at {threshold}"
     if args.score_threshold is not None:
         title += f" and a score of at least {args.score_threshold:g}"
     rows = _class_rows(result, args)

@@ -5,8 +5,11 @@ import contextlib
 import math
 import re
 import shlex
-from collections.abc import Sequence
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from skcmc import __version__
 from skcmc._utils._messages import Option
@@ -38,10 +41,21 @@ _DETECT_EXAMPLES = """examples:
   skcmc detect Annotations old new --protocol voc07 --error-bars --plot pr.png
   skcmc detect labels/val predictions --names data.yaml --iou 0.75 --json"""
 
+_SUMMARIES = {
+    "cmc": "ranks, ROC and EER from scores",
+    "detect": "average precision from boxes",
+}
+_BY_CONTENT = "(default: found from the content)"
+_BY_NAME = "by its name or its position from 0; repeat it for more"
+
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parse the arguments, or print help or a usage error and exit."""
-    parser = argparse.ArgumentParser(
+    if argv and argv[0] in _SUMMARIES and "--" not in argv:
+        # Only a parser without subcommands lets files follow options.
+        parser = _command(argv[0], ArgumentParser)
+        return parser.parse_intermixed_args(argv[1:])
+    parser = ArgumentParser(
         prog="skcmc",
         description="Judge recognition and detection systems from their files.",
         epilog=_EXAMPLES,
@@ -49,30 +63,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"skcmc {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, inputs, summary, examples, add_arguments in (
-        ("cmc", "SCORES...", "ranks, ROC and EER from scores", _CMC_EXAMPLES, _add_cmc),
-        (
-            "detect",
-            "TRUTH DETECTIONS...",
-            "average precision from boxes",
-            _DETECT_EXAMPLES,
-            _add_detect,
-        ),
-    ):
-        command = commands.add_parser(
-            name,
-            usage=f"skcmc {name} {inputs} [options]",
-            help=summary,
-            description=f"Compute {summary}, for one model or several.",
-            epilog=examples,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        command.set_defaults(command=name)
-        add_arguments(command)
-    if argv and argv[0] in commands.choices and "--" not in argv:
-        # Only a parser without subcommands lets files follow options.
-        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    for name, summary in _SUMMARIES.items():
+        _command(name, partial(commands.add_parser, name, help=summary))
     return parser.parse_args(argv)
 
 
@@ -92,286 +84,255 @@ def as_flag(option: Option) -> str:
     return f"{flag} {shlex.quote(','.join(map(str, values)))}"
 
 
-def _add_cmc(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scores",
+def _command(name: str, new_parser: Callable[..., Any]) -> ArgumentParser:
+    inputs, examples, add_arguments = {
+        "cmc": ("SCORES...", _CMC_EXAMPLES, _add_cmc),
+        "detect": ("TRUTH DETECTIONS...", _DETECT_EXAMPLES, _add_detect),
+    }[name]
+    parser = new_parser(
+        prog=f"skcmc {name}",
+        usage=f"skcmc {name} {inputs} [options]",
+        description=f"Compute {_SUMMARIES[name]}, for one model or several.",
+        epilog=examples,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+        add_help=False,  # an argument outside a group makes argparse import shutil
+    )
+    parser.set_defaults(command=name)
+    add_arguments(parser)
+    return parser
+
+
+def _add(group: Any, usage: str, text: str, **settings: Any) -> None:
+    """Add a "--switch", an "--option VALUE" or a "file NAME". Choices take any case."""
+    flag, _, value = usage.partition(" ")
+    if "choices" in settings:
+        settings["type"] = str.lower
+    elif not value:
+        settings.setdefault("action", "store_true")
+    if value:
+        settings["metavar"] = value
+    group.add_argument(flag, help=text, **settings)
+
+
+def _add_cmc(parser: ArgumentParser) -> None:
+    add = partial(_add, parser.add_argument_group("reading"))
+    add(
+        "scores SCORES",
+        "a file for each model: a CSV or TSV matrix with ids, a long table, one of "
+        "bob's or pyeer's files, .npz or .mat",
         nargs="+",
         type=Path,
-        metavar="SCORES",
-        help="a file for each model: a CSV or TSV matrix with ids, a long table, one "
-        "of bob's or pyeer's files, .npz or .mat",
     )
-    add = parser.add_argument_group("reading").add_argument
-    add(
-        "--format",
-        choices=SCORE_FORMATS,
-        metavar="F",
-        help=f"{', '.join(SCORE_FORMATS)} (default: found from the content)",
-    )
+    formats = ", ".join(SCORE_FORMATS)
+    add("--format F", f"{formats} {_BY_CONTENT}", choices=SCORE_FORMATS)
     for flag, content in (
         ("--mates", "a file with a probe and its true gallery entry on each line"),
         ("--impostors", "the impostor scores, if SCORES has the genuine ones"),
         ("--trials", "a key with two ids and a flag on each line, to join SCORES to"),
     ):
         text = f"{content}; give it once, or once for each model"
-        add(flag, action="append", type=Path, metavar="FILE", help=text)
+        add(f"{flag} FILE", text, action="append", type=Path)
     add(
-        "--metric",
-        type=str.lower,
-        metavar="M",
-        help="how to compare the features in an .npz or .mat file: cosine, euclidean, "
+        "--metric M",
+        "how to compare the features in an .npz or .mat file: cosine, euclidean, "
         "inner_product or another metric of scikit-learn",
+        type=str.lower,
     )
     add(
-        "--column",
+        "--column ROLE=NAME",
+        "say which column is the probe, gallery, probe_sample, gallery_sample, score, "
+        f"distance, genuine or impostor, {_BY_NAME}",
         dest="columns",
         action=_AddColumn,
-        metavar="ROLE=NAME",
-        help="say which column is the probe, gallery, probe_sample, gallery_sample, "
-        "score, distance, genuine or impostor, by its name or its position from 0; "
-        "repeat it for more",
     )
 
     rules = parser.add_argument_group("evaluating")
     direction = rules.add_mutually_exclusive_group()
-    for kind, text in (
-        ("distance", "low scores are good"),
-        (
-            "similarity",
-            "high scores are good (default, unless the file says otherwise)",
-        ),
-    ):
-        direction.add_argument(
-            f"--{kind}", dest="score_type", action="store_const", const=kind, help=text
-        )
-    add = rules.add_argument
+    add = partial(_add, direction, dest="score_type", action="store_const")
+    add("--distance", "low scores are good", const="distance")
+    add(
+        "--similarity",
+        "high scores are good (default, unless the file says otherwise)",
+        const="similarity",
+    )
+    add = partial(_add, rules)
     add(
         "--fusion",
+        "how an identity's gallery scores become one (default: median for ranks, none "
+        "for verification)",
         choices=("median", "mean", "best", "none"),
-        type=str.lower,
-        metavar="F",
-        help="how an identity's gallery scores become one: median, mean, best or none "
-        "(default: median for ranks, none for verification)",
     )
     add(
         "--ties",
+        "for equal scores (default: average)",
         choices=("average", "pessimistic", "optimistic", "first", "last"),
         default="average",
-        metavar="T",
-        help="average (default), pessimistic, optimistic, first or last",
     )
     add(
         "--unmatched",
+        "for probes without a mate (default: warn)",
         choices=("warn", "miss", "ignore", "raise"),
-        metavar="U",
-        help="for probes without a mate: warn (default), miss, ignore or raise",
     )
-    add("--junk-label", metavar="ID", help="leave out gallery entries with this id")
+    add("--junk-label ID", "leave out gallery entries with this id")
     add(
         "--reid",
-        action="store_true",
-        help="default to Market-1501's rules: --fusion none --unmatched ignore "
+        "default to Market-1501's rules: --fusion none --unmatched ignore "
         "--junk-label -1, and distances unless the file says otherwise",
     )
-    add(
-        "--leave-one-out",
-        action="store_true",
-        help="all samples were compared with all: leave out the diagonal",
-    )
-    add = _add_output(parser, "rank3, map, minp, eer, tar@0.001, dir@0.01").add_argument
+    add("--leave-one-out", "all samples were compared with all: leave out the diagonal")
+
+    add = _add_output(parser, "rank3, map, minp, eer, tar@0.001, dir@0.01")
     add(
         "--plot-kind",
+        "what --plot draws: the report of CMC, ROC and precision (the default), the "
+        "logarithmic ROC, the DET curve, or histograms of the scores",
         choices=("report", "roc", "det", "scores"),
         default="report",
-        help="what --plot draws: the report of CMC, ROC and precision (the default), "
-        "the logarithmic ROC, the DET curve, or histograms of the scores",
     )
-    add("--max-rank", type=_count, metavar="K", help="the last rank to plot")
+    add("--max-rank K", "the last rank to plot", type=_count)
 
 
-def _add_detect(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "truth",
-        type=Path,
-        metavar="TRUTH",
-        help="COCO JSON; a YOLO project's data.yaml; a CSV file; a folder of VOC XML, "
-        "YOLO or DOTA labels, or plain text; or a VOC split, such as "
+def _add_detect(parser: ArgumentParser) -> None:
+    add = partial(_add, parser.add_argument_group("reading"))
+    add(
+        "truth TRUTH",
+        "COCO JSON; a YOLO project's data.yaml; a CSV file; a folder of VOC XML, YOLO "
+        "or DOTA labels, or plain text; or a VOC split, such as "
         "ImageSets/Main/test.txt",
+        type=Path,
     )
-    parser.add_argument(
-        "detections",
+    add(
+        "detections DETECTIONS",
+        "for each model, COCO JSON, a CSV file, or a folder of one file per image or "
+        "class",
         nargs="+",
         type=Path,
-        metavar="DETECTIONS",
-        help="for each model, COCO JSON, a CSV file, or a folder of one file per image "
-        "or class",
     )
-    add = parser.add_argument_group("reading").add_argument
-    for flag in "--truth-format", "--detection-format":
-        text = f"{', '.join(BOX_FORMATS)} (default: found from the content)"
-        add(flag, choices=BOX_FORMATS, metavar="F", help=text)
-    add("--split", metavar="NAME", help="for a data.yaml: val (default), test or train")
+    for side in "truth", "detection":
+        add(f"--{side}-format", f"the {side} format {_BY_CONTENT}", choices=BOX_FORMATS)
+    add("--split NAME", "for a data.yaml: val (default), test or train")
     add(
-        "--first-class-id",
+        "--first-class-id N",
+        "for JSON results: the category_id of class 0, which Ultralytics writes as 1 "
+        "(default for a data.yaml: the one that fits)",
         type=int,
-        metavar="N",
-        help="for JSON results: the category_id of class 0, which Ultralytics writes "
-        "as 1 (default for a data.yaml: the one that fits)",
     )
     add(
-        "--column",
+        "--column ROLE=NAME",
+        "for a table: say which column is the image, label, score, iscrowd, difficult, "
+        f"x1, y1, x2, y2, x, y, width or height, {_BY_NAME}",
         dest="columns",
         action=_AddColumn,
-        metavar="ROLE=NAME",
-        help="for a table: say which column is the image, label, score, iscrowd, "
-        "difficult, x1, y1, x2, y2, x, y, width or height, by its name or its position "
-        "from 0; repeat it for more",
     )
-    add("--names", type=Path, metavar="FILE", help="class names: a list or data.yaml")
+    add("--names FILE", "class names: a list or data.yaml", type=Path)
     add(
-        "--prediction-names",
+        "--prediction-names FILE",
+        "the same for detections that number the classes differently",
         type=Path,
-        metavar="FILE",
-        help="the same for detections that number the classes differently",
     )
     add(
-        "--image-sizes",
+        "--image-sizes WxH|PATH",
+        "for boxes in fractions: one size, such as 640x480, the folder of the images, "
+        "or truth that states the sizes",
         type=_image_sizes,
-        metavar="WxH|PATH",
-        help="for boxes in fractions: one size, such as 640x480, the folder of the "
-        "images, or truth that states the sizes",
     )
     add(
-        "--score-column",
+        "--score-column N",
+        "for YOLO: the score's place, 1 after the class or -1 last (default)",
         type=int,
-        metavar="N",
-        help="for YOLO: the score's place, 1 after the class or -1 last (default)",
     )
     add(
-        "--box-format",
-        type=_box_format,
-        metavar="B[,B]",
-        help="for plain text: xyxy_inclusive (default), xyxy, xywh, xywh_inclusive or "
+        "--box-format B[,B]",
+        "for plain text: xyxy_inclusive (default), xyxy, xywh, xywh_inclusive or "
         "cxcywh; for a table, the default is what its header says; two give the "
         "truth's and the detections'",
+        type=lambda text: tuple(text.split(",")) if "," in text else text,
     )
 
-    add = parser.add_argument_group("evaluating").add_argument
+    add = partial(_add, parser.add_argument_group("evaluating"))
     add(
         "--iou-type",
+        "judge boxes, masks, keypoints or oriented boxes (default: obb for DOTA, else "
+        "bbox)",
         choices=("bbox", "segm", "keypoints", "obb"),
-        type=str.lower,
-        metavar="G",
-        help="the shapes to judge: bbox, segm (masks), keypoints or obb (oriented "
-        "boxes) (default: obb for DOTA, else bbox)",
     )
     add(
-        "--sigmas",
+        "--sigmas S,S,...",
+        "each keypoint's tolerance (default: COCO's, for 17 points)",
         type=lambda text: [_number(cell) for cell in text.split(",")],
-        metavar="S,S,...",
-        help="each keypoint's tolerance (default: COCO's, for 17 points)",
     )
     add(
         "--protocol",
+        "whose rules to follow (default: coco for COCO, LVIS or a data.yaml, else voc)",
         choices=("voc", "voc07", "coco", "lvis"),
-        type=str.lower,
-        metavar="P",
-        help="voc, voc07, coco or lvis (default: coco for COCO, LVIS or a data.yaml, "
-        "else voc)",
     )
     add(
-        "--iou",
+        "--iou T",
+        "the IoU threshold; repeat it to average over several",
         dest="iou_threshold",
         action="append",
         type=float,
-        metavar="T",
-        help="the IoU threshold; repeat it to average over several",
     )
     add(
         "--interpolation",
+        "how precision is interpolated (default: the protocol's)",
         choices=("all-point", "11-point", "101-point", "none"),
-        metavar="I",
-        help="all-point, 11-point, 101-point or none (default: the protocol's)",
     )
     add(
-        "--max-detections",
+        "--max-detections N",
+        "the most detections per image and class (default: the protocol's)",
         type=_count,
-        metavar="N",
-        help="the most detections per image and class (default: the protocol's)",
     )
     add(
         "--ties",
+        "for equal scores (default: order, as the reference tools)",
         choices=("order", "group"),
         default="order",
-        metavar="T",
-        help="for equal scores: order (default, as the reference tools) or group",
     )
-    add = _add_output(parser, "map, map_50, mar_100, max_f1, lamr").add_argument
-    add("--by-class", action="store_true", help="give each statistic for each class")
+
+    add = _add_output(parser, "map, map_50, mar_100, max_f1, lamr")
+    add("--by-class", "give each statistic for each class")
     add(
-        "--score-threshold",
+        "--score-threshold S",
+        "count TP, FP and FN among the detections that reach this score",
         type=_number,
-        metavar="S",
-        help="count TP, FP and FN among the detections that reach this score",
     )
 
 
-def _add_output(
-    parser: argparse.ArgumentParser, statistics: str
-) -> argparse._ArgumentGroup:
+def _add_output(parser: ArgumentParser, statistics: str) -> "partial[None]":
     group = parser.add_argument_group("output")
-    add = group.add_argument
-    add(
-        "--statistic",
-        action="append",
-        metavar="NAME",
-        help=f"a statistic to print, such as {statistics}; repeat it for more",
-    )
-    add(
-        "--error-bars",
-        action="store_true",
-        help="add 95%% intervals, and each model's paired difference from the first",
-    )
-    add("--json", action="store_true", help="print a JSON list, one object per model")
-    add("--plot", type=Path, metavar="FILE", help="save the curves: .png, .pdf, .svg")
+    group.add_argument("-h", "--help", action="help", help="show this help and exit")
+    add = partial(_add, group)
+    text = f"a statistic to print, such as {statistics}; repeat it for more"
+    add("--statistic NAME", text, action="append")
+    text = "add 95%% intervals, and each model's paired difference from the first"
+    add("--error-bars", text)
+    add("--json", "print a JSON list, one object per model")
+    add("--plot FILE", "save the curves: .png, .pdf, .svg", type=Path)
     for side in "under", "over":
-        add(
-            f"--fail-{side}",
-            action="append",
-            default=[],
-            type=_bar,
-            metavar="NAME=VALUE",
-            help=f"exit with 3 if a model's statistic is {side} this, or undefined",
-        )
-    return group
+        text = f"exit with 3 if a model's statistic is {side} this, or undefined"
+        add(f"--fail-{side} NAME=VALUE", text, action="append", default=[], type=_bar)
+    return add
 
 
-class _AddColumn(argparse.Action):
+class _AddColumn(Action):
     """Collects ``ROLE=NAME`` into the mapping that the readers take."""
 
-    def __call__(
-        self,
-        parser: argparse.ArgumentParser,
-        namespace: argparse.Namespace,
-        values: object,
-        option_string: str | None = None,
-    ) -> None:
-        role, _, name = (part.strip() for part in str(values).partition("="))
-        columns = getattr(namespace, self.dest) or {}
+    def __call__(self, parser: Any, args: Any, text: Any, flag: Any = None) -> None:
+        role, _, name = map(str.strip, text.partition("="))
+        columns = args.columns or {}
         if not role or not name:
-            raise argparse.ArgumentError(
-                self, f"needs ROLE=NAME, such as score=cosine; got {values!r}"
-            )
+            message = f"needs ROLE=NAME, such as score=cosine; got {text!r}"
+            raise ArgumentError(self, message)
         if columns.get(role := role.lower(), name) != name:
-            raise argparse.ArgumentError(self, f"{role!r} is given twice")
-        setattr(namespace, self.dest, columns | {role: name})
+            raise ArgumentError(self, f"{role!r} is given twice")
+        args.columns = columns | {role: name}
 
 
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(
-            f"needs a whole number of 1 or more; got {text!r}"
-        )
+        raise ArgumentTypeError(f"needs a whole number of 1 or more; got {text!r}")
     return int(text)
 
 
@@ -379,22 +340,16 @@ def _number(text: str) -> float:
     with contextlib.suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    raise argparse.ArgumentTypeError(f"needs a number, such as 0.5; got {text!r}")
+    raise ArgumentTypeError(f"needs a number, such as 0.5; got {text!r}")
 
 
 def _bar(text: str) -> tuple[str, float]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(
-            f"needs NAME=VALUE, such as map=0.5; got {text!r}"
-        )
+        raise ArgumentTypeError(f"needs NAME=VALUE, such as map=0.5; got {text!r}")
     return name.strip(), _number(value)
 
 
 def _image_sizes(text: str) -> tuple[int, int] | Path:
     found = re.fullmatch(r"(\d+)[xX,](\d+)", text)
     return (int(found[1]), int(found[2])) if found else Path(text)
-
-
-def _box_format(text: str) -> str | tuple[str, ...]:
-    return tuple(text.split(",")) if "," in text else text

@@ -2,13 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
-from itertools import cycle
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from skcmc._utils._printing import plain
-from skcmc.plot._base import new_panels, pyplot
+from skcmc.plot._base import pyplot
 
 _SUFFIXES = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
@@ -27,29 +25,9 @@ def check_plot_file(path: Path) -> None:
     pyplot().switch_backend("agg")
 
 
-def draw_verification(results: Mapping[str, Any], kind: str) -> Any:
-    """Overlay the models' curves. Their scores share no scale, so each gets a panel."""
-    from skcmc.plot._verification import VerificationDisplay
-
-    n_panels = len(results) if kind == "scores" else 1
-    axes = new_panels(n_panels, min(n_panels, 3), width=5.4)
-    for ax, (name, result) in zip(cycle(axes), results.items()):
-        if kind == "scores":
-            colors = [{"color": "C0"}, {"color": "C1"}]
-            VerificationDisplay.from_result(
-                result, kind=kind, ax=ax, curve_kwargs=colors
-            )
-            ax.set_title(plain(name), parse_math=False)
-        else:
-            VerificationDisplay.from_result(result, kind=kind, ax=ax, name=name)
-    return axes[0].figure
-
-
-def save_plot(path: Path, draw: Callable[[], Any]) -> None:
-    """Write the figure that `draw` returns beside `path`, then move it into place."""
-    import tempfile
-
-    figure, target = draw(), Path(os.path.realpath(path))
+def save_plot(path: Path, figure: Any) -> None:
+    """Write a figure beside `path`, then move it into place."""
+    target = Path(os.path.realpath(path))
     try:
         with tempfile.TemporaryDirectory(prefix=".skcmc-", dir=target.parent) as folder:
             draft = Path(folder, f"plot{path.suffix.lower()}")

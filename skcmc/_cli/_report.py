@@ -1,16 +1,20 @@
-"""The statistics of all models, as tables or as JSON."""
+"""What both commands say of their models: names, tables or JSON, and failed bars."""
 
 import json
 import math
+import os
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from skcmc._cli._console import Console
 from skcmc._statistics._comparison import Comparison, compare
 from skcmc._statistics._intervals import ConfidenceInterval
-from skcmc._statistics._result import Result, mismatch
+from skcmc._statistics._result import Result, estimate, mismatch
+from skcmc._statistics._table import Family, Statistic, look_up
+from skcmc._utils._messages import warn
 from skcmc._utils._printing import Table, plain
 
 CONFIDENCE_LEVEL = 0.95
@@ -21,12 +25,13 @@ RESAMPLING: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Model:
     """`results` holds, for each statistic that the model has, where to get it.
 
     `sources` say how its files were read, and `notes` how it was evaluated.
-    `classes` are the rows that ``--by-class`` adds to its JSON.
+    `classes` are the rows that ``--by-class`` adds to its JSON. `report` fills in
+    the rest.
     """
 
     name: str
@@ -34,109 +39,70 @@ class Model:
     sources: list[str]
     notes: list[str]
     classes: list[dict[str, Any]] | None = None
-
-
-@dataclass
-class _Column:
-    name: str
-    values: dict[str, float]
-    classes: list[dict[str, Any]] | None
+    values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, ConfidenceInterval] = field(default_factory=dict)
     differences: dict[str, Comparison] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, model: Model) -> "_Column":
-        values = {s: result.summary(s)[s] for s, result in model.results.items()}
-        return cls(model.name, values, model.classes)
+
+def check_output(args: Namespace, families: Sequence[Family]) -> list[Statistic]:
+    """Refuse bad output flags before the work, and return the statistics they name."""
+    names = [*(args.statistic or ()), *gated_statistics(args)]
+    statistics = [look_up(name, families) for name in names]
+    if args.plot:
+        from skcmc._cli._plot_file import check_plot_file
+
+        check_plot_file(args.plot)
+    return statistics
 
 
-class Report:
-    """Computes everything first, so that a failure leaves stdout empty."""
+def report(
+    models: list[Model],
+    args: Namespace,
+    console: Console,
+    draw: Callable[[], Any],
+    details: Sequence[Table] = (),
+) -> None:
+    """Save the figure that `draw` returns, and print the statistics and `details`.
 
-    def __init__(self, models: list[Model], args: Namespace, console: Console) -> None:
-        self._args, self._console = args, console
-        self._statistics = list(
-            dict.fromkeys(args.statistic or (s for m in models for s in m.results))
-        )
-        self._notes = _merged_notes(models)
-        self._columns = [_Column.of(model) for model in models]
-        if args.error_bars:
-            for model, column in zip(models, self._columns, strict=True):
-                with console.step("Finding the intervals of", model.name):
-                    self._add_error_bars(column, model, models[0])
+    Printing comes last, so that a failure leaves stdout empty.
+    """
+    notes = _merged_notes(models)
+    for model in models:
+        model.values = {s: result.summary(s)[s] for s, result in model.results.items()}
+    for model in models if args.error_bars else ():
+        with console.step("Finding the intervals of", model.name):
+            _add_error_bars(model, models[0], notes)
+    if args.plot:
+        from skcmc._cli._plot_file import save_plot
 
-    def show(self, details: Sequence[Table] = ()) -> None:
-        """Print the notes and the statistics, and under a table the `details`."""
-        if self._args.json:
-            for note in self._notes:
-                self._console.note(note)
-            objects = list(map(self._as_json, self._columns))
-            self._console.result(json.dumps(objects, indent=2, allow_nan=False))
+        with console.step("Drawing", str(args.plot)):
+            save_plot(args.plot, draw())
+    names = list(dict.fromkeys(args.statistic or (s for m in models for s in m.values)))
+    if args.json:
+        for note in notes:
+            console.note(note)
+        objects = [_as_json(model, names) for model in models]
+        console.result(json.dumps(objects, indent=2, allow_nan=False))
+    else:
+        rows = [[name, *(_cell(model, name) for model in models)] for name in names]
+        tables = [Table("", [], rows, ["", *(model.name for model in models)])]
+        tables += [_differences(m, models[0]) for m in models if m.differences]
+        texts = (table.text() for table in (*tables, *details))
+        console.result("\n\n".join(["\n".join(map(plain, notes)), *texts]))
+
+
+def _add_error_bars(model: Model, first: Model, notes: list[str]) -> None:
+    for name, result in model.results.items():
+        model.intervals[name] = result.confidence_interval(name, **RESAMPLING)
+        baseline = first.results.get(name)
+        if model is first or baseline is None:
+            continue
+        if difference := mismatch(result, baseline):
+            note = f"{model.name} is not paired with {first.name}: {difference}"
+            if note not in notes:
+                notes.append(note)
         else:
-            tables = [self._table(), *self._difference_tables(), *details]
-            notes = "\n".join(map(plain, self._notes))
-            self._console.result("\n\n".join([notes, *(t.text() for t in tables)]))
-
-    def _add_error_bars(self, column: _Column, model: Model, first: Model) -> None:
-        for statistic, result in model.results.items():
-            column.intervals[statistic] = result.confidence_interval(
-                statistic, **RESAMPLING
-            )
-            baseline = first.results.get(statistic)
-            if model is first or baseline is None:
-                continue
-            if difference := mismatch(result, baseline):
-                note = f"{model.name} is not paired with {first.name}: {difference}"
-                self._notes += [note] * (note not in self._notes)
-            else:
-                column.differences[statistic] = compare(
-                    result, baseline, statistic, **RESAMPLING
-                )
-
-    def _table(self) -> Table:
-        rows = [
-            [statistic, *(_cell(column, statistic) for column in self._columns)]
-            for statistic in self._statistics
-        ]
-        return Table("", [], rows, ["", *(column.name for column in self._columns)])
-
-    def _difference_tables(self) -> list[Table]:
-        return [
-            Table(
-                f"{column.name} minus {self._columns[0].name}, paired",
-                [],
-                [
-                    [
-                        name,
-                        *(f"{end:+.4f}".replace("+nan", "nan") for end in ends),
-                        f"{pvalue:.2g}",
-                    ]
-                    for name, (*ends, pvalue) in column.differences.items()
-                ],
-                ["", "difference", "low", "high", "p"],
-            )
-            for column in self._columns
-            if column.differences
-        ]
-
-    def _as_json(self, column: _Column) -> dict[str, Any]:
-        entry: dict[str, Any] = {"name": column.name}
-        entry |= {name: _or_null(column.values.get(name)) for name in self._statistics}
-        for key, parts in (
-            ("intervals", column.intervals),
-            ("differences", column.differences),
-        ):
-            if parts:
-                entry[key] = {
-                    name: {k: _or_null(v) for k, v in part._asdict().items()}
-                    for name, part in parts.items()
-                }
-        if column.classes is not None:
-            entry["classes"] = [
-                {key: _or_null(value) for key, value in row.items()}
-                for row in column.classes
-            ]
-        return entry
+            model.differences[name] = compare(result, baseline, name, **RESAMPLING)
 
 
 def _merged_notes(models: list[Model]) -> list[str]:
@@ -154,15 +120,93 @@ def _merged_notes(models: list[Model]) -> list[str]:
     ]
 
 
-def _cell(column: _Column, statistic: str) -> str:
-    if statistic not in column.values:
+def _cell(model: Model, statistic: str) -> str:
+    value, interval = model.values.get(statistic), model.intervals.get(statistic)
+    if value is None:
         return "-"
-    cell = f"{column.values[statistic]:.4f}"
-    interval = column.intervals.get(statistic)
-    if interval is None or math.isnan(column.values[statistic]):
-        return cell
-    return f"{cell} [{interval.low:.4f}, {interval.high:.4f}]"
+    if interval is None or math.isnan(value):
+        return f"{value:.4f}"
+    return f"{value:.4f} [{interval.low:.4f}, {interval.high:.4f}]"
 
 
-def _or_null(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _differences(model: Model, first: Model) -> Table:
+    rows = [
+        [name, *(f"{end:+.4f}".replace("+nan", "nan") for end in ends), f"{pvalue:.2g}"]
+        for name, (*ends, pvalue) in model.differences.items()
+    ]
+    title = f"{model.name} minus {first.name}, paired"
+    return Table(title, [], rows, ["", "difference", "low", "high", "p"])
+
+
+def _as_json(model: Model, statistics: list[str]) -> dict[str, Any]:
+    values = {name: model.values.get(name) for name in statistics}
+    entry = {"name": model.name} | _with_nulls(values)
+    for key in "intervals", "differences":
+        if parts := getattr(model, key):
+            entry[key] = {s: _with_nulls(part._asdict()) for s, part in parts.items()}
+    if model.classes is not None:
+        entry["classes"] = list(map(_with_nulls, model.classes))
+    return entry
+
+
+def _with_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in record.items()
+    }
+
+
+def gated_statistics(args: Namespace) -> list[str]:
+    """Name the statistics that have a bar."""
+    return [name for name, _ in (*args.fail_under, *args.fail_over)]
+
+
+def failures(
+    args: Namespace, model: str, results: Mapping[str, Result]
+) -> Iterator[str]:
+    """Say which bars one model fails, given the result of each statistic that it has.
+
+    An undefined value fails, so that a broken run cannot pass.
+    """
+    for side, sign in ("under", 1), ("over", -1):
+        for name, bar in getattr(args, f"fail_{side}"):
+            if name not in results:
+                yield f"{name} of {model} is undefined for a list of pairs"
+                continue
+            statistic = estimate(results[name], name)
+            statistic.check()
+            if statistic.is_rate and bar > 1:
+                warn(
+                    f"{name} is at most 1, but its bar is {bar:g}. "
+                    "Give a share, not a percentage."
+                )
+            value = float(statistic.value)
+            if math.isnan(value):
+                yield f"{name} of {model} is undefined"
+            elif sign * value < sign * bar:
+                yield f"{name} of {model} is {value!r}, {side} the bar of {bar!r}"
+
+
+def model_names(paths: Sequence[Path]) -> list[str]:
+    """Name each model by as little of its path as tells it from the others."""
+    full = [Path(os.path.abspath(path)) for path in paths]
+    choices = {path: _ever_longer_names(path) for path in full}
+    names = []
+    for index, path in enumerate(full):
+        taken = {name for other in choices if other != path for name in choices[other]}
+        name = next((name for name in choices[path] if name not in taken), str(path))
+        n_earlier = full[:index].count(path)
+        names.append(f"{name} ({n_earlier + 1})" if n_earlier else name)
+    return names
+
+
+def _ever_longer_names(path: Path) -> list[str]:
+    # The end of "run_0.5" or of a folder's name is no extension.
+    has_extension = path.suffix[1:].isalpha() and not path.is_dir()
+    lasts = [path.stem, path.name] if has_extension else [path.name]
+    folders = path.parts[1:-1]
+    return [
+        "/".join([*folders[start:], last])
+        for start in range(len(folders), -1, -1)
+        for last in lasts
+    ]

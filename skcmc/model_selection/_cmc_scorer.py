@@ -18,7 +18,7 @@ from skcmc.identification._counting import TIES
 from skcmc.identification._ranking import rank_probes
 from skcmc.identification._results import IdentificationResult
 from skcmc.model_selection._base_scorer import BaseScorer
-from skcmc.model_selection._enrolment import warn_if_not_enrolled
+from skcmc.model_selection._gallery_classifier import warn_if_not_enrolled
 
 RESPONSE_METHODS = ("auto", "decision_function", "predict_proba", "predict_log_proba")
 

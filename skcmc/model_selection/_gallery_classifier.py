@@ -14,11 +14,13 @@ from skcmc._search._fusion import FUSIONS
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._pairwise import Metric, PairwiseDistances, open_distances
 from skcmc._search._sweep import read_blocks, shared_rows
-from skcmc._utils._arrays import Array, slices
+from skcmc._utils._arrays import Array, run_starts, slices
 from skcmc._utils._labels import as_labels, distinct, encode
+from skcmc._utils._messages import warn
 from skcmc._utils._validation import check_option
-from skcmc.model_selection._enrolment import warn_if_not_enrolled
-from skcmc.model_selection._missing_values import fuse_defined
+
+_FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
+_FEW = 0.1
 
 
 class GalleryClassifier(ClassifierMixin, BaseEstimator):
@@ -158,7 +160,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         n_rows = shared_rows(gallery, X.shape[0])
         if distances is not None and self.metric == "nan_euclidean":
             for rows in slices(len(X), n_rows):
-                yield fuse_defined(distances(X[rows]), self._codes, fusion, rows.start)
+                yield _fuse_defined(distances(X[rows]), self._codes, fusion, rows.start)
             return
         # Probes that are nobody's mate have all their scores among the non-mates.
         numbers = np.arange(X.shape[0])
@@ -169,3 +171,49 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             for piece in block.pieces():
                 yield piece.others[:, columns]
             del block  # or its distances would outlast the making of the next
+
+
+def _fuse_defined(distances: Array, codes: Array, fusion: str, first_row: int) -> Array:
+    """Fuse each identity's distances that are not NaN; without any it is at inf."""
+    sizes, by_identity = np.bincount(codes), np.argsort(codes, kind="stable")
+    starts, fused = run_starts(sizes), np.empty((len(distances), len(sizes)))
+    for size in np.unique(sizes):
+        identities = np.flatnonzero(sizes == size)
+        grouped = distances[:, by_identity[starts[identities, None] + np.arange(size)]]
+        grouped[np.isnan(grouped).all(axis=2)] = np.inf
+        fused[:, identities] = _FUSE[fusion](grouped, axis=2)
+    is_lost = np.isinf(fused).all(axis=1)
+    if is_lost.any():
+        raise ValueError(
+            f"Row {first_row + is_lost.argmax()} of X shares no feature with any "
+            "enrolled sample, so it has no distance. Impute its NaN, or remove it."
+        )
+    return fused
+
+
+def warn_if_not_enrolled(codes: Array, n_classes: int) -> None:
+    """Warn if test and training identities hardly meet; code -1 is not enrolled.
+
+    Both sides must be mostly missing from the other. A small training set has few
+    of the test's identities, but the test has most of its own.
+    """
+    enrolled = codes[codes >= 0]
+    if (
+        len(codes) == 1  # leave-one-out, on an identity with one sample
+        or len(enrolled) >= _FEW * len(codes)
+        or len(np.unique(enrolled)) >= _FEW * n_classes
+    ):
+        return
+    if len(enrolled):
+        problem = (
+            f"Only {len(enrolled)} of {len(codes)} test samples are of an enrolled "
+            "identity, so every classifier scores about 0."
+        )
+    else:
+        problem = "No test identity is enrolled, so every classifier scores 0."
+    warn(
+        f"{problem} IdentityKFold, groups of identities and an unshuffled KFold on "
+        "sorted labels split like this. To judge unseen identities, end the model with "
+        "a transformer and pass scoring=EmbeddingScorer(). To judge enrolled ones, "
+        "pass cv=StratifiedKFold()."
+    )
