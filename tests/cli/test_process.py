@@ -1,5 +1,6 @@
 """How the command behaves as a process: help, pipes, encodings and terminals."""
 
+import gc
 import json
 import os
 import shutil
@@ -51,6 +52,19 @@ def test_coco_json_loads_no_other_reader(tmp_path):
     readers = {place.partition(":")[0] for place in _formats.FORMATS.values()}
     assert own & readers == {"_coco"}
     assert own.isdisjoint({"_masks", "_keypoints", "_oriented_boxes"})
+    assert own.isdisjoint({"plot", "_plot_file"})
+
+
+def test_a_caller_keeps_its_garbage_collector(run):
+    before = gc.get_freeze_count()
+    assert run("cmc good.csv").status == 0
+    assert (gc.isenabled(), gc.get_freeze_count()) == (True, before)
+
+
+def test_choices_take_any_letter_case(run):
+    flags = "--format matrix --ties first --unmatched miss --fusion best"
+    typed = "--format Matrix --ties FIRST --unmatched Miss --fusion BEST"
+    assert run(f"cmc good.csv {typed}") == run(f"cmc good.csv {flags}")
 
 
 def test_examples_parse():
