@@ -55,12 +55,8 @@ def macro_curves(matches: Matches) -> tuple[Array, Array, Array, Array]:
     counts = _CountsAtThresholds(matches, thresholds)(once, n_objects[None])
     tp, fp, fn = counts = Counts(*(column[0, n_objects > 0] for column in counts))
     precision = ratio(ratio(tp, tp + fp, 0.0).sum(axis=0), (tp + fp > 0).sum(axis=0))
-    return (
-        thresholds,
-        precision,
-        (tp / (tp + fn)).mean(axis=0),
-        counts.f1().mean(axis=0),
-    )
+    recall = (tp / (tp + fn)).mean(axis=0)
+    return thresholds, precision, recall, counts.f1().mean(axis=0)
 
 
 def _spread_scores(scores: Array, n: int, best: float) -> Array:
@@ -105,9 +101,8 @@ class BestF1(ClassMean):
         """Return each class's F1 in each resample."""
         n_objects = self._n_objects(draws)
         values = np.empty(n_objects.shape)
-        for some in slices(
-            len(draws), _CELLS_AT_A_TIME // math.prod(self._counts.shape)
-        ):
+        step = _CELLS_AT_A_TIME // math.prod(self._counts.shape)
+        for some in slices(len(draws), step):
             f1 = self._counts(draws[some], n_objects[some]).f1()
             best = np.nansum(f1, axis=1).argmax(axis=1)
             values[some] = f1[np.arange(len(best)), :, best]

@@ -1,34 +1,33 @@
-"""The spread and the bias of a statistic, from resampled images."""
+"""The spread and the bias of a mean over classes, from resampled images."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from skcmc._statistics._intervals import Resampling, Spread
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._messages import warn
+from skcmc.detection._rare_classes import doubt_of_mean
+
+if TYPE_CHECKING:
+    from skcmc.detection._class_means import ClassMean
 
 _CELLS_AT_A_TIME = 2**19
 _MOST_SPLITS = 16
+# AP is too high on n images, by about n ** -_BIAS_ORDER. So is recall, where crowded
+# images are the harder ones.
+_BIAS_ORDER = 2 / 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Resamples(Spread):
-    """The statistic on each resample, or NaN.
-
-    Attributes
-    ----------
-    unequal_bias
-        For a difference, how much more one side is too high than the other.
-    doubt
-        Why the error cannot be trusted. It waits here, so that a difference warns once.
-    """
+    """The statistic on each resample, or NaN."""
 
     values: Array
-    unequal_bias: float = 0
-    doubt: str | None = None
+    unequal_bias: float = 0  # in a difference, how much more one side is too high
+    doubt: str | None = None  # a warning, which waits so that a difference gives one
 
     def standard_error(self) -> float:
         """Return the spread of the resamples, which understates it by (n - 1) / n."""
@@ -51,15 +50,36 @@ class Resamples(Spread):
         )
 
 
-def resample(
-    statistic: Callable[[Array], Array],
-    n_images: int,
-    n_classes: int,
-    resampling: Resampling,
-) -> Array:
-    """Apply a statistic to how often each image (column) is drawn in each resample."""
+def spread_of_mean(mean: "ClassMean", resampling: Resampling) -> Resamples:
+    """Resample the images, and halve them to find the bias.
+
+    Leaving out a class that drops out of a resample would shift the mean, so it keeps
+    its own estimate, a. But a class in one image then never varies, and one in two or
+    three too little. So dropping out also serves as a coin, centred on 0, that swings
+    the class by 1 - 2a. That adds about the variance that is missing, for one model
+    and for the difference of two.
+    """
+    objects, has_objects = mean.objects_by_image, ~np.isnan(mean.by_class)
+    n_classes, n_images = objects.shape
+    own, in_images = mean.by_class[has_objects], np.diff(objects.indptr)[has_objects]
+    chance_of_dropping = (1 - in_images / n_images) ** n_images
+
+    def mean_of(draws: Array, swing: Array | float = 0) -> Array:
+        values = mean.resampled_by_class(draws)[:, has_objects]
+        coins = np.isnan(values) - chance_of_dropping
+        return (np.where(np.isnan(values), own, values) + coins * swing).mean(axis=1)
+
     step = _CELLS_AT_A_TIME // max(n_images, 4 * n_classes)
-    return np.concatenate(list(map(statistic, _draw(n_images, step, *resampling))))
+    n_objects = mean.area.curves.n_objects[has_objects]
+    batches = _draw(n_images, step, *resampling)
+    return Resamples(
+        units="images",
+        n_units=len(np.unique(objects.indices)),
+        resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
+        bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_images, resampling),
+        values=np.concatenate([mean_of(draws, 1 - 2 * own) for draws in batches]),
+        doubt=doubt_of_mean(in_images, mean.area.area),
+    )
 
 
 def jackknife_bias(
@@ -84,9 +104,8 @@ def jackknife_bias(
         places = rng.permuted(places, axis=1)
         halves = np.vstack([places < half, places >= n_images - half])
         values.append(statistic(halves.astype(np.intp)))
-    return float(np.concatenate(values).mean() - value) / (
-        (n_images / half) ** order - 1
-    )
+    excess = float(np.concatenate(values).mean() - value)
+    return excess / ((n_images / half) ** order - 1)
 
 
 def _draw(n_images: int, step: int, n_resamples: int, seed: int) -> Iterator[Array]:

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from skcmc._utils._messages import option, warn
-from skcmc.detection._class_checks import other_classes
 from skcmc.detection._matching import Matches
 from skcmc.detection._other_readings import (
     LEAST_SHARE_IF_SIZES_DOUBTED,
     Origins,
     Reading,
     better_reading,
+    other_classes,
 )
 from skcmc.detection._surplus import surplus
-from skcmc.detection._table import BoxColumns, Images
+from skcmc.detection._table import BoxColumns, Images, Origin
 from skcmc.detection._upright_boxes import UprightBoxes, is_inverted, is_padding
 
 _SAMPLED_DETECTIONS = 2000
@@ -22,19 +22,15 @@ _OVERHANG = 0.1  # how far a box that was not clipped may reach beyond its image
 
 
 def warn_of_mistakes(
-    matches: Matches,
-    detections: BoxColumns,
-    origins: Origins,
-    chose_cap: bool,
+    matches: Matches, detections: BoxColumns, origins: Origins, chose_cap: bool
 ) -> None:
     """Warn of everything that the matches show. `detections` are not yet capped."""
-    images = matches.images
     misfit = _explain_misfit(matches, origins)
     for message in (
         *_unfit_rules(matches, origins, len(detections), chose_cap),
-        *surplus(matches, detections, images, origins),
+        *surplus(matches, detections, origins),
         _areas_of_nothing(matches),
-        misfit or _inverted(detections, images, origins),
+        misfit or _inverted(detections, matches.images, origins.detections),
     ):
         if message:
             warn(message)
@@ -84,7 +80,7 @@ def _areas_of_nothing(matches: Matches) -> str | None:
     if limits is None or matches.images.are_normalized:
         return None
     rows = np.flatnonzero(truth.areas <= 1)
-    boxes = UprightBoxes.from_format(truth.shapes.take(rows).corners, "xyxy")
+    boxes = UprightBoxes.from_format(truth.shapes.take(rows).corners)
     is_large = boxes.areas > max(limits[0], 4)
     rows, box_areas = rows[is_large], boxes.areas[is_large]
     if len(rows) <= len(truth) / 100:
@@ -99,10 +95,9 @@ def _areas_of_nothing(matches: Matches) -> str | None:
     )
 
 
-def _inverted(detections: BoxColumns, images: Images, origins: Origins) -> str | None:
-    if origins.detections.is_tidy or origins.detections.is_misfit_explained:
-        return None
-    if detections.shapes.iou_type != "bbox":
+def _inverted(detections: BoxColumns, images: Images, origin: Origin) -> str | None:
+    is_known = origin.is_tidy or origin.is_misfit_explained
+    if is_known or detections.shapes.iou_type != "bbox":
         return None
     corners = detections.shapes.corners
     rows = np.flatnonzero(is_inverted(corners))
@@ -114,7 +109,7 @@ def _inverted(detections: BoxColumns, images: Images, origins: Origins) -> str |
         f"{len(rows)} of {len(detections)} detections are inverted (a negative width "
         f"or height), the first in {images.name(detections.images[rows[0]])}. They "
         "overlap nothing. If there are many, check "
-        + (option("box_format") if origins.detections.takes_box_format else cause)
+        + (option("box_format") if origin.takes_box_format else cause)
         + "."
     )
 
@@ -123,9 +118,7 @@ def _explain_misfit(matches: Matches, origins: Origins) -> str | None:
     """Give the one likeliest reason, other than a poor model, for missed objects."""
     both = Reading(matches.truth, matches.ranking.detections)
     n_objects = matches.n_objects[0].sum()
-    if origins.detections.is_misfit_explained or not (
-        n_objects and len(both.detections)
-    ):
+    if origins.detections.is_misfit_explained or not n_objects or not both.detections:
         return None
     outside = _outside_given_sizes(matches, origins)
     if 2 * np.count_nonzero(matches.assignment.objects >= 0) < n_objects:
@@ -138,9 +131,8 @@ def _explain_misfit(matches: Matches, origins: Origins) -> str | None:
 def _outside_given_sizes(matches: Matches, origins: Origins) -> str | None:
     """Notice pixels beyond the size by which the truth's fractions were scaled."""
     sizes, detections = matches.images.sizes, matches.ranking.detections
-    if not (sizes and origins.truth.has_given_sizes):
-        return None
-    if origins.detections.has_given_sizes:
+    is_scaled = origins.truth.has_given_sizes and not origins.detections.has_given_sizes
+    if not (sizes and is_scaled):
         return None
     step = len(detections) // _SAMPLED_DETECTIONS + 1
     sample = detections.take(np.arange(0, len(detections), step))
@@ -159,14 +151,12 @@ def _outside_given_sizes(matches: Matches, origins: Origins) -> str | None:
     if 2 * np.count_nonzero(is_concerned[found]) >= np.count_nonzero(is_concerned):
         return None
     first = beyond[0]
+    (right, bottom), (width, height) = sample.shapes.corners[first, 2:], sides[first]
     return (
         f"{len(beyond) / len(sample):.0%} of the detections lie outside their image, "
-        "such as one that reaches ({:g}, {:g}) ".format(
-            *sample.shapes.corners[first, 2:]
-        )
-        + f"in {matches.images.name(sample.images[first])}, whose size is given as "
-        + "{:g} x {:g}. ".format(*sides[first])
-        + "Pass each image's own width and height as "
+        f"such as one that reaches ({right:g}, {bottom:g}) in "
+        f"{matches.images.name(sample.images[first])}, whose size is given as "
+        f"{width:g} x {height:g}. Pass each image's own width and height as "
         + option("image_sizes")
         + "."
     )

@@ -2,25 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skcmc._statistics._intervals import Estimate, Resampling
-from skcmc._utils._arrays import Array, ratio, running_total, slices
-from skcmc.detection._bootstrap import Resamples, jackknife_bias, resample
+from skcmc._statistics._intervals import Estimate, Resampling, Spread
+from skcmc._utils._arrays import Array, ratio, running_total, runs, slices
 from skcmc.detection._curves import AreaRange, mean_of_defined
-from skcmc.detection._rare_classes import doubt_of_mean
+from skcmc.detection._matching import FALSE_POSITIVE, TRUE_POSITIVE
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _RESAMPLES_AT_A_TIME = 16
 _POINTS_AT_A_TIME = 2**14
-# AP is too high on n images, by about n ** -_BIAS_ORDER. So is recall, where crowded
-# images are the harder ones.
-_BIAS_ORDER = 2 / 3
+_FALSE_POSITIVES_PER_IMAGE = np.logspace(-2, 0, 9)
+_LOWEST_MISS_RATE = 1e-10
 
 
 class ClassMean(Estimate):
@@ -29,60 +28,26 @@ class ClassMean(Estimate):
     `draws` is how often each image (column) is drawn in each resample (row).
     """
 
-    lower_is_better = False
-
     def __init__(self, area: AreaRange, by_class: Array) -> None:
         self.area, self.by_class = area, by_class
         self.value = mean_of_defined(by_class)
 
-    def spread(self, resampling: Resampling) -> Resamples:
-        """Resample the images, and halve them to find the bias."""
-        objects, has_objects = self._objects_by_image, ~np.isnan(self.by_class)
-        n_classes, n_images = objects.shape
-        n_objects = self.area.curves.n_objects[has_objects]
-        bias = jackknife_bias(
-            self._mean_of_some, self.value, _BIAS_ORDER, n_images, resampling
-        )
-        return Resamples(
-            units="images",
-            n_units=len(np.unique(objects.indices)),
-            resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
-            bias=bias,
-            optimism=max(-bias, 0) * self.lower_is_better,
-            values=resample(self._resampled_mean, n_images, n_classes, resampling),
-            doubt=doubt_of_mean(np.diff(objects.indptr)[has_objects], self.area.area),
-        )
+    def spread(self, resampling: Resampling) -> Spread:
+        """Resample the images."""
+        from skcmc.detection._bootstrap import spread_of_mean
+
+        return spread_of_mean(self, resampling)
 
     @abstractmethod
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's value in each resample; NaN if it drops out."""
 
-    def _resampled_mean(self, draws: Array) -> Array:
-        """Return the mean over classes in each resample, with the right spread.
-
-        Leaving out a class that drops out would shift the mean, so it keeps its own
-        estimate, a. But a class in one image then never varies, and one in two or
-        three too little. So dropping out also serves as a coin, centred on 0, that
-        swings the class by 1 - 2a. That adds about the variance that is missing,
-        for one model and for the difference of two.
-        """
-        values, own = self.resampled_by_class(draws), self.by_class
-        n_images = len(self.area.matches.images)
-        share_of_images = np.diff(self._objects_by_image.indptr) / n_images
-        coins = np.isnan(values) - (1 - share_of_images) ** n_images
-        values = np.where(np.isnan(values), own, values) + coins * (1 - 2 * own)
-        return values[:, ~np.isnan(own)].mean(axis=1)
-
-    def _mean_of_some(self, draws: Array) -> Array:
-        """Return the mean on some images; a class that drops out keeps its value."""
-        values, own = self.resampled_by_class(draws), self.by_class
-        return np.where(np.isnan(values), own, values)[:, ~np.isnan(own)].mean(axis=1)
-
     def _n_objects(self, draws: Array) -> Array:
-        return (self._objects_by_image @ draws.T).T
+        return (self.objects_by_image @ draws.T).T
 
     @cached_property
-    def _objects_by_image(self) -> "csr_array":
+    def objects_by_image(self) -> "csr_array":
+        """The objects of each class (row) in each image."""
         matches = self.area.matches
         rows = np.flatnonzero(matches.is_counted[self.area.area])
         classes, images = matches.truth.classes[rows], matches.truth.images[rows]
@@ -109,10 +74,8 @@ class MeanRecall(ClassMean):
     @cached_property
     def _hits_by_image(self) -> "csr_array":
         ranking, ranks = self.area.matches.ranking, self.area.ranks
-        shape = self._objects_by_image.shape
-        return by_image(
-            ranking.classes[ranks], ranking.images[ranks], shape, self.shares
-        )
+        classes, images = ranking.classes[ranks], ranking.images[ranks]
+        return by_image(classes, images, self.objects_by_image.shape, self.shares)
 
 
 class MeanAP(ClassMean):
@@ -172,6 +135,46 @@ class MeanAP(ClassMean):
             shape=(len(cuts), len(area.matches.images)),
         )
         return stretches, cuts.searchsorted(starts), cuts.searchsorted(ends)
+
+
+class LogAverageMissRate(ClassMean):
+    """The geometric mean of the miss rate at nine rates (Dollár et al. 2012).
+
+    A threshold that allows k false positives keeps what outscores the next one.
+    """
+
+    def __init__(self, area: AreaRange) -> None:
+        ranking, verdicts = area.matches.ranking, area.matches.verdicts
+        hits = np.flatnonzero(verdicts == TRUE_POSITIVE)
+        false = np.flatnonzero(verdicts == FALSE_POSITIVE)
+        self._hit_images = ranking.images[hits]
+        self._false_images = ranking.images[false]
+        self._hit_bounds = hits.searchsorted(ranking.class_bounds)[:, None]
+        self._false_bounds = false.searchsorted(ranking.class_bounds)[:, None]
+        first_of_ties = np.repeat(*runs(ranking.classes, ranking.scores))
+        self._hits_ahead = np.append(hits.searchsorted(first_of_ties[false]), len(hits))
+        once = np.ones(len(area.matches.images), dtype=np.intp)
+        super().__init__(area, self._of_images(once, area.curves.n_objects))
+
+    def spread(self, resampling: Resampling) -> Spread:
+        """Resample the images. On few of them, a miss rate comes out too low."""
+        spread = super().spread(resampling)
+        return replace(spread, optimism=max(-spread.bias, 0))
+
+    def resampled_by_class(self, draws: Array) -> Array:
+        """Return each class's value in each resample."""
+        return np.array(list(map(self._of_images, draws, self._n_objects(draws))))
+
+    def _of_images(self, drawn: Array, n_objects: Array) -> Array:
+        """Return each class's value, given how often each image is drawn."""
+        n_hits = running_total(drawn.take(self._hit_images))
+        n_false = running_total(drawn.take(self._false_images))
+        allowed = np.floor(_FALSE_POSITIVES_PER_IMAGE * drawn.sum() + 1e-9)
+        limits = n_false[self._false_bounds[:-1]] + allowed.astype(np.intp)
+        one_too_many = n_false.searchsorted(limits, "right") - 1
+        ends = np.minimum(self._hits_ahead[one_too_many], self._hit_bounds[1:])
+        recall = ratio(n_hits[ends] - n_hits[self._hit_bounds[:-1]], n_objects[:, None])
+        return np.exp(np.log(np.maximum(1 - recall, _LOWEST_MISS_RATE)).mean(axis=1))
 
 
 def by_image(

@@ -1,8 +1,8 @@
 """AP and recall of every class, from the few detections that match something."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,41 +18,35 @@ from skcmc.detection._matching import Matches, is_set
 from skcmc.detection._protocol import RECALL_GRIDS
 
 
-@dataclass(frozen=True)
-class Curves:
+class Curves(NamedTuple):
     """Precision-recall curves, class after class, at several IoU thresholds.
 
     A *point* is a detection, by falling score. One that is a false positive at every
     threshold needs no point: it only adds to the `skipped` of those after it.
-
-    Attributes
-    ----------
-    hits, counted
-        One bit per threshold, in words of shape (n_words, n_points): whether the
-        detection is a hit, and whether it is either a hit or a false positive.
-    skipped
-        The false positives of its class that have no point and are not ranked after it.
-    bounds
-        The first point of each class, and the end.
-    tie_ends
-        If ties are grouped, the point after the last one with the same score.
-    n_objects
-        The objects of each class.
     """
 
-    hits: Array
-    counted: Array
-    skipped: Array
-    bounds: Array
-    tie_ends: Array | None
-    n_objects: Array
+    hits: Array  # one bit per threshold, in words of shape (n_words, n_points)
+    counted: Array  # likewise, whether it is either a hit or a false positive
+    skipped: Array  # its class's false positives without a point, not ranked after it
+    bounds: Array  # the first point of each class, and the end
+    tie_ends: Array | None  # if ties are grouped, the point after the last of its score
+    n_objects: Array  # of each class
 
     def average_precision(
         self, thresholds: Iterable[int], interpolation: str | Sequence[float]
     ) -> Array:
-        """Return the AP at each threshold (row) of each class."""
-        interpolate = _Interpolator(interpolation, self.n_objects)
-        return np.array([interpolate(*self._precision_at_hits(t)) for t in thresholds])
+        """Return the AP at each threshold (row) of each class; NaN without objects."""
+        hits_needed = _hits_needed(interpolation, self.n_objects)
+        totals = []
+        for threshold in thresholds:
+            # Between hits, precision only falls.
+            precision, n_hits = self._precision_at_hits(threshold)
+            if interpolation != "none":
+                precision = _envelope(precision, n_hits)
+            totals.append(_sum_precision(precision, n_hits, hits_needed))
+        if hits_needed is None:
+            return ratio(np.array(totals), self.n_objects)
+        return ratio(np.array(totals), hits_needed.shape[1] * (self.n_objects > 0))
 
     def share_hit(self, thresholds: Array) -> Array:
         """Return the share of the thresholds at which each point is a hit."""
@@ -63,9 +57,8 @@ class Curves:
 
     def recall(self, shares: Array) -> Array:
         """Return each class's recall, given each point's share of a hit."""
-        return ratio(
-            reduce_runs(np.add, shares, np.diff(self.bounds), 0), self.n_objects
-        )
+        n_hits = reduce_runs(np.add, shares, np.diff(self.bounds), 0)
+        return ratio(n_hits, self.n_objects)
 
     def repeat(self, repeats: Array, skipped: Array, n_objects: Array) -> "Curves":
         """Return the curves with each point repeated, and with other totals.
@@ -96,10 +89,8 @@ class Curves:
             hit_index = np.arange(len(hits))
         else:
             ends = self.tie_ends.take(hits)
-            hit_index, counted_index = (
-                hits.searchsorted(ends) - 1,
-                counted.searchsorted(ends) - 1,
-            )
+            hit_index = hits.searchsorted(ends) - 1
+            counted_index = counted.searchsorted(ends) - 1
         hit_bounds = hits.searchsorted(self.bounds)
         n_hits = hit_bounds[1:] - hit_bounds[:-1]
         hit_index -= (hit_bounds[:-1] - 1).repeat(n_hits)
@@ -109,17 +100,12 @@ class Curves:
 
 
 class AreaRange:
-    """The matches of one area range, cut down to its `curves`.
+    """The matches of one area range, cut down to its `curves`."""
 
-    Attributes
-    ----------
-    ranks
-        The rank of each point of the curves.
-    is_skipped
-        By rank, the false positives that have no point.
-    starts, ends
-        For each point, the ranks between which those count against it.
-    """
+    ranks: Array  # of the points
+    is_skipped: Array  # by rank, the false positives that have no point
+    starts: Array  # for each point, the ranks between which those count against it
+    ends: Array
 
     def __init__(self, matches: Matches, area: int) -> None:
         self.matches, self.area = matches, area
@@ -181,37 +167,20 @@ def tie_ends(classes: Array, scores: Array) -> Array:
     return np.repeat(starts + sizes, sizes)
 
 
-class _Interpolator:
-    """Turns the precision at the hits of every class into the AP of each.
-
-    Between hits, precision only falls.
-    """
-
-    def __init__(self, interpolation: str | Sequence[float], n_objects: Array) -> None:
-        self.n_objects = n_objects
-        self.takes_envelope = interpolation != "none"
-        self.hits_needed = None
-        if not isinstance(interpolation, str):
-            self.hits_needed = _hits_needed(np.asarray(interpolation), n_objects)
-        elif interpolation in RECALL_GRIDS:
-            self.hits_needed = _hits_needed(RECALL_GRIDS[interpolation], n_objects)
-
-    def __call__(self, precision: Array, n_hits: Array) -> Array:
-        """Return each class's AP, or NaN without objects; hits come class by class."""
-        if self.takes_envelope:
-            precision = _envelope(precision, n_hits)
-        if self.hits_needed is None:
-            return ratio(reduce_runs(np.add, precision, n_hits, 0), self.n_objects)
-        if not len(precision):
-            return ratio(0, self.n_objects)
-        rows = self.hits_needed + (run_starts(n_hits) - 1)[:, None]
-        is_reached = self.hits_needed <= n_hits[:, None]
-        totals = (precision.take(rows, mode="clip") * is_reached).sum(axis=1)
-        return np.where(self.n_objects > 0, totals / rows.shape[1], np.nan)
+def _sum_precision(precision: Array, n_hits: Array, hits_needed: Array | None) -> Array:
+    """Sum each class's precision at the hits that are needed, or else at all."""
+    if hits_needed is None or not len(precision):
+        return reduce_runs(np.add, precision, n_hits, 0)
+    rows = hits_needed + (run_starts(n_hits) - 1)[:, None]
+    is_reached = hits_needed <= n_hits[:, None]
+    return (precision.take(rows, mode="clip") * is_reached).sum(axis=1)
 
 
-def _hits_needed(recalls: Array, n_objects: Array) -> Array:
-    """Return the fewest hits of each class (row) that reach each recall."""
+def _hits_needed(grid: str | Sequence[float], n_objects: Array) -> Array | None:
+    """Return the fewest hits of each class (row) that reach each recall, if any."""
+    recalls = RECALL_GRIDS.get(grid) if isinstance(grid, str) else np.asarray(grid)
+    if recalls is None:
+        return None
     n = np.maximum(n_objects, 1)[:, None]
     needed = np.ceil(recalls * n)
     # The reference tools compare the rounded quotient, so this must too.

@@ -99,12 +99,10 @@ def break_down(matches: Matches) -> ErrorBreakdown:
     is_missed = matches.is_missed(matches.verdicts == TRUE_POSITIVE)
     rescuers = _rescuers(matches.ranking.detections.scores, targets, is_missed)
     is_missed[targets[rescuers]] = False
-    missed = np.bincount(
-        matches.truth.classes[is_missed], minlength=len(matches.labels)
-    )
 
     classes, n_objects = matches.ranking.detections.classes, matches.n_objects[0]
-    before = _mean_average_precision(matches, classes, verdicts, n_objects)
+    missed = np.bincount(matches.truth.classes[is_missed], minlength=len(n_objects))
+    before = _mean_ap(matches, classes, verdicts, n_objects)
     counts, after = [], []
     for kind in range(_MISSED):
         fixed, relabelled = np.where(kinds == kind, IGNORED, verdicts), classes.copy()
@@ -112,12 +110,10 @@ def break_down(matches: Matches) -> ErrorBreakdown:
         fixed[rescued] = TRUE_POSITIVE
         relabelled[rescued] = matches.truth.classes[targets[rescued]]
         counts.append(int(np.count_nonzero(kinds == kind)))
-        after.append(_mean_average_precision(matches, relabelled, fixed, n_objects))
+        after.append(_mean_ap(matches, relabelled, fixed, n_objects))
     counts.append(int(missed.sum()))
     left = n_objects - missed
-    after.append(
-        _mean_average_precision(matches, classes, verdicts, left) if left.any() else 1.0
-    )
+    after.append(_mean_ap(matches, classes, verdicts, left) if left.any() else 1.0)
     return ErrorBreakdown(
         dict(zip(KINDS, counts, strict=True)),
         {kind: value - before for kind, value in zip(KINDS, after, strict=True)},
@@ -138,14 +134,14 @@ def classify(matches: Matches, false_rows: Array) -> tuple[Array, Array, Array]:
     kinds[false_rows], ious = _BACKGROUND, np.full(len(detections), np.nan)
     for near in _near_objects(matches, false_rows, min(_BACKGROUND_IOU, passing)):
         is_own = detections.classes[near.detections] == truth.classes[near.objects]
-        own, other = (near.take(np.flatnonzero(s)).best() for s in (is_own, ~is_own))
+        own, other = near.where(is_own).best(), near.where(~is_own).best()
         for kind, pairs, fits in (  # a later kind overrides an earlier one
             (_BOTH, other, other.ious > _BACKGROUND_IOU),
             (_DUPLICATE, own, own.ious >= passing),
             (_CLASS, other, other.ious >= passing),
             (_LOCALISATION, own, own.ious < passing),
         ):
-            rows, objects, overlaps = pairs.take(np.flatnonzero(fits))
+            rows, objects, overlaps = pairs.where(fits)
             kinds[rows], targets[rows], ious[rows] = kind, objects, overlaps
     return kinds, targets, ious
 
@@ -176,7 +172,7 @@ def _rescuers(scores: Array, targets: Array, is_missed: Array) -> Array:
     return rows[begins_run(targets[rows])]
 
 
-def _mean_average_precision(
+def _mean_ap(
     matches: Matches, classes: Array, verdicts: Array, n_objects: Array
 ) -> float:
     """Return the mAP of the detections with these classes and verdicts, by row."""
@@ -190,6 +186,5 @@ def _mean_average_precision(
         tie_ends=tie_ends(classes[order], scores) if matches.groups_ties else None,
         n_objects=n_objects,
     )
-    return mean_of_defined(
-        curves.average_precision([0], matches.rules.protocol.interpolation)
-    )
+    interpolation = matches.rules.protocol.interpolation
+    return mean_of_defined(curves.average_precision([0], interpolation))

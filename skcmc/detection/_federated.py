@@ -26,9 +26,7 @@ def top_of_images(
     order = descending_within(detections.images, detections.scores)
     places[order] = positions_in_runs(np.bincount(detections.images))
     detections = replace(detections, places=places)
-    if cap is None or places.max(initial=0) < cap:
-        return detections
-    return detections.take(np.flatnonzero(places < cap))
+    return detections if cap is None else detections.where(places < cap)
 
 
 def verified(
@@ -52,26 +50,24 @@ def verified(
             + option("protocol", "coco")
             + "."
         )
-    truth = truth.take(np.flatnonzero(truth.areas > 0))
-    absent = _listed_groups("neg_labels", images.neg_labels, labels)
+    truth = truth.where(truth.areas > 0)
+    absent = _listed_groups("neg_labels", images, labels)
     checked = np.concatenate([truth.groups(len(labels)), absent])
     is_checked = np.isin(detections.groups(len(labels)), checked)
-    has_area = detections.shapes.areas > 0
-    detections = detections.take(np.flatnonzero(is_checked & has_area))
-    partly = _listed_groups(
-        "not_exhaustive_labels", images.not_exhaustive_labels or [], labels
-    )
+    detections = detections.where(is_checked & (detections.shapes.areas > 0))
+    partly = _listed_groups("not_exhaustive_labels", images, labels)
     is_excused = np.isin(detections.groups(len(labels)), partly)
     return truth, replace(detections, is_excused=is_excused)
 
 
-def _listed_groups(key: str, lists: list[list[Any]], labels: Array) -> Array:
+def _listed_groups(key: str, images: Images, labels: Array) -> Array:
     """Number each listed pair of an image and a class, as `BoxColumns.groups` does."""
+    lists = getattr(images, key) or []
     listed = as_labels(f"y_true's {key!r}", list(chain.from_iterable(lists)))
     check_comparable(f"y_true's {key!r}", listed, "its 'labels'", labels)
     classes = encode(listed, labels)
-    images = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    return (images * len(labels) + classes)[classes >= 0]
+    owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return (owners * len(labels) + classes)[classes >= 0]
 
 
 def frequencies_of(given: Any, labels: Array, has_objects: Array) -> Array | None:

@@ -22,7 +22,10 @@ GEOMETRIES = {
     "keypoints": "_keypoints:Keypoints",
     "obb": "_oriented_boxes:OrientedBoxes",
 }
+_BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "xyxy_inclusive", "xywh_inclusive")
 BoxFormat = str | tuple[str, str]
+# A number for each detection and each object. The two of a pair have the same.
+Groups = tuple[Array, Array]
 
 
 class Overlaps(NamedTuple):
@@ -44,7 +47,7 @@ class Overlaps(NamedTuple):
         parts = [cls(none, none, np.zeros(0))]
         for detections, objects in candidates:
             pairs = cls(detections, objects, measure(detections, objects))
-            parts.append(pairs.take(np.flatnonzero(pairs.ious >= min_iou)))
+            parts.append(pairs.where(pairs.ious >= min_iou))
         pairs = cls(*map(np.concatenate, zip(*parts, strict=True)))
         if (np.diff(pairs.objects) < 0).any():
             return pairs.take(np.argsort(pairs.objects, kind="stable"))
@@ -54,39 +57,26 @@ class Overlaps(NamedTuple):
         """Return some pairs."""
         return Overlaps(*(column.take(pairs) for column in self))
 
+    def where(self, is_kept: Array) -> "Overlaps":
+        """Return the pairs that are flagged."""
+        return self.take(np.flatnonzero(is_kept))
+
     def best(self) -> "Overlaps":
         """Return each detection's first pair, of pairs that are grouped best first."""
-        return self.take(np.flatnonzero(begins_run(self.detections)))
+        return self.where(begins_run(self.detections))
 
 
 class Shapes:
-    """Many shapes of one geometry. A subclass is a dataclass of arrays.
-
-    Attributes
-    ----------
-    iou_type, key, box_formats
-        The geometry's name, its key in an image's dict, and the layouts that it takes.
-    corners
-        The upright box around each shape, as continuous xyxy.
-    areas
-        The area by which each is small, medium or large, unless the truth states one.
-    is_blank
-        The objects that need not be found, since nothing of them is labelled.
-    remark
-        What a printed result must say of how the objects were read.
-    """
+    """Many shapes of one geometry. A subclass is a dataclass of arrays."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     iou_type: ClassVar[str]
-    key: ClassVar[str] = "boxes"
-    box_formats: ClassVar[tuple[str, ...]] = (
-        *("xyxy", "xywh", "cxcywh"),
-        *("xyxy_inclusive", "xywh_inclusive"),
-    )
-    corners: Array
-    areas: Array
-    is_blank: Any = np.False_
-    remark: str | None = None
+    key: ClassVar[str] = "boxes"  # in an image's dict
+    box_formats: ClassVar[tuple[str, ...]] = _BOX_FORMATS
+    corners: Array  # of the upright box around each shape, as continuous xyxy
+    areas: Array  # by which each is small, medium or large, unless the truth states one
+    is_blank: Any = np.False_  # objects that need not be found, as nothing is labelled
+    remark: str | None = None  # what a printed result must say of how they were read
 
     @staticmethod
     def convert(name: str, entry: Any) -> Sized:
@@ -108,15 +98,10 @@ class Shapes:
         raise NotImplementedError
 
     def overlaps(
-        self,
-        objects: Self,
-        groups: tuple[Array, Array],
-        min_iou: float,
-        crowds: Array | None,
+        self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`.
 
-        `groups` numbers the detections and the objects, and a pair is of one group.
         Pairs come in the objects' order. The overlap with an object that is flagged
         in `crowds` is measured against the detection's area alone.
         """
@@ -132,11 +117,9 @@ class Shapes:
 
     def take(self, rows: Array) -> Self:
         """Return some shapes."""
-        arrays = Shapes.state(self).items()
-        return replace(
-            self,
-            **{k: v.take(rows, axis=0) for k, v in arrays if isinstance(v, np.ndarray)},
-        )
+        state = Shapes.state(self).items()
+        taken = {k: v.take(rows, axis=0) for k, v in state if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
@@ -149,12 +132,13 @@ class Shapes:
 
 
 def over_union(
-    shared: Array, detected: Array, true: Array, is_crowd: Array | None
+    shared: Array, areas: tuple[Array, Array], objects: Array, crowds: Array | None
 ) -> Array:
     """Return the IoU of pairs from their areas; for a crowd, the detection's share."""
+    detected, true = areas
     unions = detected + true - shared
-    if is_crowd is not None:
-        unions = np.where(is_crowd, detected, unions)
+    if crowds is not None:
+        unions = np.where(crowds.take(objects), detected, unions)
     return ratio(shared, unions, 0.0)
 
 

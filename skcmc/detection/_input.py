@@ -54,8 +54,7 @@ def as_table(
     items = as_items(name, images, geometry.key, scored)
     reader = ItemReader(name, items, geometry.key, geometry.convert)
     keys: set[str] = set().union(*items)
-    is_converted = "box_area" in keys
-    if is_converted:
+    if is_converted := "box_area" in keys:
         _check_converted(name, box_format)
     shapes = geometry.read(reader, box_format, is_truth=not scored)
     labels, classes = reader.labels()
@@ -73,20 +72,15 @@ def as_table(
             is_crowd=reader.flags("iscrowd"),
             is_difficult=reader.flags("difficult"),
         )
-    ids = [_as_id(item.get("image_id")) for item in items]
-    are_normalized = any(item.get("normalized", False) for item in items)
+    other_shapes = tuple(v for k, v in _OTHER_SHAPES.items() if k in keys)
     origin = Origin(
         layout=None if is_converted else box_format,
-        other_shapes=tuple(
-            v
-            for k, v in _OTHER_SHAPES.items()
-            if scored and iou_type == "bbox" and k in keys
-        ),
+        other_shapes=other_shapes if scored and iou_type == "bbox" else (),
         is_federated=not _FEDERATED.isdisjoint(keys),
     )
     listed = Images(
-        ids,
-        are_normalized=are_normalized,
+        [_as_id(item.get("image_id")) for item in items],
+        are_normalized=any(item.get("normalized", False) for item in items),
         neg_labels=reader.label_lists("neg_labels"),
         not_exhaustive_labels=reader.label_lists("not_exhaustive_labels"),
     )

@@ -16,11 +16,7 @@ class ItemReader:
     """Returns columns with one row per box, from the converted `entries` of a key."""
 
     def __init__(
-        self,
-        name: str,
-        items: list[Item],
-        key: str,
-        convert: Callable[[str, Any], Sized],
+        self, name: str, items: list[Item], key: str, convert: Callable[..., Sized]
     ) -> None:
         self.name, self.items, self.key = name, items, key
         self.entries: list[Any] = [
@@ -76,13 +72,9 @@ class ItemReader:
         """Return the classes that each image lists, if any image has the key."""
         if not any(key in item for item in self.items):
             return None
-        lists = (item.get(key, []) for item in self.items)
-        return [
-            as_labels(
-                f"{self.name}[{i}][{key!r}]", list(v) if type(v) is set else v
-            ).tolist()
-            for i, v in enumerate(lists)
-        ]
+        given = (item.get(key, []) for item in self.items)
+        lists = enumerate(list(v) if type(v) is set else v for v in given)
+        return [as_labels(f"{self.name}[{i}][{key!r}]", v).tolist() for i, v in lists]
 
     def numbers(self, key: str, defaults: Array) -> Array:
         """Return each box's stated number, or else its default."""
@@ -97,7 +89,7 @@ class ItemReader:
     def exact_areas(self, box_areas: Array) -> Array:
         """Use the areas that a reader noted, unless the boxes were changed since."""
         noted = {
-            image: item["box_area"]
+            image: as_numbers(f"{self.name}[{image}]['box_area']", item["box_area"])
             for image, item in enumerate(self.items)
             if "box_area" in item and np.shape(item["box_area"]) == (self.sizes[image],)
         }

@@ -9,7 +9,7 @@ import numpy as np
 from skcmc._utils._arrays import Array, count_in_rows
 from skcmc._utils._messages import option
 from skcmc._utils._validation import as_numbers
-from skcmc.detection._geometry import Overlaps, Shapes
+from skcmc.detection._geometry import Groups, Overlaps, Shapes
 from skcmc.detection._items import ItemReader
 from skcmc.detection._nearby import touching_pairs
 from skcmc.detection._upright_boxes import UprightBoxes
@@ -25,30 +25,18 @@ _POINTS_AT_A_TIME = 2**15
 
 @dataclass(frozen=True)
 class Keypoints(Shapes):
-    """Poses with the same k points each.
-
-    Attributes
-    ----------
-    x, y, is_labelled
-        Of shape (n, k). Every point of a detection counts as labelled.
-    extents, corners
-        The box around each pose's labelled points, and its own box if it has one.
-    areas
-        Each pose's scale: an object's stated area, or that of a detection's `corners`.
-    is_blank
-        The objects whose "num_keypoints" is 0; by default, those without a point.
-    """
+    """Poses with the same k points each."""
 
     iou_type = "keypoints"
     key = "keypoints"
 
-    x: Array
+    x: Array  # of shape (n, k), as are the next two
     y: Array
-    is_labelled: Array
-    extents: Array
-    corners: Array
-    areas: Array
-    is_blank: Array
+    is_labelled: Array  # as every point of a detection is
+    extents: Array  # the box around the labelled points
+    corners: Array  # the pose's own box, or else its extents
+    areas: Array  # its scale: an object's stated area, or that of a detection's box
+    is_blank: Array  # its "num_keypoints" is 0; by default, it has no labelled point
     remark: str | None = None
     sigmas: tuple[float, ...] = ()
 
@@ -98,13 +86,11 @@ class Keypoints(Shapes):
         """Read the points, with the boxes and areas that come with them."""
         points = _joined(reader)
         boxes = UprightBoxes.read_optional(reader, box_format, is_truth)
-        fix = (
-            "They must be finite. Give a point that is not labelled a visibility of 0."
-        )
         if not np.isfinite(points).all():
             is_wrong: Any = ~np.isfinite(points[..., :2]).all(axis=2)
             if is_truth:
                 is_wrong = is_wrong & _is_labelled(points) | np.isnan(points[..., -1])
+            fix = "They must be finite. Give an unlabelled point a visibility of 0."
             reader.refuse(is_wrong.any(axis=1), points, "keypoints", fix)
         if not is_truth:
             return cls.of_detections(points, boxes)
@@ -142,11 +128,7 @@ class Keypoints(Shapes):
         return replace(self, sigmas=chosen)
 
     def overlaps(
-        self,
-        objects: Self,
-        groups: tuple[Array, Array],
-        min_iou: float,
-        crowds: Array | None,
+        self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
         """Pair these detections with the objects whose OKS with them is `min_iou`."""
         if not (len(self.x) and len(objects.x)):
@@ -159,10 +141,8 @@ class Keypoints(Shapes):
 
         def similarity(own: Array, other: Array) -> Array:
             x, y = self.x.take(own, axis=0), self.y.take(own, axis=0)
-            dx, dy = (
-                x - objects.x.take(other, axis=0),
-                y - objects.y.take(other, axis=0),
-            )
+            dx = x - objects.x.take(other, axis=0)
+            dy = y - objects.y.take(other, axis=0)
             counts = objects.is_labelled.take(other, axis=0)
             if (blank := np.flatnonzero(objects._has_no_points[other])).size:
                 left, top, right, bottom = regions[other[blank]].T[..., None]
@@ -209,9 +189,9 @@ def _joined(reader: ItemReader) -> Array:
 
 
 def _is_labelled(points: Array) -> Array:
-    return (
-        points[..., 2] > 0 if points.shape[2] > 2 else np.ones(points.shape[:2], bool)
-    )
+    if points.shape[2] == 2:
+        return np.ones(points.shape[:2], dtype=bool)
+    return points[..., 2] > 0
 
 
 def _extents(x: Array, y: Array, is_labelled: Array) -> Array:
@@ -225,10 +205,7 @@ def _extents(x: Array, y: Array, is_labelled: Array) -> Array:
 
 
 def _or_extents(boxes: UprightBoxes, extents: Array) -> UprightBoxes:
-    is_absent, areas = (
-        np.isnan(boxes.areas),
-        UprightBoxes.from_format(extents, "xyxy").areas,
-    )
+    is_absent, areas = np.isnan(boxes.areas), UprightBoxes.from_format(extents).areas
     return UprightBoxes(
         np.where(is_absent[:, None], extents, boxes.corners),
         np.where(is_absent, areas, boxes.areas),

@@ -5,30 +5,30 @@ indexes the detections in order of class and falling score. Each pair of an area
 range and an IoU threshold is a matching of its own, held as one bit of a word.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from skcmc._utils._arrays import Array, runs, slices
+from skcmc._utils._arrays import Array, begins_run, runs, slices
 from skcmc.detection._geometry import Overlaps
-from skcmc.detection._greedy import settle
 from skcmc.detection._protocol import Rules
-from skcmc.detection._sorting import GroupOrder, descending_within, inverse
+from skcmc.detection._sorting import descending_within, inverse, sort_with_index
 from skcmc.detection._table import BoxColumns, Images
 
 TRUE_POSITIVE, FALSE_POSITIVE, IGNORED = 1, 0, -1
 THRESHOLDS_PER_WORD = 16
+# A round that settles a smaller share of the pairs is slower than a Python loop.
+_LEAST_PROGRESS = 0.03
 
 
-@dataclass(frozen=True)
 class Ranking:
     """The row of `detections` at each rank, and their columns by rank."""
 
-    detections: BoxColumns
-    rows: Array
-    n_classes: int
+    def __init__(self, detections: BoxColumns, rows: Array, n_classes: int) -> None:
+        self.detections, self.rows, self.n_classes = detections, rows, n_classes
 
     @cached_property
     def class_bounds(self) -> Array:
@@ -63,52 +63,41 @@ class Ranking:
         """
         if self.detections.places is not None:
             return self.detections.places.take(self.rows) < k
-        return self._by_image_and_class.is_among_first(k)
+        order, groups = self._by_image_and_class
+        is_early = np.ones(len(order), dtype=bool)
+        is_early[order[k:]] = groups[k:] != groups[:-k]
+        return is_early
 
     @cached_property
-    def _by_image_and_class(self) -> GroupOrder:
-        return GroupOrder(self.detections.groups(self.n_classes).take(self.rows))
+    def _by_image_and_class(self) -> tuple[Array, Array]:
+        """The ranks in order of image and class, and the group of each."""
+        groups = self.detections.groups(self.n_classes).take(self.rows)
+        return sort_with_index(groups), groups
 
 
 class Assignment(NamedTuple):
-    """The detections that match anything in any matching.
+    """The detections that match anything in any matching."""
 
-    Attributes
-    ----------
-    ranks
-        Their ranks, rising.
-    objects, ious
-        The row of the object that each matched in the first matching, or -1, and
-        the IoU of that match.
-    hits, misses
-        Words of shape (n_words, n_ranks): the matchings in which each found an
-        object that counts, and those in which it matched nothing.
-    """
-
-    ranks: Array
-    objects: Array
-    ious: Array
-    hits: Array
-    misses: Array
+    ranks: Array  # rising
+    objects: Array  # the row that each matched in the first matching, or -1
+    ious: Array  # of that match
+    hits: Array  # (n_words, n_ranks): the matchings in which its object counts
+    misses: Array  # those in which it matched nothing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Matches:
-    """The table that every detection statistic comes from.
-
-    `is_counted` flags, for each area range, the rows of `truth` that must be found.
-    `frequencies` says of each class whether LVIS calls it rare, common or frequent.
-    """
+    """The table that every detection statistic comes from."""
 
     labels: Array
     images: Images
     rules: Rules
     groups_ties: bool
     truth: BoxColumns
-    is_counted: list[Array]
+    is_counted: list[Array]  # for each area range, the objects that must be found
     ranking: Ranking
     assignment: Assignment
-    frequencies: Array | None = None
+    frequencies: Array | None = None  # LVIS's letter for each class
 
     def outcomes(self, area: int) -> tuple[Array, Array]:
         """Return the assignment's hits and misses in an area range, by threshold."""
@@ -174,6 +163,21 @@ def is_set(words: Array, threshold: int) -> Array:
     return words[word] & (1 << bit) != 0
 
 
+def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
+    """Sort each image's boxes, so that nothing depends on how they were listed."""
+    boxes = replace(boxes, tie_order=None)
+    boxes = boxes.take(descending_within(boxes.images, -boxes.shapes.corners[:, 0]))
+    # Only boxes with the same left edge need the slow sort by all that is known.
+    _, sizes = runs(boxes.images, boxes.shapes.corners[:, 0])
+    rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
+    tied, order = boxes.take(rows), np.arange(len(boxes))
+    details = (tied.is_difficult, tied.is_crowd, tied.areas, tied.shapes.areas)
+    keys = [key for key in details if key is not None]
+    keys += [tied.classes, *tied.shapes.outlines.T[::-1], tied.images]
+    order[rows] = rows[np.lexsort(keys)]
+    return boxes.take(order)
+
+
 def _capped(ranking: Ranking, rules: Rules) -> Ranking:
     """Drop the detections that lie past the protocol's cap."""
     cap, detections = rules.protocol.max_detections, ranking.detections
@@ -184,8 +188,8 @@ def _capped(ranking: Ranking, rules: Rules) -> Ranking:
         return ranking
     is_kept = np.zeros(len(detections), dtype=bool)
     is_kept[rows] = True
-    kept = detections.take(np.flatnonzero(is_kept))
-    return Ranking(kept, (np.cumsum(is_kept) - 1)[rows], ranking.n_classes)
+    rows = (np.cumsum(is_kept) - 1)[rows]
+    return Ranking(detections.where(is_kept), rows, ranking.n_classes)
 
 
 def _objects_that_count(truth: BoxColumns, rules: Rules) -> tuple[Array, list[Array]]:
@@ -277,16 +281,58 @@ def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Arra
     return pairs[order], np.concatenate([first[early], second[late]])[order]
 
 
-def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
-    """Sort each image's boxes, so that nothing depends on how they were listed."""
-    boxes = replace(boxes, tie_order=None)
-    boxes = boxes.take(descending_within(boxes.images, -boxes.shapes.corners[:, 0]))
-    # Only boxes with the same left edge need the slow sort by all that is known.
-    _, sizes = runs(boxes.images, boxes.shapes.corners[:, 0])
-    rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
-    tied, order = boxes.take(rows), np.arange(len(boxes))
-    details = (tied.is_difficult, tied.is_crowd, tied.areas, tied.shapes.areas)
-    keys = [key for key in details if key is not None]
-    keys += [tied.classes, *tied.shapes.outlines.T[::-1], tied.images]
-    order[rows] = rows[np.lexsort(keys)]
-    return boxes.take(order)
+def settle(
+    detections: Array, objects: Array, wants: Array, is_reusable: Array
+) -> Array:
+    """Return the bits that each pair in turn takes, of those free on both its sides.
+
+    Pairs must be grouped by detection, and objects flagged `is_reusable` stay free.
+    A pair depends only on earlier pairs that share a side with it, so each round
+    settles all pairs that are the first one left on both sides.
+    """
+    taken = np.zeros_like(wants)
+    if not len(wants):
+        return taken
+    detection_used = np.zeros(detections.max() + 1, dtype=wants.dtype)
+    object_used = np.zeros(len(is_reusable), dtype=wants.dtype)
+    first_pair = np.empty(len(is_reusable), dtype=np.intp)
+    pairs: Array = np.arange(len(wants))
+    while pairs.size:
+        first_pair[objects] = len(taken)
+        np.minimum.at(first_pair, objects, pairs)
+        reusable = is_reusable[objects]
+        ready = np.flatnonzero(
+            begins_run(detections) & ((first_pair[objects] == pairs) | reusable)
+        )
+        bits = wants[ready]
+        taken[pairs[ready]] = bits
+        detection_used[detections[ready]] |= bits
+        object_used[objects[ready]] |= bits * ~reusable[ready]
+
+        wants = wants & ~(detection_used[detections] | object_used[objects])
+        left = np.flatnonzero(wants != 0)
+        is_stalled = len(left) > (1 - _LEAST_PROGRESS) * len(pairs)
+        pairs, detections, objects, wants = (
+            column[left] for column in (pairs, detections, objects, wants)
+        )
+        if is_stalled:
+            taken[pairs] = _settle_in_turn(detections, objects, wants, is_reusable)
+            break
+    return taken
+
+
+def _settle_in_turn(
+    detections: Array, objects: Array, wants: Array, is_reusable: Array
+) -> Array:
+    """Settle pairs one by one, for long chains in which each waits for the last."""
+    detection_used: defaultdict[int, int] = defaultdict(int)
+    object_used: defaultdict[int, int] = defaultdict(int)
+    taken = np.zeros_like(wants)
+    columns = (detections, objects, wants, is_reusable[objects])
+    for pair, row in enumerate(zip(*(c.data for c in columns), strict=True)):
+        detection, box, wanted, reusable = row
+        if bits := wanted & ~(detection_used[detection] | object_used[box]):
+            taken[pair] = bits
+            detection_used[detection] |= bits
+            object_used[box] |= 0 if reusable else bits
+    return taken

@@ -25,8 +25,7 @@ from skcmc.detection._protocol import (
     resolve_protocol,
 )
 from skcmc.detection._results import DetectionResult, matches_of
-from skcmc.detection._rows import Listing, Source
-from skcmc.detection._table import BoxColumns, BoxTable, Images
+from skcmc.detection._table import BoxColumns, BoxTable, Images, Listing, Source
 from skcmc.detection._thresholds import Counts, ScoreThreshold, count_by_class
 from skcmc.detection._upright_boxes import are_fractions
 
@@ -116,7 +115,7 @@ def evaluate_detections(
     >>> truth = [{"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": ["cat", "dog"]}]
     >>> found = [{"boxes": [[0, 0, 9, 8]], "labels": ["cat"], "scores": [0.8]}]
     >>> evaluate_detections(truth, found)
-    Detection: 1 images, 2 objects, 1 detections
+    Detection: 1 image, 2 objects, 1 detection
     protocol='voc', IoU > 0.5, interpolation='all-point', ties='order'
       map  0.5000
     <BLANKLINE>
@@ -126,7 +125,7 @@ def evaluate_detections(
       cat    1.0000   1   0   0
       dog    0.0000   0   0   1
     """
-    true_format, detected_format = check_box_formats(box_format, iou_type)
+    true_format, pred_format = check_box_formats(box_format, iou_type)
     chosen = resolve_protocol(
         protocol,
         iou_type,
@@ -137,9 +136,7 @@ def evaluate_detections(
     check_option("ties", ties, ("order", "group"))
     rules = Rules.of(chosen, iou_type, check_sigmas(sigmas, iou_type))
     truth = as_table("y_true", y_true, true_format, scored=False, iou_type=iou_type)
-    detected = as_table(
-        "y_pred", y_pred, detected_format, scored=True, iou_type=iou_type
-    )
+    detected = as_table("y_pred", y_pred, pred_format, scored=True, iou_type=iou_type)
     check_aligned(truth, detected)
     classes = _choose_classes(labels, truth, detected)
     images = _with_unit(truth, chosen).named_like(detected.images)
@@ -368,9 +365,8 @@ def _average_classes(
     """Average one value per class, leaving out NaN."""
     if average is None:
         return values
-    return mean_of_defined(
-        values, result.tp + result.fn if average == "weighted" else None
-    )
+    weights = matches_of(result).n_objects[0] if average == "weighted" else None
+    return mean_of_defined(values, weights)
 
 
 def _with_unit(truth: BoxTable, protocol: DetectionProtocol) -> Images:
@@ -408,8 +404,5 @@ def _recode(columns: BoxColumns, labels: Array, classes: Array) -> BoxColumns:
     """Index the chosen classes, and leave out the boxes of others."""
     codes = encode(labels, classes)
     if (codes < 0).any():
-        is_chosen = (codes >= 0)[columns.classes]
-        columns = (
-            columns if is_chosen.all() else columns.take(np.flatnonzero(is_chosen))
-        )
+        columns = columns.where((codes >= 0)[columns.classes])
     return replace(columns, classes=codes.take(columns.classes))

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from skcmc._utils._arrays import Array, concatenated_ranges, slices
+from skcmc.detection._geometry import Groups
 from skcmc.detection._sorting import index_bits, sort_with_index
 
 _PAIRS_AT_A_TIME = 2**15
@@ -13,16 +14,17 @@ _PAIRS_AT_A_TIME = 2**15
 _WIDE_WINDOW = 16
 _LOW_IOU = 0.05
 
-Reach = tuple[Array, Array]
+Reach = tuple[Array, Array]  # the lowest and the highest centre, for each object
+Pairs = Iterator[tuple[Array, Array]]  # rows of detections and objects, in batches
 
 
 def nearby_pairs(
     detections: Array,
     objects: Array,
-    groups: tuple[Array, Array],
+    groups: Groups,
     min_iou: float,
     crowds: Array | None,
-) -> Iterator[tuple[Array, Array]]:
+) -> Pairs:
     """Yield, some at a time, the pairs in which the detection's centre is in reach.
 
     Boxes are given by their corners, and the two of a pair are of one group. At a low
@@ -46,17 +48,16 @@ def nearby_pairs(
 def touching_pairs(
     detections: Array,
     objects: Array,
-    groups: tuple[Array, Array],
+    groups: Groups,
     min_iou: float,
     at_a_time: int = _PAIRS_AT_A_TIME,
-) -> Iterator[tuple[Array, Array]]:
+) -> Pairs:
     """Yield the pairs whose boxes touch, for shapes that those boxes only enclose.
 
     At a `min_iou` of 0, these are all the pairs of each group.
     """
-    for own, other in nearby_pairs(
-        detections, objects, groups, min(min_iou, 1e-50), None
-    ):
+    lowest = min(min_iou, 1e-50)
+    for own, other in nearby_pairs(detections, objects, groups, lowest, None):
         if min_iou > 0:
             a, b = detections.take(own, axis=0).T, objects.take(other, axis=0).T
             touch = (a[0] <= b[2]) & (b[0] <= a[2]) & (a[1] <= b[3]) & (b[1] <= a[3])
@@ -67,10 +68,10 @@ def touching_pairs(
 def _pairs_in_reach(
     detections: Array,
     objects: Array,
-    groups: tuple[Array, Array],
+    groups: Groups,
     min_iou: float,
     crowds: Array | None,
-) -> Iterator[tuple[Array, Array]]:
+) -> Pairs:
     """Yield the pairs in the objects' order.
 
     A window along the longer axis spares most pairs even a look at the other one.
@@ -130,9 +131,7 @@ def _reach(
     return low - margin, high + margin
 
 
-def _in_strips(
-    centres: Array, reach: Reach, groups: tuple[Array, Array]
-) -> tuple[Array, tuple[Array, Array]]:
+def _in_strips(centres: Array, reach: Reach, groups: Groups) -> tuple[Array, Groups]:
     """Cut the groups into strips as high as the mean reach.
 
     Returns each object's row, once for each strip that it reaches, and the new groups.
@@ -154,10 +153,7 @@ def _in_strips(
 
 
 def _windows(
-    centres: Array,
-    reach: Reach,
-    groups: tuple[Array, Array],
-    extent: tuple[float, float],
+    centres: Array, reach: Reach, groups: Groups, extent: tuple[float, float]
 ) -> tuple[Array, Array, Array]:
     """Sort detections by group and centre, and find each object's stretch of them."""
     largest = int(max(side.max() for side in groups))

@@ -17,7 +17,7 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc._utils._validation import as_numbers
-from skcmc.detection._geometry import Overlaps, Shapes, over_union
+from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
 from skcmc.detection._items import ItemReader
 from skcmc.detection._nearby import touching_pairs
 
@@ -63,11 +63,10 @@ class OrientedBoxes(Shapes):
             return numbers
         if numbers.shape[1:] in ((8,), (4, 2)) or not numbers.size:
             return numbers.reshape(-1, 8)
+        hint = " For upright boxes, leave out iou_type." * (numbers.shape[1:] == (4,))
         raise ValueError(
             f"{name} must have shape (n, 8) or (n, 4, 2) for corners, or (n, 5) for "
-            f"'cxcywhr'; got shape {numbers.shape}."
-            + " For upright boxes, leave out iou_type."
-            * (numbers.shape[1:] == (4,))
+            f"'cxcywhr'; got shape {numbers.shape}.{hint}"
         )
 
     @classmethod
@@ -102,11 +101,7 @@ class OrientedBoxes(Shapes):
         return {"boxes": self.points[rows], "box_area": self.areas[rows]}
 
     def overlaps(
-        self,
-        objects: Self,
-        groups: tuple[Array, Array],
-        min_iou: float,
-        crowds: Array | None,
+        self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`."""
         pairs = touching_pairs(
@@ -122,8 +117,7 @@ class OrientedBoxes(Shapes):
         areas = self.areas.take(own), objects.areas.take(other)
         shared = _shared_areas(_as_quads(a), _as_quads(b))
         shared = np.minimum(shared, np.minimum(*areas))
-        is_crowd = None if crowds is None else crowds.take(other)
-        return over_union(shared, *areas, is_crowd).round(_DECIMALS)
+        return over_union(shared, areas, other, crowds).round(_DECIMALS)
 
 
 def _as_quads(points: Array) -> Array:

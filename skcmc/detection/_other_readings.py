@@ -1,13 +1,16 @@
 """Other ways to read the same numbers, tried when few detections match."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from skcmc._utils._arrays import Array, begins_run, concatenated_ranges
-from skcmc._utils._labels import encode, is_text
+from skcmc._utils._labels import encode, is_text, preview
 from skcmc._utils._messages import option, wording
+from skcmc.detection._geometry import Shapes
+from skcmc.detection._matching import Matches
 from skcmc.detection._sorting import descending_within
 from skcmc.detection._table import BoxColumns, Origin
 from skcmc.detection._upright_boxes import UprightBoxes, are_fractions, is_inverted
@@ -18,6 +21,10 @@ LEAST_SHARE_IF_SIZES_DOUBTED = 0.5
 _SAMPLED_OBJECTS = 500
 _DETECTIONS_PER_VOTER = 20
 _FEWEST_VOTES = 3
+# For classes that seem to stand for others.
+_FEWEST_OBJECTS, _FEWEST_IMAGES = 3, 5
+_SAMPLED_IMAGES, _SAMPLED_PER_CLASS = 20, 10
+_PURITY = 0.75
 _MEANINGS = {
     "xyxy": "left, top, right, bottom",
     "xywh": "left, top, width, height",
@@ -30,6 +37,10 @@ class Reading(NamedTuple):
 
     truth: BoxColumns
     detections: BoxColumns
+
+    def with_shapes(self, side: str, shapes: Shapes) -> "Reading":
+        """Return the reading in which one side has other shapes."""
+        return self._replace(**{side: replace(getattr(self, side), shapes=shapes)})
 
 
 class Origins(NamedTuple):
@@ -68,12 +79,11 @@ def _count_by_chance(reading: Reading, n_classes: int) -> int:
 
     A reading that makes boxes larger finds more of them, even with random detections.
     """
-    truth, detections = reading
+    truth = reading.truth
     if truth.images[0] == truth.images[-1]:
         return 0
     shapes = truth.shapes.take(np.roll(np.arange(len(truth)), len(truth) // 2))
-    moved = Reading(replace(truth, shapes=shapes), detections)
-    return _count_covered(moved, n_classes, 0.5)
+    return _count_covered(reading.with_shapes("truth", shapes), n_classes, 0.5)
 
 
 def _count_covered(reading: Reading, n_classes: int, min_iou: float) -> int:
@@ -140,17 +150,14 @@ def _different_units(both: Reading) -> str | None:
 
 
 def _as_upright(boxes: BoxColumns) -> BoxColumns:
-    return replace(boxes, shapes=UprightBoxes.from_format(boxes.shapes.corners, "xyxy"))
+    return replace(boxes, shapes=UprightBoxes.from_format(boxes.shapes.corners))
 
 
 def _swapped_axes(sample: Reading) -> dict[str, Reading]:
     shapes = sample.detections.shapes
     swapped = UprightBoxes(shapes.corners[:, [1, 0, 3, 2]], shapes.areas)
-    return {
-        "their boxes were yxyx, with y before x. Swap x and y in each box.": Reading(
-            sample.truth, replace(sample.detections, shapes=swapped)
-        )
-    }
+    name = "their boxes were yxyx, with y before x. Swap x and y in each box."
+    return {name: sample.with_shapes("detections", swapped)}
 
 
 def _other_layouts(sample: Reading, origins: Origins) -> dict[str, Reading]:
@@ -170,11 +177,8 @@ def _other_layouts(sample: Reading, origins: Origins) -> dict[str, Reading]:
                 name = f"{whose} boxes were {layout!r} rather than {read_as!r}. "
                 name += _layout_advice(side, read_as, layout, origins)
                 boxes = UprightBoxes.from_format(numbers[read_as], layout)
-                if side == "truth" and is_inverted(boxes.corners).any():
-                    continue
-                readings[name] = sample._replace(
-                    **{side: replace(columns, shapes=boxes)}
-                )
+                if side != "truth" or not is_inverted(boxes.corners).any():
+                    readings[name] = sample.with_shapes(side, boxes)
     return readings
 
 
@@ -210,7 +214,7 @@ def _other_numberings(
         name = f"their class numbers were one {direction}: one side may count from 0 "
         name += "and the other from 1. " + numbering_advice(labels, origins)
         shifted = replace(detections, classes=classes)
-        readings[name] = Reading(truth, shifted.take(np.flatnonzero(classes >= 0)))
+        readings[name] = Reading(truth, shifted.where(classes >= 0))
     return readings
 
 
@@ -227,8 +231,7 @@ def _other_scale(
     else:
         name += "Scale boxes that were found on resized images back to the originals."
     corners = detections.shapes.corners / np.tile(scale, 2)
-    shapes = UprightBoxes.from_format(corners, "xyxy")
-    scaled = Reading(truth, replace(detections, shapes=shapes))
+    scaled = sample.with_shapes("detections", UprightBoxes.from_format(corners))
     # Factors that were fitted to these boxes find some of them by chance.
     n_found = _count_covered(scaled, n_classes, 0.5)
     return {name: scaled} if n_found >= 0.3 * len(truth) else {}
@@ -254,3 +257,94 @@ def _likely_scale(sample: Reading, n_classes: int) -> Array | None:
     # Boxes that are only shifted, or only loose, are those of a poor model.
     is_scaled = np.abs(moved - grown).max() < 0.25 * np.abs(moved).max()
     return np.exp(moved) if is_scaled else None
+
+
+def other_classes(matches: Matches, origins: Origins) -> str | None:
+    """Say which classes of the detections stand for others of the truth, if any do."""
+    labels, is_lost = matches.labels, _is_lost(matches)
+    is_detected = np.diff(matches.ranking.class_bounds) > 0
+    if not (is_lost & is_detected).any():
+        return None
+    is_true = np.bincount(matches.truth.classes, minlength=len(labels)) > 0
+    images, true, given = _best_guesses(matches, is_lost)
+    advice = numbering_advice(labels, origins)
+    if not (is_true & is_detected).any() and (
+        is_detected.sum() > 1 or len(images) >= _FEWEST_OBJECTS
+    ):
+        return (
+            "No detection has a class of the ground truth: "
+            + wording(python="y_true", command_line="it")
+            + f" holds {preview(labels[is_true])}, and "
+            + wording(python="y_pred", command_line="they hold")
+            + f" {preview(labels[is_detected])}. "
+            + advice
+        )
+    if len(matches.images) < _FEWEST_IMAGES:
+        images = np.arange(len(images))
+    pairs = _renamed(images, true, given, is_lost)
+    # Two objects of a pair may agree by chance, so only those after them count.
+    if sum(n - 2 for n in pairs.values()) < _FEWEST_IMAGES - 2:
+        return None
+    shown = ", ".join(
+        f"{labels.item(ours)!r} as {labels.item(theirs)!r}"
+        for (ours, theirs), _ in pairs.most_common(3)
+    )
+    return (
+        "The detections find objects under another class, and hardly ever under their "
+        f"own: {shown}{', and more' * (len(pairs) > 3)}. They seem to number or name "
+        "the classes differently from the truth. " + advice
+    )
+
+
+def _is_lost(matches: Matches) -> Array:
+    """Flag the classes whose n best detections find under a tenth of the n objects."""
+    ranks = matches.assignment.ranks[matches.assignment.objects >= 0]
+    starts, n_objects = matches.ranking.class_bounds[:-1], matches.n_objects[0]
+    stops = np.minimum(starts + n_objects, matches.ranking.class_bounds[1:])
+    return 10 * (ranks.searchsorted(stops) - ranks.searchsorted(starts)) <= n_objects
+
+
+def _best_guesses(matches: Matches, is_lost: Array) -> tuple[Array, Array, Array]:
+    """Return the image, the class and the best detection's class of some objects.
+
+    They are those of a few images for each of the largest lost classes.
+    """
+    truth, n_objects = matches.truth, matches.n_objects[0]
+    chosen: set[int] = set()
+    lost = np.flatnonzero(is_lost)
+    for code in lost[np.argsort(-n_objects[lost], kind="stable")[:_SAMPLED_IMAGES]]:
+        if len(chosen) >= _SAMPLED_IMAGES:
+            break
+        images = truth.images.compress(truth.classes == code)
+        chosen.update(images[begins_run(images)][:_SAMPLED_PER_CLASS].tolist())
+    images = np.array(sorted(chosen), dtype=np.intp)
+    truth = truth.of_images(images)
+    detections = matches.ranking.detections.of_images(images)
+    pairs = detections.overlaps(truth, 0.5)
+    scores = detections.scores[pairs.detections]
+    pairs = pairs.take(np.lexsort((-pairs.ious, -scores, pairs.objects)))
+    best, objects, _ = pairs.where(begins_run(pairs.objects))
+    return truth.images[objects], truth.classes[objects], detections.classes[best]
+
+
+def _renamed(
+    images: Array, true: Array, given: Array, is_lost: Array
+) -> Counter[tuple[int, int]]:
+    """Count the images of each pair of lost classes that go with each other alone.
+
+    A poor model spreads its confusions, or gives a class to its own objects too.
+    """
+    pairs = list(zip(true.tolist(), given.tolist(), strict=True))
+    counts, n_true, n_given = map(Counter, (pairs, true.tolist(), given.tolist()))
+    n_images = Counter(p for p, _ in set(zip(pairs, images.tolist(), strict=True)))
+    return Counter(
+        {
+            (ours, theirs): n_images[ours, theirs]
+            for (ours, theirs), n in counts.items()
+            if is_lost[ours]
+            and is_lost[theirs]
+            and n >= _PURITY * max(n_true[ours], n_given[theirs])
+            and 2 * counts[theirs, theirs] <= n_true[theirs]
+            and n_images[ours, theirs] >= _FEWEST_OBJECTS
+        }
+    )

@@ -1,9 +1,9 @@
 """The rules by which detections are judged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -94,14 +94,10 @@ class DetectionProtocol:
             check_option("interpolation", self.interpolation, names)
         else:
             self._set("interpolation", _fractions("interpolation", self.interpolation))
-        if self.max_detections is not None:
-            self._set(
-                "max_detections", check_count("max_detections", self.max_detections)
-            )
-        if self.area_limits is not None:
-            limits = tuple(
-                check_number("area_limits", a) for a in np.ravel(self.area_limits)
-            )
+        if (cap := self.max_detections) is not None:
+            self._set("max_detections", check_count("max_detections", cap))
+        if (areas := self.area_limits) is not None:
+            limits = tuple(check_number("area_limits", a) for a in np.ravel(areas))
             if len(limits) != 2 or not 0 <= limits[0] <= limits[1]:
                 raise ValueError(f"area_limits must be two rising areas; got {limits}.")
             self._set("area_limits", limits)
@@ -121,11 +117,8 @@ class DetectionProtocol:
 
 
 def _fractions(name: str, values: Any) -> tuple[float, ...]:
-    values = (
-        values
-        if isinstance(values, Iterable) and not isinstance(values, str)
-        else [values]
-    )
+    if isinstance(values, str) or not np.iterable(values):
+        values = [values]
     fractions = sorted(check_fraction(name, value) for value in values)
     if not fractions or len(set(fractions)) < len(fractions):
         raise ValueError(
@@ -154,11 +147,11 @@ def resolve_protocol(
 ) -> DetectionProtocol:
     """Return the protocol with the options that are not None applied."""
     if not isinstance(protocol, DetectionProtocol):
-        counts_poses = (protocol, iou_type) == ("coco", "keypoints")
-        protocol = DetectionProtocol.from_name(protocol)
-        if counts_poses:
+        name, protocol = protocol, DetectionProtocol.from_name(protocol)
+        if (name, iou_type) == ("coco", "keypoints"):
             protocol = protocol.replace(max_detections=_POSES_PER_IMAGE)
-    return protocol.replace(**{k: v for k, v in changes.items() if v is not None})
+    changes = {key: value for key, value in changes.items() if value is not None}
+    return protocol.replace(**changes) if changes else protocol
 
 
 def check_sigmas(sigmas: Any, iou_type: str) -> tuple[float, ...] | None:
@@ -170,11 +163,8 @@ def check_sigmas(sigmas: Any, iou_type: str) -> tuple[float, ...] | None:
             option("sigmas") + " needs " + option("iou_type", "keypoints") + "."
         )
     values = as_numbers("sigmas", sigmas).astype(float)
-    if (
-        values.ndim != 1
-        or not values.size
-        or not ((values > 0) & (values < np.inf)).all()
-    ):
+    is_positive = (values > 0) & (values < np.inf)
+    if not (values.ndim == 1 and values.size and is_positive.all()):
         raise ValueError(
             option("sigmas") + f" must list one positive number for each keypoint; "
             f"got {values.tolist()}."
@@ -188,40 +178,19 @@ def check_sigmas(sigmas: Any, iou_type: str) -> tuple[float, ...] | None:
     return tuple(values.tolist())
 
 
-@dataclass(frozen=True)
-class Rules:
-    """A protocol taken apart, so that no stage of the matching knows its name.
-
-    Attributes
-    ----------
-    iou_type, sigmas
-        How the overlap is measured.
-    takes_free_objects
-        Whether a detection whose best object is taken turns to its next best.
-    prefers_last_object
-        Which of two objects with equal IoUs a detection takes.
-    counts_difficult
-        Whether difficult objects count like any other, or are left out.
-    divides_crowds_by_detection
-        Whether the overlap with a crowd is a share of the detection alone.
-    counted_areas
-        The closed range of the areas that count at all.
-    reports_recall
-        Whether the default summary has more than the mAP.
-    is_federated
-        Whether each image was checked for only some of the classes.
-    """
+class Rules(NamedTuple):
+    """A protocol taken apart, so that no stage of the matching knows its name."""
 
     protocol: DetectionProtocol
     iou_type: str = "bbox"
     sigmas: tuple[float, ...] | None = None
-    takes_free_objects: bool = False
-    prefers_last_object: bool = False
-    counts_difficult: bool = False
-    divides_crowds_by_detection: bool = False
-    counted_areas: tuple[float, float] = (-np.inf, np.inf)
-    reports_recall: bool = False
-    is_federated: bool = False
+    takes_free_objects: bool = False  # if its best is taken, a detection tries the next
+    prefers_last_object: bool = False  # of two with equal IoUs
+    counts_difficult: bool = False  # like any other object
+    divides_crowds_by_detection: bool = False  # by its area, and not by the union
+    counted_areas: tuple[float, float] = (-np.inf, np.inf)  # a closed range
+    reports_recall: bool = False  # the default summary has more than the mAP
+    is_federated: bool = False  # each image was checked for only some of the classes
 
     @classmethod
     def of(
@@ -250,10 +219,8 @@ class Rules:
     def area_ranges(self) -> list[tuple[float, float]]:
         """The closed range of all objects, then those of the `SIZES`, if any."""
         limits, largest = self.protocol.area_limits, self.counted_areas[1]
-        return [
-            self.counted_areas,
-            *(pairwise((0, *limits, largest)) if limits else ()),
-        ]
+        sizes = pairwise((0, *limits, largest)) if limits else ()
+        return [self.counted_areas, *sizes]
 
     @property
     def headlines(self) -> list[str]:
@@ -262,9 +229,8 @@ class Rules:
         sizes: tuple[str, ...] = SIZES if self.protocol.area_limits else ()
         if not (self.reports_recall or sizes):
             return ["map"]
-        tops: list[Any] = (
-            [1, 10] if cap is None else [k for k in (1, 10) if k < cap] + [cap]
-        )
+        tops: list[Any] = [k for k in (1, 10) if cap is None or k < cap]
+        tops += [cap] if cap else []
         frequencies = list(FREQUENCIES) if self.is_federated else []
         if self.is_federated:
             tops = tops[-1:]
@@ -279,21 +245,18 @@ class Rules:
     def describe(self) -> str:
         """State the rules in one line."""
         protocol, iou_type = self.protocol, self.iou_type
-        names = (
-            name for name in _PRESETS if resolve_protocol(name, iou_type) == protocol
-        )
-        name = next(names, None)
+        name = {resolve_protocol(n, iou_type): n for n in _PRESETS}.get(protocol)
         thresholds = [f"{threshold:g}" for threshold in self.iou_thresholds]
         if len(thresholds) > 3:
             thresholds[2:-1] = ["..."]
         interpolation = protocol.interpolation
         if not isinstance(interpolation, str):
             interpolation = f"custom {len(interpolation)}-point"
+        sign = ">" if protocol.strict else ">="
         parts = [
             f"protocol={name!r}" if name else f"{protocol.matching} matching",
             *[f"iou_type={iou_type!r}"] * (iou_type != "bbox"),
-            f"{overlap_name(iou_type)} {'>' if protocol.strict else '>='} "
-            + " ".join(thresholds),
+            " ".join([_overlap_name(iou_type), sign, *thresholds]),
             f"interpolation={interpolation!r}",
         ]
         if protocol.max_detections is not None:
@@ -307,13 +270,11 @@ class Rules:
         return describe_threshold(self.iou_type, self.iou_thresholds[0])
 
 
-def overlap_name(iou_type: str) -> str:
-    """Name the measure of overlap."""
-    return "OKS" if iou_type == "keypoints" else "IoU"
-
-
 def describe_threshold(iou_type: str, threshold: float) -> str:
     """Write "IoU 0.5", with the geometry unless it is upright boxes."""
-    return f"{overlap_name(iou_type)} {threshold:g}" + f" ({iou_type})" * (
-        iou_type != "bbox"
-    )
+    geometry = "" if iou_type == "bbox" else f" ({iou_type})"
+    return f"{_overlap_name(iou_type)} {threshold:g}{geometry}"
+
+
+def _overlap_name(iou_type: str) -> str:
+    return "OKS" if iou_type == "keypoints" else "IoU"

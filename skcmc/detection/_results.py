@@ -1,14 +1,16 @@
-"""The result of evaluating detections."""
+"""The result of evaluating detections.
+
+What only some of its methods need is imported there, so that the summary starts sooner.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._pickling import State
-from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result
 from skcmc._statistics._table import DETECTION, as_names, look_up
@@ -16,22 +18,12 @@ from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
 from skcmc._utils._printing import Table
 from skcmc._utils._validation import check_option
-from skcmc.detection._best_f1 import best_threshold
 from skcmc.detection._class_means import ClassMean
 from skcmc.detection._curves import AreaRanges
-from skcmc.detection._errors import ErrorBreakdown, break_down
-from skcmc.detection._groups import split
 from skcmc.detection._matching import Matches, in_coordinate_order, match
 from skcmc.detection._protocol import DetectionProtocol, Rules
-from skcmc.detection._rows import (
-    Listing,
-    Source,
-    detection_rows,
-    image_rows,
-    object_rows,
-)
 from skcmc.detection._statistics import mean_ap
-from skcmc.detection._table import BoxColumns, Images
+from skcmc.detection._table import BoxColumns, Images, Listing, Source, describe_counts
 from skcmc.detection._thresholds import (
     ScoreThreshold,
     confusion_matrix,
@@ -39,8 +31,11 @@ from skcmc.detection._thresholds import (
     count_by_score,
 )
 
+if TYPE_CHECKING:
+    from skcmc._statistics._groups import GroupResults
+    from skcmc.detection._errors import ErrorBreakdown
+
 _CLASSES_SHOWN = 25
-_ROWS = {"image": image_rows, "detection": detection_rows, "object": object_rows}
 
 
 class DetectionResult(Result):
@@ -151,6 +146,8 @@ class DetectionResult(Result):
 
         Of equally good thresholds it is the highest, and without any hit it is inf.
         """
+        from skcmc.detection._best_f1 import best_threshold
+
         return best_threshold(self._table)
 
     def best_thresholds(self) -> dict[Any, float]:
@@ -185,8 +182,10 @@ class DetectionResult(Result):
         """
         return confusion_matrix(self._table, score_threshold)
 
-    def error_breakdown(self) -> ErrorBreakdown:
+    def error_breakdown(self) -> "ErrorBreakdown":
         """Sort the errors into kinds, and find the mAP that each kind costs."""
+        from skcmc.detection._errors import break_down
+
         return break_down(self._table)
 
     def rows(
@@ -239,14 +238,16 @@ class DetectionResult(Result):
         >>> [rows[key].tolist() for key in ("outcome", "error", "object")]
         [['tp', 'fp'], ['', 'class'], [0, 1]]
         """
-        check_option("by", by, ("class", *_ROWS))
+        check_option("by", by, ("class", "image", "detection", "object"))
         if by != "class":
+            from skcmc.detection._rows import ROWS
+
             if statistics is not None:
                 raise ValueError(
                     f"statistics are given by class, not by {by}. Pass by='class', or "
                     "call by_group for the statistics of some images."
                 )
-            return _ROWS[by](self._table, self._source, score_threshold)
+            return ROWS[by](self._table, self._source, score_threshold)
         columns = {
             "label": self.labels.copy(),
             "average_precision": self.average_precision,
@@ -257,7 +258,7 @@ class DetectionResult(Result):
             columns[name] = mean.by_class if isinstance(mean, ClassMean) else undefined
         return columns
 
-    def by_group(self, groups: ArrayLike) -> GroupResults[Self]:
+    def by_group(self, groups: ArrayLike) -> "GroupResults[Self]":
         """Return the result of each group of images. Nothing is matched again.
 
         Parameters
@@ -283,6 +284,9 @@ class DetectionResult(Result):
           day           1          1  1.0000
           night         1          1  0.0000
         """
+        from skcmc._statistics._groups import Grouping
+        from skcmc.detection._rows import split
+
         grouping = Grouping(groups, len(self._table.images), "image")
         return grouping.results(
             type(self)(*part, self._other_shapes)
@@ -354,14 +358,10 @@ class DetectionResult(Result):
 
     def _tables(self) -> list[Table]:
         matches = self._table
-        title = (
-            f"Detection: {len(matches.images)} images, {matches.n_objects[0].sum()} "
-            f"objects, {len(matches.ranking.rows)} detections"
-        )
+        counts = {"image": len(matches.images), "object": matches.n_objects[0].sum()}
+        title = describe_counts(counts | {"detection": len(matches.ranking.rows)})
         columns = self.rows() | {"label": self.labels.astype(str)}
-        rows: list[Any] = list(
-            zip(*(c.tolist() for c in columns.values()), strict=True)
-        )
+        rows = list(zip(*(c.tolist() for c in columns.values()), strict=True))
         if len(rows) > _CLASSES_SHOWN:
             n_more = len(rows) - _CLASSES_SHOWN + 5
             rows[-n_more:] = [(f"({n_more} more in rows())", *[""] * 4)]
@@ -372,7 +372,7 @@ class DetectionResult(Result):
                 f"These figures are of upright boxes, not of the {shapes}; see iou_type"
             )
         return [
-            Table(title, notes, list(self.summary().items())),
+            Table(f"Detection: {title}", notes, list(self.summary().items())),
             Table("By class", [counted_at], rows, ("class", "AP", "TP", "FP", "FN")),
         ]
 

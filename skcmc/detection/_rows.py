@@ -1,62 +1,16 @@
-"""What became of each image and each box, in the caller's own order."""
+"""The matches taken apart: by image, by box in the caller's order, and by group."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from skcmc._statistics._groups import rows_by_group
 from skcmc._utils._arrays import Array, positions_in_runs
 from skcmc.detection._errors import KINDS, classify
-from skcmc.detection._matching import Matches
-from skcmc.detection._table import BoxColumns, BoxTable
+from skcmc.detection._matching import Assignment, Matches, Ranking
+from skcmc.detection._table import BoxColumns, Listing, Source
 from skcmc.detection._thresholds import ScoreThreshold, kept_ranks, positives
-
-
-class Listing(NamedTuple):
-    """Every box of one side as it was given, also those that were never matched."""
-
-    images: Array
-    classes: Array
-    labels: Array
-    scores: Any
-
-    @classmethod
-    def of(cls, table: BoxTable) -> Self:
-        """Keep what the rows need of a table."""
-        columns = table.columns
-        return cls(columns.images, columns.classes, table.labels, columns.scores)
-
-    def indices(self) -> Array:
-        """Return each box's position in its image's list."""
-        return positions_in_runs(np.bincount(self.images))
-
-    def columns(self, positions: Array) -> dict[str, Array]:
-        """Return the columns that say which box a row is."""
-        return {
-            "image": positions[self.images],
-            "index": self.indices(),
-            "label": self.labels[self.classes],
-        }
-
-
-class Source(NamedTuple):
-    """What leads from the matches back to the caller's lists.
-
-    `positions` places each image in ``y_true``, of which a group holds only a part.
-    A result of format 1 has no listings.
-    """
-
-    positions: Array
-    objects: Listing | None
-    detections: Listing | None
-
-    def listings(self) -> tuple[Listing, Listing]:
-        """Return those of the objects and the detections."""
-        if self.objects is None or self.detections is None:
-            raise ValueError(
-                "This result was stored by an earlier release, which did not keep "
-                "each box's place in its list. Evaluate again."
-            )
-        return self.objects, self.detections
 
 
 def image_rows(
@@ -82,26 +36,23 @@ def detection_rows(
     matches: Matches, source: Source, threshold: ScoreThreshold
 ) -> dict[str, Array]:
     """Give each detection its outcome, and the object that decided it."""
-    listed_objects, listed = source.listings()
     ranking, assignment = matches.ranking, matches.assignment
+    listed = _Listed(ranking.detections, source.detections)
     is_kept = kept_ranks(matches, threshold)
     hits, false = (ranking.rows[flags] for flags in positives(matches, threshold))
     kinds, objects, ious = classify(matches, np.sort(false))
     matched = np.flatnonzero(is_kept[assignment.ranks] & (assignment.objects >= 0))
     rows = ranking.rows[assignment.ranks[matched]]
     objects[rows], ious[rows] = assignment.objects[matched], assignment.ious[matched]
+    objects = _Listed(matches.truth, source.objects).indices(objects)
     outcomes = np.full(len(kinds), -1)
     outcomes[hits], outcomes[false] = 0, 1
-
-    def spread(values: Array, absent: float = -1) -> Array:
-        return _spread(values, ranking.detections, listed, absent)
-
     return listed.columns(source.positions) | {
-        "score": listed.scores.copy(),
-        "outcome": np.array(["tp", "fp", "ignored"])[spread(outcomes)],
-        "object": spread(_indices(matches.truth, listed_objects)[objects]),
-        "iou": spread(ious, np.nan),
-        "error": np.array([*KINDS, ""])[spread(kinds)],
+        "score": listed.listing.scores.copy(),
+        "outcome": np.array(["tp", "fp", "ignored"])[listed.spread(outcomes)],
+        "object": listed.spread(objects),
+        "iou": listed.spread(ious, np.nan),
+        "error": np.array([*KINDS, ""])[listed.spread(kinds)],
     }
 
 
@@ -109,30 +60,109 @@ def object_rows(
     matches: Matches, source: Source, threshold: ScoreThreshold
 ) -> dict[str, Array]:
     """Give each object its outcome, and the detection that found it."""
-    listed, listed_detections = source.listings()
     ranking, assignment = matches.ranking, matches.assignment
+    listed = _Listed(matches.truth, source.objects)
     is_hit = positives(matches, threshold)[0][assignment.ranks]
     finders = np.full(len(matches.truth), -1)
     finders[assignment.objects[is_hit]] = ranking.rows[assignment.ranks[is_hit]]
     outcomes = np.where(matches.is_counted[0], finders < 0, -1)
-    finders = _indices(ranking.detections, listed_detections)[finders]
+    finders = _Listed(ranking.detections, source.detections).indices(finders)
     return listed.columns(source.positions) | {
-        "outcome": np.array(["tp", "fn", "ignored"])[
-            _spread(outcomes, matches.truth, listed)
-        ],
-        "detection": _spread(finders, matches.truth, listed),
+        "outcome": np.array(["tp", "fn", "ignored"])[listed.spread(outcomes)],
+        "detection": listed.spread(finders),
     }
 
 
-def _indices(boxes: BoxColumns, listing: Listing) -> Array:
-    """Return each row's position in its image's list, and -1 for the row -1."""
-    return np.append(listing.indices()[boxes.listed], -1)
+ROWS = {"image": image_rows, "detection": detection_rows, "object": object_rows}
 
 
-def _spread(
-    values: Array, boxes: BoxColumns, listing: Listing, absent: float = -1
-) -> Array:
-    """Put the values of the matched boxes among all that were listed."""
-    column = np.full(len(listing.images), absent, dtype=values.dtype)
-    column[boxes.listed] = values
-    return column
+class _Listed:
+    """The boxes of one side that were matched, among all that were given."""
+
+    def __init__(self, boxes: BoxColumns, listing: Listing | None) -> None:
+        if listing is None:
+            raise ValueError(
+                "This result was stored by an earlier release, which did not keep "
+                "each box's place in its list. Evaluate again."
+            )
+        self.listing, self._listed = listing, boxes.listed
+        self._indices = positions_in_runs(np.bincount(listing.images))
+
+    def columns(self, positions: Array) -> dict[str, Array]:
+        """Return the columns that say which box a row is."""
+        images, classes, labels, _ = self.listing
+        image, label = positions[images], labels[classes]
+        return {"image": image, "index": self._indices, "label": label}
+
+    def indices(self, rows: Array) -> Array:
+        """Return each row's position in its image's list, and -1 for the row -1."""
+        return np.append(self._indices[self._listed], -1)[rows]
+
+    def spread(self, values: Array, absent: float = -1) -> Array:
+        """Put the values of the matched boxes among all that were given."""
+        column = np.full(len(self._indices), absent, dtype=values.dtype)
+        column[self._listed] = values
+        return column
+
+
+class _Partition:
+    """The `rows` of each group, and each row's place among those of its group."""
+
+    def __init__(self, groups: Array, n_groups: int) -> None:
+        self.rows = rows_by_group(groups, n_groups)
+        self.places = np.full(len(groups) + 1, -1)  # so that the row -1 stays -1
+        for rows in self.rows:
+            self.places[rows] = np.arange(len(rows))
+
+
+def split(
+    matches: Matches, source: Source, groups: Array
+) -> Iterator[tuple[Matches, Source]]:
+    """Yield each group's part, given each image's group. No match crosses groups."""
+    ranking, assignment, n = matches.ranking, matches.assignment, groups.max() + 1
+    images = _Partition(groups, n)
+    objects = _Partition(groups[matches.truth.images], n)
+    detections = _Partition(groups[ranking.detections.images], n)
+    ranks = _Partition(groups[ranking.images], n)
+    matched = _Partition(groups[ranking.images[assignment.ranks]], n)
+    truth = _parts(matches.truth, objects, source.objects, groups, images)
+    found = _parts(ranking.detections, detections, source.detections, groups, images)
+    for group, (true_part, found_part) in enumerate(zip(truth, found, strict=True)):
+        rows, some = ranking.rows[ranks.rows[group]], matched.rows[group]
+        part = replace(
+            matches,
+            images=matches.images.take(images.rows[group]),
+            truth=true_part[0],
+            is_counted=[flags[objects.rows[group]] for flags in matches.is_counted],
+            ranking=Ranking(found_part[0], detections.places[rows], ranking.n_classes),
+            assignment=Assignment(
+                ranks.places[assignment.ranks[some]],
+                objects.places[assignment.objects[some]],
+                assignment.ious[some],
+                assignment.hits[:, some],
+                assignment.misses[:, some],
+            ),
+        )
+        positions = source.positions[images.rows[group]]
+        yield part, Source(positions, true_part[1], found_part[1])
+
+
+def _parts(
+    boxes: BoxColumns,
+    partition: _Partition,
+    listing: Listing | None,
+    groups: Array,
+    images: _Partition,
+) -> Iterator[tuple[BoxColumns, Listing | None]]:
+    """Yield each group's boxes of one side, and their listing, numbered afresh."""
+    boxes = replace(boxes, images=images.places[boxes.images])
+    if listing is None:
+        yield from ((boxes.take(rows), None) for rows in partition.rows)
+        return
+    listed = _Partition(groups[listing.images], len(partition.rows))
+    boxes = replace(boxes, listed=listed.places[boxes.listed])
+    owners, classes, labels, scores = listing
+    for rows, kept in zip(partition.rows, listed.rows, strict=True):
+        own_scores = None if scores is None else scores[kept]
+        part = Listing(images.places[owners[kept]], classes[kept], labels, own_scores)
+        yield boxes.take(rows), part

@@ -51,21 +51,6 @@ def descending_within(groups: Array, scores: Array) -> Array:
     return order
 
 
-class GroupOrder:
-    """Tells which entries are among the first few of their group."""
-
-    def __init__(self, groups: Array) -> None:
-        """Take over `groups`, which is overwritten."""
-        self._order = sort_with_index(groups)
-        self._groups = groups
-
-    def is_among_first(self, n: int) -> Array:
-        """Flag the entries that have fewer than `n` of their group before them."""
-        is_early = np.ones(len(self._order), dtype=bool)
-        is_early[self._order[n:]] = self._groups[n:] != self._groups[:-n]
-        return is_early
-
-
 def inverse(order: Array) -> Array:
     """Return each entry's position in an order."""
     positions = np.empty_like(order)

@@ -1,18 +1,20 @@
 """How each statistic of detection is computed, from the curves of an area range."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from skcmc._statistics._intervals import Estimate
+from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn, wording
-from skcmc.detection._best_f1 import BestF1
-from skcmc.detection._class_means import ClassMean, MeanAP, MeanRecall
+from skcmc.detection._class_means import (
+    ClassMean,
+    LogAverageMissRate,
+    MeanAP,
+    MeanRecall,
+)
 from skcmc.detection._curves import AreaRanges
-from skcmc.detection._miss_rate import LogAverageMissRate
 from skcmc.detection._protocol import FREQUENCIES, SIZES
 
 
@@ -29,14 +31,10 @@ def mean_ap_at_iou(areas: AreaRanges, percent: int) -> Estimate:
 def mean_ap_of_frequency(areas: AreaRanges, frequency: str) -> Estimate:
     """Return the AP of the classes that LVIS calls rare, common or frequent."""
     if (letters := areas.matches.frequencies) is None:
-        return _Undefined(
-            f"map_{frequency} is undefined without "
-            + wording(
-                python="label_frequencies",
-                command_line="a 'frequency' for each category",
-            )
-            + "."
+        needed = wording(
+            python="label_frequencies", command_line="a 'frequency' for each category"
         )
+        return _Undefined(f"map_{frequency} is undefined without " + needed + ".")
     return MeanAP(areas[0], is_chosen=letters == FREQUENCIES[frequency])
 
 
@@ -66,6 +64,8 @@ def mean_recall_of_size(areas: AreaRanges, size: str) -> Estimate:
 
 def max_f1(areas: AreaRanges) -> Estimate:
     """Return the best macro F1 of one score threshold for all classes."""
+    from skcmc.detection._best_f1 import BestF1
+
     return BestF1(areas[0])
 
 
@@ -102,10 +102,9 @@ def _of_size(mean: type[MeanAP | MeanRecall], areas: AreaRanges, size: str) -> E
     return mean(areas[1 + SIZES.index(size)])
 
 
-@dataclass(frozen=True)
-class _Undefined(Estimate):
-    reason: str
-    value = np.nan
+class _Undefined(Undefined):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
 
     def check(self) -> None:
         warn(self.reason)

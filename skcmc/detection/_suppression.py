@@ -87,9 +87,7 @@ class _Suppression:
         left = np.flatnonzero(is_kept[better] & is_kept[worse])
         worse, better = worse[left], better[left]
         starts, sizes = runs(better)
-        columns = (
-            column.tolist() for column in (better[starts], starts, starts + sizes)
-        )
+        columns = better[starts].tolist(), starts.tolist(), (starts + sizes).tolist()
         for box, start, stop in zip(*columns, strict=True):
             if is_kept[box]:
                 is_kept[worse[start:stop]] = False

@@ -18,36 +18,26 @@ _FEWEST_DETECTIONS = 3
 
 
 def surplus(
-    matches: Matches, detections: BoxColumns, images: Images, origins: Origins
-) -> Iterator[str]:
-    """Yield a warning for each kind. `detections` includes those past the cap."""
-    found = (
-        _padding(matches.truth, detections, images, origins),
-        _repeated_images(images),
-        _repeated_objects(matches, images, origins.truth),
-        None
-        if origins.detections.is_tidy
-        else _repeated_detections(detections, images),
-    )
-    return filter(None, found)
+    matches: Matches, detections: BoxColumns, origins: Origins
+) -> Iterator[str | None]:
+    """Yield each kind's warning, if any. `detections` includes those past the cap."""
+    yield _padding(matches, detections, origins)
+    yield _repeated_images(matches.images)
+    yield _repeated_objects(matches, origins.truth)
+    if not origins.detections.is_tidy:
+        yield _repeated_detections(detections, matches.images)
 
 
-def _padding(
-    truth: BoxColumns, detections: BoxColumns, images: Images, origins: Origins
-) -> str | None:
-    is_meant = truth.shapes.is_blank
-    if (
-        are_masks := truth.shapes.iou_type == "segm"
-    ):  # a thin polygon may cover no pixel
-        is_meant = truth.areas > 0
-    if np.any(is_meant):
-        truth = truth.take(np.flatnonzero(~is_meant))
+def _padding(matches: Matches, detections: BoxColumns, origins: Origins) -> str | None:
+    truth, are_masks = matches.truth, matches.rules.iou_type == "segm"
+    # A thin polygon may cover no pixel.
+    is_meant = truth.areas > 0 if are_masks else truth.shapes.is_blank
+    truth = truth.where(~is_meant)
     sides = {"true boxes": (truth, origins.truth)}
     # Clipping can shrink a real detection to a point too, but leaves it its score.
     if detections.scores.min(initial=1) <= 0:
         is_unscored = (detections.scores == 0) | (detections.scores == -1)
-        unscored = detections.take(np.flatnonzero(is_unscored))
-        sides["detections"] = unscored, origins.detections
+        sides["detections"] = detections.where(is_unscored), origins.detections
     owners = {
         name: boxes.images[is_padding(boxes.shapes.corners, origin.layout)]
         for name, (boxes, origin) in sides.items()
@@ -60,7 +50,7 @@ def _padding(
     sign = "an empty mask" if are_masks else "a box of all 0 or all -1"
     return (
         f"{counts} look like padding, with {sign}, the first in "
-        f"{images.name(first)}. They count like any other. Remove those rows."
+        f"{matches.images.name(first)}. They count like any other. Remove those rows."
     )
 
 
@@ -76,8 +66,8 @@ def _repeated_images(images: Images) -> str | None:
     )
 
 
-def _repeated_objects(matches: Matches, images: Images, origin: Origin) -> str | None:
-    truth = matches.truth
+def _repeated_objects(matches: Matches, origin: Origin) -> str | None:
+    truth, images = matches.truth, matches.images
     rows = _repeats(truth, _HARMLESS_SHARE * len(truth))
     rows = rows[matches.is_counted[0][rows]]
     rows = rows[~is_padding(truth.shapes.corners[rows], origin.layout)]
@@ -135,11 +125,7 @@ def _repeats(boxes: BoxColumns, tolerated: float = 0) -> Array:
     if len(shared) <= tolerated:
         return np.zeros(0, dtype=np.intp)
     rows = np.flatnonzero(np.isin(digests, shared))
-    columns = [
-        boxes.images,
-        boxes.classes,
-        boxes.shapes.outlines,
-        boxes.shapes.areas,
-    ] + ([] if boxes.scores is None else [boxes.scores])
-    whole = np.column_stack([column[rows] for column in columns])
+    some = boxes.take(rows)
+    columns = [some.images, some.classes, some.shapes.outlines, some.shapes.areas]
+    whole = np.column_stack(columns if some.scores is None else [*columns, some.scores])
     return np.delete(rows, np.unique(whole, axis=0, return_index=True)[1])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 
@@ -13,28 +13,22 @@ from skcmc.detection._geometry import Overlaps, Shapes, geometry_of
 from skcmc.detection._sorting import descending_within
 
 
-@dataclass(frozen=True)
+# These are never compared or printed, and each method of a dataclass slows the import.
+@dataclass(frozen=True, eq=False, repr=False)
 class BoxColumns:
-    """One row for each box, in image order. `classes` indexes a list of labels.
-
-    Detections have `scores`, and a `tie_order` if equal ones do not rank by image.
-    Ground truth has the three columns after those. `areas` is
-    an object's stated size, which need not be its shape's. In an evaluation, `listed`
-    is each box's row among all that were given. LVIS's rules add each detection's
-    place in its image, and whether it is excused for matching nothing.
-    """
+    """One row for each box, in image order."""
 
     images: Array
-    classes: Array
+    classes: Array  # indices into a list of labels
     shapes: Shapes
-    scores: Any = None
-    tie_order: Any = None
-    areas: Any = None
+    scores: Any = None  # detections only
+    tie_order: Any = None  # how equal scores rank, unless by row
+    areas: Any = None  # truth only: the stated size, which need not be the shape's
     is_crowd: Any = None
     is_difficult: Any = None
-    listed: Any = None
-    places: Any = None
-    is_excused: Any = None
+    listed: Any = None  # in an evaluation, the box's row among all that were given
+    places: Any = None  # for LVIS, a detection's place in its image
+    is_excused: Any = None  # for LVIS, whether it is ignored if it matches nothing
 
     def __len__(self) -> int:
         return len(self.images)
@@ -43,6 +37,10 @@ class BoxColumns:
         """Return some rows."""
         columns = vars(self).items()
         return type(self)(**{k: v.take(rows) for k, v in columns if v is not None})
+
+    def where(self, is_kept: Array) -> Self:
+        """Return the rows that are flagged, without a copy if all are."""
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     def of_images(self, images: Array) -> Self:
         """Return the rows of some images."""
@@ -83,26 +81,20 @@ class BoxColumns:
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
         columns = dict(state)
-        columns["shapes"] = geometry_of(columns.pop("geometry")).from_state(
-            state["shapes"]
-        )
-        return cls(**columns)
+        shapes = geometry_of(columns.pop("geometry")).from_state(columns.pop("shapes"))
+        return cls(shapes=shapes, **columns)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Images:
-    """What is known of each image; None where it is not.
-
-    If `are_normalized`, boxes are fractions of the image and have no size in pixels.
-    LVIS lists the classes that an image lacks, and those that are not all labelled.
-    """
+    """What is known of each image; None where it is not."""
 
     ids: list[Any]
     file_names: list[str | None] | None = None
     sizes: list[tuple[float, float] | None] | None = None
-    are_normalized: bool = False
-    neg_labels: list[list[Any]] | None = None
-    not_exhaustive_labels: list[list[Any]] | None = None
+    are_normalized: bool = False  # boxes are fractions, and have no size in pixels
+    neg_labels: list[list[Any]] | None = None  # LVIS: the classes that it lacks
+    not_exhaustive_labels: list[list[Any]] | None = None  # those not all labelled
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -122,10 +114,9 @@ class Images:
 
     def name(self, image: int) -> str:
         """Name an image in a message."""
-        image_id = self.ids[image]
-        return f"image {image}" + (
-            "" if image_id is None else f" (id {image_id!r:.60})"
-        )
+        if self.ids[image] is None:
+            return f"image {image}"
+        return f"image {image} (id {self.ids[image]!r:.60})"
 
     def difference(self, other: Self) -> str | None:
         """Say how two lists of images differ, if they do. An unstated id fits any."""
@@ -138,34 +129,19 @@ class Images:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Origin:
-    """What the boxes no longer show of their source. It changes no figure.
+    """What the boxes no longer show of their source. It changes no figure."""
 
-    Attributes
-    ----------
-    format, layout
-        The format of the files, or None for dicts, and what their four numbers were.
-    other_shapes
-        What the source holds beyond upright boxes, such as "masks".
-    has_given_sizes
-        Whether the boxes were fractions, which image sizes turned into pixels.
-    is_federated
-        Whether each image was labelled for some of the classes only, as in LVIS.
-    is_tidy
-        Whether the reader found no inverted detection and no sign of a repeated image,
-        which spares each evaluation the search.
-    is_misfit_explained
-        Whether the reader has already warned why few of the detections match.
-    """
-
-    format: str | None = None
-    layout: str | None = None
-    other_shapes: tuple[str, ...] = ()
-    has_given_sizes: bool = False
-    is_federated: bool = False
+    format: str | None = None  # of the files, or None for dicts
+    layout: str | None = None  # what the four numbers were
+    other_shapes: tuple[str, ...] = ()  # beyond upright boxes, such as "masks"
+    has_given_sizes: bool = False  # image sizes turned fractions into pixels
+    is_federated: bool = False  # each image was labelled for some classes only
+    # The reader found no inverted detection and no sign of a repeated image, which
+    # spares each evaluation the search.
     is_tidy: bool = False
-    is_misfit_explained: bool = False
+    is_misfit_explained: bool = False  # the reader has warned why few detections match
 
     @property
     def takes_box_format(self) -> bool:
@@ -173,32 +149,46 @@ class Origin:
         return self.layout is not None and self.format in (None, "text", "table")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class BoxTable:
-    """Ground truth or detections, as they are read.
-
-    Attributes
-    ----------
-    labels
-        The label of each of the columns' `classes`.
-    categories, numbering
-        The label of each class number that the truth declares, and whether those
-        are a COCO file's ids or positions in a list of names.
-    label_frequencies
-        Whether each class is rare, common or frequent, if an LVIS file says so.
-    """
+    """Ground truth or detections, as they are read."""
 
     columns: BoxColumns
-    labels: Array
+    labels: Array  # of the columns' `classes`
     images: Images
+    # The label of each class number that the truth declares, and whether those are a
+    # COCO file's ids or positions in a list of names.
     categories: dict[Any, Any] = field(default_factory=dict)
     numbering: Literal["coco", "names"] | None = None
     origin: Origin = Origin()
-    label_frequencies: dict[Any, str] | None = None
+    label_frequencies: dict[Any, str] | None = None  # "r", "c" or "f", as LVIS has them
 
     def noting(self, **facts: Any) -> Self:
         """Return the table with more known of its `origin`."""
         return replace(self, origin=replace(self.origin, **facts))
+
+
+class Listing(NamedTuple):
+    """Every box of one side as it was given, also those that were never matched."""
+
+    images: Array
+    classes: Array
+    labels: Array
+    scores: Any
+
+    @classmethod
+    def of(cls, table: BoxTable) -> Self:
+        """Keep what a result's rows need of a table."""
+        columns = table.columns
+        return cls(columns.images, columns.classes, table.labels, columns.scores)
+
+
+class Source(NamedTuple):
+    """What leads from a result's matches back to the caller's lists."""
+
+    positions: Array  # of the images in y_true, of which a group holds only a part
+    objects: Listing | None  # a result of format 1 has neither listing
+    detections: Listing | None
 
 
 class Boxes(Stored, Sequence[dict[str, Any]]):
@@ -225,7 +215,7 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     ...     "annotations": [{"image_id": 7, "category_id": 1, "bbox": [1, 2, 3, 4]}],
     ... })
     >>> truth
-    <Boxes: 1 images, 1 boxes, 1 classes>
+    <Boxes: 1 image, 1 box, 1 class>
     >>> truth[0]["boxes"]
     array([[1., 2., 4., 6.]])
     """
@@ -241,7 +231,8 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     def __repr__(self) -> str:
         columns = self._table.columns
         n_classes = np.count_nonzero(np.bincount(columns.classes))
-        return f"<Boxes: {len(self)} images, {len(columns)} boxes, {n_classes} classes>"
+        counts = {"image": len(self), "box": len(columns), "class": n_classes}
+        return f"<Boxes: {describe_counts(counts)}>"
 
     @overload
     def __getitem__(self, index: int) -> dict[str, Any]: ...
@@ -302,3 +293,11 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
 def table_of(boxes: Boxes) -> BoxTable:
     """Return the table behind the view."""
     return boxes._table
+
+
+def describe_counts(counts: dict[str, Any]) -> str:
+    """Write "1 image, 2 boxes"."""
+    return ", ".join(
+        f"{n} {noun}" + ("" if n == 1 else "es" if noun[-1] in "sx" else "s")
+        for noun, n in counts.items()
+    )

@@ -8,8 +8,13 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, ratio, runs
 from skcmc._utils._validation import check_number
-from skcmc.detection._greedy import settle
-from skcmc.detection._matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
+from skcmc.detection._matching import (
+    FALSE_POSITIVE,
+    IGNORED,
+    TRUE_POSITIVE,
+    Matches,
+    settle,
+)
 from skcmc.detection._sorting import descending_within, inverse
 
 ScoreThreshold = float | Mapping[Any, float] | None
@@ -25,14 +30,13 @@ def is_kept(
         for code in np.flatnonzero(np.bincount(classes)):
             label = labels.item(code)
             try:
-                limits[code] = check_number(
-                    f"score_threshold[{label!r}]", by_label[label]
-                )
+                limit = by_label[label]
             except KeyError:
                 raise ValueError(
                     f"score_threshold has no entry for the detected class {label!r}. "
                     "Add one, or pass a collections.defaultdict."
                 ) from None
+            limits[code] = check_number(f"score_threshold[{label!r}]", limit)
     elif threshold is not None:
         limits[:] = check_number("score_threshold", threshold)
     with np.errstate(over="ignore"):
@@ -82,17 +86,17 @@ def confusion_matrix(matches: Matches, threshold: ScoreThreshold) -> Array:
     """Count true classes against those of the detections that are kept."""
     n, ranking = len(matches.labels), matches.ranking
     is_hit, is_false = positives(matches, threshold)
-    missed = matches.truth.take(np.flatnonzero(matches.is_missed(is_hit)))
+    missed = matches.truth.where(matches.is_missed(is_hit))
     false = ranking.detections.take(np.sort(ranking.rows[is_false]))
 
     pairs = false.overlaps(missed, matches.rules.passing_ious[0])
     differ = false.classes[pairs.detections] != missed.classes[pairs.objects]
-    pairs = pairs.take(np.flatnonzero(differ))
+    pairs = pairs.where(differ)
     turns = inverse(descending_within(false.images, false.scores))
     pairs = pairs.take(descending_within(turns[pairs.detections], pairs.ious))
     wants, never = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
     taken = settle(pairs.detections, pairs.objects, wants, never)
-    detections, objects, _ = pairs.take(np.flatnonzero(taken))
+    detections, objects, _ = pairs.where(taken)
 
     matrix = np.diag(np.bincount(ranking.classes[is_hit], minlength=n + 1))
     np.add.at(matrix, (missed.classes[objects], false.classes[detections]), 1)

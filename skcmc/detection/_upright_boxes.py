@@ -11,6 +11,7 @@ from skcmc._utils._messages import option, warn
 from skcmc._utils._validation import as_numbers
 from skcmc.detection._geometry import (
     BoxFormat,
+    Groups,
     Overlaps,
     Shapes,
     check_box_formats,
@@ -22,7 +23,7 @@ from skcmc.detection._nearby import nearby_pairs
 LARGEST_FRACTION = 1.5  # a box may reach a little beyond its image
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class UprightBoxes(Shapes):
     """Boxes whose sides run along the axes."""
 
@@ -32,20 +33,19 @@ class UprightBoxes(Shapes):
     areas: Array
 
     @classmethod
-    def from_format(cls, coordinates: Array, box_format: str) -> Self:
+    def from_format(cls, coordinates: Array, box_format: str = "xyxy") -> Self:
         """Convert float64 coordinates in one of the `box_formats`.
 
         A stated width and height give the area directly, as in pycocotools: going
         through corners would change the last digit of an IoU that sits on a threshold.
         """
         x, y, third, fourth = coordinates.T
-        if box_format == "xyxy":
-            return cls(coordinates, (third - x) * (fourth - y))
         if box_format.endswith("_inclusive"):
             third, fourth = third + 1, fourth + 1
         if box_format == "xyxy_inclusive":
-            corners = np.column_stack([x, y, third, fourth])
-            return cls(corners, (third - x) * (fourth - y))
+            coordinates = np.column_stack([x, y, third, fourth])
+        if box_format.startswith("xyxy"):
+            return cls(coordinates, (third - x) * (fourth - y))
         if box_format == "cxcywh":
             x, y = x - third / 2, y - fourth / 2
         return cls(np.column_stack([x, y, x + third, y + fourth]), third * fourth)
@@ -58,11 +58,10 @@ class UprightBoxes(Shapes):
             return coordinates
         if coordinates.size:
             is_oriented = coordinates.shape[1:] in ((5,), (8,), (4, 2))
+            hint = " For oriented boxes, evaluate with iou_type='obb'." * is_oriented
             raise ValueError(
                 f"{name} must have shape (n, 4); got shape {coordinates.shape}. "
-                "Pass one row of four coordinates for each box."
-                + " For oriented boxes, evaluate with iou_type='obb'."
-                * is_oriented
+                f"Pass one row of four coordinates for each box.{hint}"
             )
         return np.zeros((0, 4))
 
@@ -97,9 +96,8 @@ class UprightBoxes(Shapes):
     ) -> Self:
         if not np.isfinite(numbers).all():
             is_wrong = ~np.isfinite(numbers).all(axis=1)
-            reader.refuse(
-                is_wrong, numbers, "coordinates", "They must be finite, not NaN."
-            )
+            fix = "They must be finite, not NaN."
+            reader.refuse(is_wrong, numbers, "coordinates", fix)
         check_pixels(reader.name, numbers, box_format)
         boxes = cls.from_format(numbers, box_format)
         if is_truth:
@@ -119,19 +117,14 @@ class UprightBoxes(Shapes):
         return {"boxes": self.corners[rows], "box_area": self.areas[rows]}
 
     def overlaps(
-        self,
-        objects: Self,
-        groups: tuple[Array, Array],
-        min_iou: float,
-        crowds: Array | None,
+        self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
         def iou(own: Array, other: Array) -> Array:
             a, b = self.corners.take(own, axis=0), objects.corners.take(other, axis=0)
             areas = self.areas.take(own), objects.areas.take(other)
-            is_crowd = None if crowds is None else crowds.take(other)
-            return over_union(intersection(a, b), *areas, is_crowd)
+            return over_union(intersection(a, b), areas, other, crowds)
 
         nearby = nearby_pairs(self.corners, objects.corners, groups, min_iou, crowds)
         return Overlaps.among(nearby, iou, min_iou)
@@ -161,28 +154,28 @@ def box_iou(a: ArrayLike, b: ArrayLike, *, box_format: BoxFormat = "xyxy") -> Ar
     >>> box_iou([[0, 0, 4, 4]], [[0, 0, 4, 2], [5, 5, 6, 6]])
     array([[0.5, 0. ]])
     """
-    sides = []
-    for name, boxes, layout in zip(
-        "ab", (a, b), check_box_formats(box_format), strict=True
-    ):
-        coordinates = UprightBoxes.convert(name, boxes).astype(np.float64)
-        if not np.isfinite(coordinates).all():
-            row = np.isfinite(coordinates).all(axis=1).argmin()
-            raise ValueError(
-                f"{name}[{row}] is {coordinates[row].tolist()}. "
-                "Coordinates must be finite."
-            )
-        check_pixels(name, coordinates, layout)
-        sides.append(UprightBoxes.from_format(coordinates, layout))
-        if (inverted := is_inverted(sides[-1].corners)).any():
-            warn(
-                f"{name}[{inverted.argmax()}] is inverted when read as {layout!r}, so "
-                "it overlaps nothing. Check box_format."
-            )
-    first, second = sides
+    formats = check_box_formats(box_format)
+    first, second = _as_boxes("a", a, formats[0]), _as_boxes("b", b, formats[1])
     shared = intersection(first.corners[:, None], second.corners)
     unions = first.areas[:, None] + second.areas - shared
     return ratio(shared, unions, 0.0).clip(0, 1) + 0.0
+
+
+def _as_boxes(name: str, values: ArrayLike, box_format: str) -> UprightBoxes:
+    coordinates = UprightBoxes.convert(name, values).astype(np.float64)
+    if not np.isfinite(coordinates).all():
+        row = np.isfinite(coordinates).all(axis=1).argmin()
+        raise ValueError(
+            f"{name}[{row}] is {coordinates[row].tolist()}. Coordinates must be finite."
+        )
+    check_pixels(name, coordinates, box_format)
+    boxes = UprightBoxes.from_format(coordinates, box_format)
+    if (inverted := is_inverted(boxes.corners)).any():
+        warn(
+            f"{name}[{inverted.argmax()}] is inverted when read as {box_format!r}, so "
+            "it overlaps nothing. Check box_format."
+        )
+    return boxes
 
 
 def are_fractions(coordinates: Array) -> bool:
@@ -192,19 +185,14 @@ def are_fractions(coordinates: Array) -> bool:
 
 def check_pixels(name: str, coordinates: Array, box_format: str) -> None:
     """Refuse to add a pixel to fractions of the image."""
-    if box_format.endswith("_inclusive") and _lie_in_unit_square(coordinates):
+    may_misfit = box_format.endswith("_inclusive") and are_fractions(coordinates)
+    if may_misfit and coordinates.min() >= 0 and coordinates.max() <= 1:
         raise ValueError(
             f"All boxes of {name} lie within [0, 1], but {box_format!r} is for pixel "
             "indices: adding a pixel to fractions makes distant boxes overlap. Use "
             + option("box_format", box_format.removesuffix("_inclusive"))
             + "."
         )
-
-
-def _lie_in_unit_square(coordinates: Array) -> bool:
-    return (
-        are_fractions(coordinates) and 0 <= coordinates.min() <= coordinates.max() <= 1
-    )
 
 
 def is_inverted(corners: Array) -> Array:

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from skcmc import detection_average_precision_score, evaluate_detections
-from skcmc.detection import _greedy, _nearby
+from skcmc.detection import _matching, _nearby
 from skcmc.detection._sorting import descending_within
 from tests.detection import loops
 from tests.detection.scenes import VOC, quiet, random_scenes
@@ -83,9 +83,9 @@ def test_weighted_mean_weighs_classes_by_their_objects():
 @pytest.mark.parametrize("seed", range(4))
 def test_matching_in_rounds_in_turn_and_in_small_batches_agree(seed, monkeypatch):
     scenes = random_scenes(seed, n_images=30, n_classes=1)
-    monkeypatch.setattr(_greedy, "_LEAST_PROGRESS", 0)
+    monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 0)
     in_rounds = evaluate_detections(*scenes, protocol="coco").summary()
-    monkeypatch.setattr(_greedy, "_LEAST_PROGRESS", 1)
+    monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 1)
     monkeypatch.setattr(_nearby, "_PAIRS_AT_A_TIME", 7)
     assert evaluate_detections(*scenes, protocol="coco").summary() == in_rounds
 

@@ -8,9 +8,8 @@ from skcmc import DetectionProtocol, DetectionResult
 from skcmc.detection._geometry import Overlaps, Shapes
 from skcmc.detection._matching import match
 from skcmc.detection._protocol import Rules
-from skcmc.detection._rows import Source
 from skcmc.detection._suppression import is_unsuppressed
-from skcmc.detection._table import BoxColumns, Images
+from skcmc.detection._table import BoxColumns, Images, Source
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pycocotools import mask as coco
 from pycocotools.cocoeval import COCOeval
 
 from skcmc import EvaluationWarning, evaluate_detections
-from skcmc.detection._masks import Masks, _runs
+from skcmc.detection._masks import Masks, _rle
 from skcmc.detection._masks._faults import Faults
 from tests.detection.scenes import changed, in_format, quiet, random_scenes, with_masks
 from tests.detection.test_against_pycocotools import as_coco
@@ -21,9 +21,9 @@ TRIANGLE = [1, 1, 7, 1, 4, 5]
 SQUARE = np.pad(np.ones((3, 3), dtype=bool), [(1, 2), (2, 3)])  # 8 wide and 6 high
 
 
-@pytest.fixture(params=[_runs._BATCH, 2000], ids=["whole", "in pieces"])
+@pytest.fixture(params=[_rle._BATCH, 2000], ids=["whole", "in pieces"])
 def batch(request, monkeypatch):
-    monkeypatch.setattr(_runs, "_BATCH", request.param)
+    monkeypatch.setattr(_rle, "_BATCH", request.param)
 
 
 def evaluate(y_true, y_pred, **options):

@@ -12,8 +12,7 @@ import numpy as np
 from skcmc._utils._arrays import Array, concatenated_ranges, reduce_runs, running_total
 from skcmc._utils._messages import option, warn
 from skcmc.detection._masks._faults import Faults
-from skcmc.detection._masks._runs import PIXEL_BITS, Runs, batches
-from skcmc.detection._masks._strings import encode
+from skcmc.detection._masks._rle import PIXEL_BITS, Runs, batches
 from skcmc.detection._upright_boxes import are_fractions
 
 _FARTHEST = 10**7
@@ -70,7 +69,7 @@ class Polygons(NamedTuple):
             flips -= np.repeat((own - owners[own] + some.start) << PIXEL_BITS, n_flips)
             starts, stops = (np.sort(flips[end::2], kind="stable") for end in (0, 1))
             runs = Runs.united(starts, stops, some.stop - some.start)
-            strings += encode(*runs.counts(sizes[some].prod(axis=1)))
+            strings += runs.strings(sizes[some].prod(axis=1))
         return strings
 
     def _check(self, faults: Faults) -> None:

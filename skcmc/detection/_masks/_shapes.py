@@ -1,6 +1,7 @@
-"""Many masks, and their overlap."""
+"""Many masks: reading each of their forms, and their overlap."""
 
-from collections.abc import Iterator, Sequence, Sized
+from array import array
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -10,17 +11,29 @@ import numpy as np
 from skcmc._pickling import State
 from skcmc._utils._arrays import Array, begins_run, running_total
 from skcmc._utils._validation import as_array, as_numbers
-from skcmc.detection._geometry import Overlaps, Shapes, over_union
+from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
 from skcmc.detection._items import ItemReader
 from skcmc.detection._masks._faults import Faults
-from skcmc.detection._masks._forms import as_strings, checked_sizes
 from skcmc.detection._masks._polygons import Polygons
-from skcmc.detection._masks._runs import Runs, batches
-from skcmc.detection._masks._strings import decode, lengths_of, split
+from skcmc.detection._masks._rle import (
+    PIXEL_BITS,
+    Runs,
+    batches,
+    decode,
+    encode,
+    lengths_of,
+    runs_of_bitmap,
+    split,
+)
 from skcmc.detection._nearby import touching_pairs
 from skcmc.detection._upright_boxes import UprightBoxes, intersection
 
 _CHECKED = Faults(str)  # of strings that were decoded before
+_MOST_PIXELS = 2**PIXEL_BITS - 1
+_FORMS = (
+    "A mask is a 2-D array of 0 and 1, a dict of RLE with 'size' and 'counts', or a "
+    "list of polygons, each a list of x, y, x, y, ..."
+)
 
 
 @dataclass(frozen=True)
@@ -30,42 +43,31 @@ class Masks(Shapes):
     Each is decoded once as it is read, to check and measure it, and again only if its
     box and area allow a match.
 
-    A file reader calls `of`, `of_polygons` or `of_strings`. Each takes `image_sizes`,
-    the width and height of every mask's image in an (n, 2) array that is NaN where
-    they are not known, and ``Faults(place, ReadError)``, where ``place(row)`` names a
-    mask's file and line. For one polygon a line, with `lengths` numbers each::
-
-        Masks.of_polygons(coordinates_in_pixels, lengths, image_sizes, faults)
-
-    Attributes
-    ----------
-    strings, sizes, n_pixels
-        Each mask's string, its height and width, and how many pixels it covers.
-    boxes
-        The corners of the box that came with a detection, or NaN. Only its area counts.
+    The constructors take `image_sizes`, the width and height of every mask's image in
+    an (n, 2) array that is NaN where they are not known.
     """
 
     iou_type = "segm"
     key = "masks"
 
     strings: Array
-    sizes: Array
+    sizes: Array  # height and width
     n_pixels: Array
     corners: Array
     areas: Array
-    boxes: Array | None = None
+    boxes: Array | None = None  # that came with detections, or NaN; only areas count
 
     @classmethod
     def of(cls, masks: Sequence[Any], image_sizes: Array, faults: Faults) -> Self:
         """Take bitmaps, dicts of RLE and lists of polygons, in any mixture."""
-        return cls._measured(*as_strings(masks, image_sizes, faults), faults)
+        return cls._measured(*_as_strings(masks, image_sizes, faults), faults)
 
     @classmethod
     def of_polygons(
         cls, coordinates: Array, lengths: Array, image_sizes: Array, faults: Faults
     ) -> Self:
         """Take one polygon a mask, as all their x, y, x, y, ... in one flat array."""
-        sizes = checked_sizes(np.full(image_sizes.shape, np.nan), image_sizes, faults)
+        sizes = _checked_sizes(np.full(image_sizes.shape, np.nan), image_sizes, faults)
         polygons = Polygons(coordinates, lengths, np.ones_like(lengths))
         return cls._measured(polygons.strings(sizes, faults), sizes, faults)
 
@@ -74,7 +76,8 @@ class Masks(Shapes):
         cls, strings: Sequence[str], sizes: Array, image_sizes: Array, faults: Faults
     ) -> Self:
         """Take the 'counts' and the 'size' of compressed RLE."""
-        return cls._measured(strings, checked_sizes(sizes, image_sizes, faults), faults)
+        sizes = _checked_sizes(sizes, image_sizes, faults)
+        return cls._measured(strings, sizes, faults)
 
     @classmethod
     def _measured(cls, listed: Any, sizes: Array, faults: Faults) -> Self:
@@ -116,7 +119,7 @@ class Masks(Shapes):
         faults, sizes = Faults(reader.place), _image_sizes(reader)[reader.images]
         masks = cls.of(list(chain.from_iterable(reader.entries)), sizes, faults)
         firsts = reader.images.searchsorted(reader.images)
-        checked_sizes(masks.sizes, masks.sizes[firsts, ::-1], faults)
+        _checked_sizes(masks.sizes, masks.sizes[firsts, ::-1], faults)
         if is_truth:
             return masks
         return masks.with_boxes(UprightBoxes.read_optional(reader, box_format, False))
@@ -130,24 +133,19 @@ class Masks(Shapes):
         return item | {"boxes": self.boxes[rows], "box_area": self.areas[rows]}
 
     def overlaps(
-        self,
-        objects: Self,
-        groups: tuple[Array, Array],
-        min_iou: float,
-        crowds: Array | None,
+        self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
         def iou(own: Array, other: Array) -> Array:
             areas = self.n_pixels.take(own), objects.n_pixels.take(other)
-            is_crowd = None if crowds is None else crowds.take(other)
             a, b = self.corners.take(own, axis=0), objects.corners.take(other, axis=0)
             most = np.minimum(intersection(a, b), np.minimum(*areas))
-            may_pass = (most > 0) & (over_union(most, *areas, is_crowd) >= min_iou)
+            may_pass = (most > 0) & (over_union(most, areas, other, crowds) >= min_iou)
             shared = np.zeros(len(own))
             for pairs, n in self._shared(objects, own, other, np.flatnonzero(may_pass)):
                 shared[pairs] = n
-            return over_union(shared, *areas, is_crowd)
+            return over_union(shared, areas, other, crowds)
 
         nearby = touching_pairs(self.corners, objects.corners, groups, min_iou)
         return Overlaps.among(nearby, iou, min_iou)
@@ -198,3 +196,141 @@ def _image_sizes(reader: ItemReader) -> Array:
                 )
             sizes[image] = size
     return sizes
+
+
+def _as_strings(
+    masks: Sequence[Any], image_sizes: Array, faults: Faults
+) -> tuple[Array, Array]:
+    """Return each mask's string, which may yet be damaged, and its height and width."""
+    strings = np.empty(len(masks), dtype=object)
+    stated: list[Any] = [(np.nan, np.nan)] * len(masks)
+    plain: dict[int, Array] = {}
+    bitmaps: dict[int, Runs] = {}
+    n_parts: dict[int, int] = {}
+    coordinates, n_numbers = array("d"), []
+    for row, mask in enumerate(masks):
+        try:
+            if isinstance(mask, (list, tuple)) and not _is_listed_bitmap(mask):
+                n_parts[row] = len(mask)
+                n_numbers += [_add_polygon(part, coordinates) for part in mask]
+            elif type(mask) is dict or isinstance(mask, Mapping):
+                stated[row], counts = _size_and_counts(mask)
+                (strings if isinstance(counts, str) else plain)[row] = counts
+            else:
+                stated[row], bitmaps[row] = _size_and_runs(mask)
+        except ValueError as error:
+            raise faults.error(row, str(error)) from None
+    sizes = _checked_sizes(np.array(stated, float).reshape(-1, 2), image_sizes, faults)
+
+    rows, listed = np.array(list(plain), dtype=np.intp), list(plain.values())
+    for some in batches(lengths := lengths_of(listed)):
+        strings[rows[some]] = encode(np.concatenate(listed[some]), lengths[some])
+    rows, found = np.array(list(bitmaps), dtype=np.intp), list(bitmaps.values())
+    for some in batches(lengths_of([runs.starts for runs in found])):
+        runs = Runs(*map(np.concatenate, zip(*found[some], strict=True)))
+        strings[rows[some]] = runs.strings(sizes[rows[some]].prod(axis=1))
+    if n_parts:
+        rows, parts = np.array(list(n_parts.items())).T
+        polygons = Polygons(np.asarray(coordinates), np.array(n_numbers), parts)
+        strings[rows] = polygons.strings(sizes[rows], faults.among(rows))
+    return strings, sizes
+
+
+def _checked_sizes(stated: Array, image_sizes: Array, faults: Faults) -> Array:
+    """Return the heights and widths that masks state, or where NaN their images'."""
+    known = image_sizes[:, ::-1]
+    sizes = np.where(np.isnan(stated), known, stated)
+    heights, widths = sizes.T
+    faults.refuse(
+        np.isnan(heights + widths),
+        "polygons need the width and height of their image, as 'image_size' in a dict "
+        "or 'width' and 'height' in a file. If this is a soft mask, threshold it.",
+    )
+
+    def found(row: int, sides: Array = sizes) -> str:
+        return f"{sides[row, 1]:g} wide and {sides[row, 0]:g} high"
+
+    is_whole = (sizes >= 1) & (sizes == np.floor(sizes)) & (sizes <= _MOST_PIXELS)
+    faults.refuse(
+        ~(is_whole[:, 0] & is_whole[:, 1]) | (heights > _MOST_PIXELS / widths.clip(1)),
+        lambda row: (
+            f"the mask is {found(row)}. Its sides must be whole numbers from 1, with "
+            f"at most {_MOST_PIXELS:,} pixels in all. Correct the size, or cut the "
+            "image into tiles."
+        ),
+    )
+    differs = np.abs(sizes - known) > 0
+    faults.refuse(
+        differs[:, 0] | differs[:, 1],
+        lambda row: (
+            f"the mask is {found(row)}, but its image is {found(row, known)}. Resize "
+            "masks to their image. An RLE's 'size' is height first, and 'image_size' "
+            "width first."
+        ),
+    )
+    return sizes.astype(np.int64)
+
+
+def _size_and_counts(rle: Mapping[str, Any]) -> tuple[tuple[float, float], Any]:
+    try:
+        (height, width), counts = rle["size"], rle["counts"]
+        size = float(height), float(width)
+        int(sum(size))  # NaN would mean that no size is stated
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise ValueError(
+            "an RLE needs 'counts', and a 'size' of height and width; got "
+            f"{rle!r:.100}."
+        ) from None
+    if isinstance(counts, str):
+        return size, counts
+    if isinstance(counts, bytes | bytearray):
+        return size, counts.decode("latin-1")
+    counts = as_numbers("the RLE's 'counts'", counts)
+    is_count = (counts >= 0) & (counts <= _MOST_PIXELS) & (counts == counts.round())
+    if counts.ndim != 1 or not is_count.all():
+        raise ValueError(
+            "the RLE's 'counts' must be a string, or a flat list of whole numbers from "
+            f"0 to {_MOST_PIXELS:,}; got {rle['counts']!r:.100}."
+        )
+    return size, counts.astype(np.int32)
+
+
+def _is_listed_bitmap(mask: Sequence[Any]) -> bool:
+    """Tell rows of 0 and 1 from polygons, which never lie within a single pixel."""
+    try:
+        return mask[0][0] in (0, 1) and all(v in (0, 1) for row in mask for v in row)
+    except (LookupError, TypeError, ValueError):
+        return False
+
+
+def _add_polygon(polygon: Any, coordinates: "array[float]") -> int:
+    """Append its numbers, and count them."""
+    try:
+        coordinates.fromlist(polygon)  # several times faster than NumPy
+    except (TypeError, OverflowError):
+        points = as_numbers("a polygon", polygon)
+        if points.ndim != 1 and points.shape[1:] != (2,):
+            raise ValueError(f"a polygon has shape {points.shape}. {_FORMS}") from None
+        coordinates.frombytes(points.astype(float).tobytes())
+        return points.size
+    return len(polygon)
+
+
+def _size_and_runs(mask: Any) -> tuple[tuple[int, ...], Runs]:
+    bitmap = as_numbers("a mask", mask)
+    if bitmap.ndim == 3 and len(bitmap) == 1:
+        bitmap = bitmap[0]
+    if bitmap.ndim != 2:
+        raise ValueError(f"the mask has shape {bitmap.shape}. {_FORMS}")
+    if bitmap.size > _MOST_PIXELS:  # refused with the other sizes
+        return bitmap.shape, runs_of_bitmap(bitmap[:0])
+    is_set = bitmap
+    if bitmap.dtype != bool:
+        is_set = bitmap == 1
+        if (is_soft := is_set != (bitmap != 0)).any():
+            raise ValueError(
+                f"the mask holds {bitmap.flat[is_soft.argmax()]:g}, not only 0 and 1. "
+                "Threshold it, as with masks > 0.5. If these are the points of a "
+                "polygon, put them in a list of the object's polygons."
+            )
+    return bitmap.shape, runs_of_bitmap(is_set)
