@@ -1,8 +1,8 @@
 """AP and recall of every class, from the few detections that match something."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from skcmc.detection._matching import Matches, is_set
 from skcmc.detection._protocol import RECALL_GRIDS
 
 
-class Curves(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves:
     """Precision-recall curves, class after class, at several IoU thresholds.
 
     A *point* is a detection, by falling score. One that is a false positive at every

@@ -93,6 +93,11 @@ class Shapes:
         """Return a row of numbers for each shape, by which to tell it from others."""
         return self.corners
 
+    @property
+    def contents(self) -> Array:
+        """Return rows that tell apart shapes with one outline, if there can be such."""
+        return np.zeros((len(self.corners), 0))
+
     def item(self, rows: slice) -> dict[str, Any]:
         """Return the entries that hold these shapes in an image's dict."""
         raise NotImplementedError

@@ -105,6 +105,11 @@ class Keypoints(Shapes):
     def _has_no_points(self) -> Array:
         return count_in_rows(self.is_labelled) == 0
 
+    @property
+    def contents(self) -> Array:
+        """Return the points, since several poses may have one box."""
+        return np.hstack([self.x, self.y, self.is_labelled])
+
     def item(self, rows: slice) -> dict[str, Array]:
         """Return the entries that hold these poses in an image's dict."""
         points = np.stack([self.x[rows], self.y[rows], self.is_labelled[rows]], axis=2)
@@ -137,7 +142,8 @@ class Keypoints(Shapes):
         low, high = np.hsplit(objects.corners, 2)
         regions = np.hstack([low - (high - low), high + (high - low)])
         variances = (2 * np.array(objects.sigmas)) ** 2
-        scales = objects.areas + np.spacing(1)
+        # In NMS the objects are detections, whose box may be inverted.
+        scales = np.maximum(objects.areas, 0) + np.spacing(1)
 
         def similarity(own: Array, other: Array) -> Array:
             x, y = self.x.take(own, axis=0), self.y.take(own, axis=0)

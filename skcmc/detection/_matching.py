@@ -172,7 +172,7 @@ def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
     rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
     tied, order = boxes.take(rows), np.arange(len(boxes))
     details = (tied.is_difficult, tied.is_crowd, tied.areas, tied.shapes.areas)
-    keys = [key for key in details if key is not None]
+    keys = [*tied.shapes.contents.T, *(key for key in details if key is not None)]
     keys += [tied.classes, *tied.shapes.outlines.T[::-1], tied.images]
     order[rows] = rows[np.lexsort(keys)]
     return boxes.take(order)

@@ -388,7 +388,7 @@ def _different_objects(mine: Matches, theirs: Matches) -> str | None:
     if len(a) != len(b):
         return f"the evaluated classes have {len(a)} true boxes against {len(b)}"
     b = replace(b, classes=encode(theirs.labels, mine.labels)[b.classes])
-    if not _differs(a, b).any():
+    if not (len(a) and _differs(a, b).any()):
         return None
     differs = _differs(in_coordinate_order(a), in_coordinate_order(b))
     if not differs.any():
@@ -399,6 +399,7 @@ def _different_objects(mine: Matches, theirs: Matches) -> str | None:
 
 def _differs(a: BoxColumns, b: BoxColumns) -> Array:
     is_same = np.isclose(a.shapes.corners, b.shapes.corners).all(axis=1)
+    is_same &= np.isclose(a.shapes.contents, b.shapes.contents).all(axis=1)
     is_same &= np.isclose(a.areas, b.areas)
     for column in ("images", "classes", "is_crowd", "is_difficult"):
         is_same &= getattr(a, column) == getattr(b, column)

@@ -113,7 +113,7 @@ def _repeated_detections(detections: BoxColumns, images: Images) -> str | None:
 
 
 def _repeats(boxes: BoxColumns, tolerated: float = 0) -> Array:
-    """Return the rows that equal an earlier one in image, class, box and score.
+    """Return the rows that equal an earlier one in image, class, shape and score.
 
     If they cannot be more than `tolerated`, they are not sought.
     """
@@ -126,6 +126,7 @@ def _repeats(boxes: BoxColumns, tolerated: float = 0) -> Array:
         return np.zeros(0, dtype=np.intp)
     rows = np.flatnonzero(np.isin(digests, shared))
     some = boxes.take(rows)
-    columns = [some.images, some.classes, some.shapes.outlines, some.shapes.areas]
+    columns = [some.images, some.classes, some.shapes.areas]
+    columns += [some.shapes.outlines, some.shapes.contents]
     whole = np.column_stack(columns if some.scores is None else [*columns, some.scores])
     return np.delete(rows, np.unique(whole, axis=0, return_index=True)[1])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pycocotools.cocoeval import COCOeval
 
-from skcmc import EvaluationWarning, evaluate_detections
+from skcmc import DetectionPostprocessor, EvaluationWarning, evaluate_detections
 from tests.detection.scenes import changed, in_format, quiet, random_scenes, with_poses
 from tests.detection.test_against_pycocotools import as_coco
 
@@ -126,3 +126,15 @@ def test_more_mistakes():
         evaluate(TRUTH, FOUND, sigmas=[0.26, 0.87] * 8 + [0.89])
     with pytest.warns(EvaluationWarning, match="y_pred look normalized"):
         evaluate(TRUTH, changed(FOUND, "keypoints", lambda points: points / 40))
+
+
+def test_an_inverted_box_does_not_stop_the_suppression_of_other_poses():
+    pose = np.linspace([0, 0], [50, 50], 17)
+    found = {
+        "keypoints": [pose, pose, pose + 600],
+        "boxes": [[0, 0, 50, 50], [0, 0, 50, 50], [650, 600, 600, 650]],
+        "labels": [1, 1, 1],
+        "scores": [0.9, 0.8, 0.7],
+    }
+    nms = DetectionPostprocessor(nms_iou=0.5, iou_type="keypoints")
+    assert nms.predict([found])[0]["scores"].tolist() == [0.9, 0.7]

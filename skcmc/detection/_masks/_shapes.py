@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -123,6 +124,11 @@ class Masks(Shapes):
         if is_truth:
             return masks
         return masks.with_boxes(UprightBoxes.read_optional(reader, box_format, False))
+
+    @property
+    def contents(self) -> Array:
+        """Return a checksum of each mask, since several may have one box and area."""
+        return np.array([crc32(s.encode()) for s in self.strings], float)[:, None]
 
     def item(self, rows: slice) -> dict[str, Any]:
         """Return the entries that hold these masks in an image's dict."""
