@@ -4,6 +4,7 @@ NMS stands beside a plain greedy loop. The rest stands beside itself on an easy 
 of the same job: the same boxes as many images, or a tenth of the resamples ten times.
 """
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from benchmarks.harness import Case
 from benchmarks.simulated_detector import detection_results
 from skcmc import DetectionPostprocessor, evaluate_detections
 from skcmc._utils._arrays import Array
+from skcmc.detection._rare_classes import RARE_CLASSES
 
 Image = dict[str, Array]
 
@@ -134,7 +136,12 @@ def _mosaic(tiles: list[Image]) -> Image:
 
 def _many_classes(rng: np.random.Generator) -> Iterator[Case]:
     (result,) = detection_results(rng, 300, n_classes=5000)
-    interval = partial(result.confidence_interval, "mar_100")
+
+    def interval(**options: int) -> tuple[float, float]:
+        with warnings.catch_warnings():  # the classes are rare on purpose
+            warnings.filterwarnings("ignore", RARE_CLASSES)
+            return result.confidence_interval("mar_100", **options)
+
     yield Case(
         "Interval of recall, 2,000 resamples of 5,000 classes in 300 images",
         partial(interval, n_resamples=2000, random_state=0),

@@ -215,19 +215,7 @@ def detection_average_precision_score(
     0.5
     """
     check_option("average", average, ("macro", "weighted", None))
-    result = evaluate_detections(
-        y_true,
-        y_pred,
-        protocol=protocol,
-        iou_threshold=iou_threshold,
-        interpolation=interpolation,
-        max_detections=max_detections,
-        box_format=box_format,
-        labels=labels,
-        ties=ties,
-        iou_type=iou_type,
-        sigmas=sigmas,
-    )
+    result = _evaluate(locals())
     return _average_classes(result.average_precision, average, result)
 
 
@@ -281,18 +269,7 @@ def detection_f1_score(
     1.0
     """
     check_option("average", average, ("macro", "weighted", "micro", None))
-    result = evaluate_detections(
-        y_true,
-        y_pred,
-        protocol=protocol,
-        iou_threshold=iou_threshold,
-        max_detections=max_detections,
-        box_format=box_format,
-        labels=labels,
-        ties=ties,
-        iou_type=iou_type,
-        sigmas=sigmas,
-    )
+    result = _evaluate(locals())
     counts = count_by_class(matches_of(result), score_threshold)
     if average == "micro":
         return float(Counts(*(column.sum() for column in counts)).f1())
@@ -345,18 +322,13 @@ def detection_confusion_matrix(
            [0, 0, 1],
            [0, 0, 0]])
     """
-    return evaluate_detections(
-        y_true,
-        y_pred,
-        protocol=protocol,
-        iou_threshold=iou_threshold,
-        max_detections=max_detections,
-        box_format=box_format,
-        labels=labels,
-        ties=ties,
-        iou_type=iou_type,
-        sigmas=sigmas,
-    ).confusion_matrix(score_threshold)
+    return _evaluate(locals()).confusion_matrix(score_threshold)
+
+
+def _evaluate(arguments: dict[str, Any]) -> DetectionResult:
+    """Evaluate with a public function's ``locals()``, so that no option is lost."""
+    own = ("average", "score_threshold")
+    return evaluate_detections(**{k: v for k, v in arguments.items() if k not in own})
 
 
 def _average_classes(

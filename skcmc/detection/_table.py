@@ -13,7 +13,7 @@ from skcmc.detection._geometry import Overlaps, Shapes, geometry_of
 from skcmc.detection._sorting import descending_within
 
 
-# These are never compared or printed, and each method of a dataclass slows the import.
+# Each method that a dataclass defines slows the import, so unused ones are left out.
 @dataclass(frozen=True, eq=False, repr=False)
 class BoxColumns:
     """One row for each box, in image order."""
@@ -85,7 +85,7 @@ class BoxColumns:
         return cls(shapes=shapes, **columns)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class Images:
     """What is known of each image; None where it is not."""
 
@@ -129,7 +129,7 @@ class Images:
         return None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class Origin:
     """What the boxes no longer show of their source. It changes no figure."""
 
