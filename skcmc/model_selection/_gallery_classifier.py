@@ -101,6 +101,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
                 scores = np.empty((X.shape[0], len(self.classes_)), costs.dtype)
             np.negative(costs, out=scores[first : first + len(costs)])
             first += len(costs)
+            del costs  # or it would outlast the making of the next piece
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
