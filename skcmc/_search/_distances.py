@@ -58,22 +58,26 @@ class MetricDistances(Distances):
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
-        from joblib import parallel_config
-        from sklearn.metrics.pairwise import linear_kernel, pairwise_distances
-
         distances = np.empty((probes.shape[0], self.gallery.shape[0]))
         probes = _widen(probes)
         # A tile's distances must stay small too, however few the features.
         for tile in self.tiles(min(2**19, 4096 * self.gallery.shape[1])):
-            columns = _widen(self.gallery[tile])
-            if self.metric == "inner_product":
-                distances[:, tile] = -linear_kernel(probes, columns)
-                continue
-            with parallel_config(backend="sequential"):  # no workers inside ours
-                distances[:, tile] = pairwise_distances(
-                    probes, columns, metric=self.metric, **self.params
-                )
+            distances[:, tile] = self._between(probes, _widen(self.gallery[tile]))
         return distances
+
+    def _between(self, X: Any, Y: Any) -> Array:
+        from joblib import parallel_config
+        from sklearn.metrics.pairwise import linear_kernel, pairwise_distances
+
+        if self.metric == "inner_product":
+            return -linear_kernel(X, Y)
+        try:
+            with parallel_config(backend="sequential"):  # no workers inside ours
+                return pairwise_distances(X, Y, metric=self.metric, **self.params)
+        except ValueError as error:
+            if "'metric' parameter" in str(error):  # its list of names lacks ours
+                error.args = (f"{error} It may also be 'inner_product'.",)
+            raise
 
 
 def _widen(embeddings: Any) -> Any:

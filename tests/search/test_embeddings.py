@@ -135,7 +135,7 @@ def test_workers_and_a_gallery_on_disk(backend, tmp_path, capsys):
         ({"X": np.eye(3), "Y": np.eye(2)}, "3 features but Y has 2"),
         ({"X": np.eye(3, 2), "metric": "precomputed"}, "square"),
         ({"X": [[0, 1], [np.nan, 1], [1, 1]]}, "row 1, column 0"),
-        ({"X": np.eye(3), "metric": "nearest"}, "metric"),
+        ({"X": np.eye(3), "metric": "nearest"}, "metric.*cosine.*inner_product"),
     ],
 )
 def test_bad_embeddings(arguments, message):
