@@ -38,19 +38,19 @@ def detection_rows(
     """Give each detection its outcome, and the object that decided it."""
     ranking, assignment = matches.ranking, matches.assignment
     listed = _Listed(ranking.detections, source.detections)
+    truth = _Listed(matches.truth, source.objects)
     is_kept = kept_ranks(matches, threshold)
     hits, false = (ranking.rows[flags] for flags in positives(matches, threshold))
     kinds, objects, ious = classify(matches, np.sort(false))
     matched = np.flatnonzero(is_kept[assignment.ranks] & (assignment.objects >= 0))
     rows = ranking.rows[assignment.ranks[matched]]
     objects[rows], ious[rows] = assignment.objects[matched], assignment.ious[matched]
-    objects = _Listed(matches.truth, source.objects).indices(objects)
     outcomes = np.full(len(kinds), -1)
     outcomes[hits], outcomes[false] = 0, 1
     return listed.columns(source.positions) | {
         "score": listed.listing.scores.copy(),
         "outcome": np.array(["tp", "fp", "ignored"])[listed.spread(outcomes)],
-        "object": listed.spread(objects),
+        "object": listed.spread(truth.indices(objects)),
         "iou": listed.spread(ious, np.nan),
         "error": np.array([*KINDS, ""])[listed.spread(kinds)],
     }
@@ -86,23 +86,25 @@ class _Listed:
                 "each box's place in its list. Evaluate again."
             )
         self.listing, self._listed = listing, boxes.listed
-        self._indices = positions_in_runs(np.bincount(listing.images))
 
     def columns(self, positions: Array) -> dict[str, Array]:
         """Return the columns that say which box a row is."""
         images, classes, labels, _ = self.listing
         image, label = positions[images], labels[classes]
-        return {"image": image, "index": self._indices, "label": label}
+        return {"image": image, "index": self._indices(), "label": label}
 
     def indices(self, rows: Array) -> Array:
         """Return each row's position in its image's list, and -1 for the row -1."""
-        return np.append(self._indices[self._listed], -1)[rows]
+        return np.append(self._indices()[self._listed], -1)[rows]
 
     def spread(self, values: Array, absent: float = -1) -> Array:
         """Put the values of the matched boxes among all that were given."""
-        column = np.full(len(self._indices), absent, dtype=values.dtype)
+        column = np.full(len(self.listing.images), absent, dtype=values.dtype)
         column[self._listed] = values
         return column
+
+    def _indices(self) -> Array:
+        return positions_in_runs(np.bincount(self.listing.images))
 
 
 class _Partition:
