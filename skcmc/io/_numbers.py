@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc.io._text import Place, ReadError, quote
+from skcmc.io._text import Place, ReadError
 
 _MINUS = "\N{MINUS SIGN}"
 _NUMBER = re.compile(
@@ -17,9 +18,9 @@ _NUMBER = re.compile(
 _MISSING = re.compile(r"-?nan|#?n/?a|#nv|<na>|none|null|#[A-Z/0]+[!?]|[-?]", re.I)
 _DIGIT_OF_ANOTHER_SCRIPT = re.compile(r"[^\D0-9]")
 _COMMA_WITHOUT_DECIMALS = re.compile(r",(?!\d)")  # "8." is a number, but "8," is not
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_WHOLE = re.compile(r"[-+]?[1-9]\d{0,2}")
-_THOUSANDS = re.compile(r"-?[1-9]\d?[,.]\d{3}")  # as many pixels as an image may have
+# Numbers that may have a thousands separator, and those that would then need none.
+_OF_SCORES = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}"), re.compile(r"[-+]?[1-9]\d?\d?")
+_OF_PIXELS = re.compile(r"-?[1-9]\d?[,.]\d{3}"), re.compile(r"\d+")
 
 
 def is_number(cell: str) -> bool:
@@ -62,73 +63,58 @@ def _standard(text: str) -> str:
 
 
 class DecimalMarks:
-    """Watches the numbers of one file for a mark that may separate thousands."""
+    """Watches the numbers of one file for a mark that may separate thousands.
 
-    def __init__(self, separator: str) -> None:
-        # Beside these separators, the decimal mark is not in doubt.
-        self._usual_mark = {",": ".", " ": ".", ";": ","}.get(separator)
-        self._first_with: dict[str, str] = {}
-        self._may_be_grouped = True
+    A `doubted` mark is refused beside whole numbers, unless some number shows it to be
+    decimal. Scores may have only one mark. Among `pixels`, which tools write with
+    both, ``1,300`` needs no whole number beside it, nor ``1.300`` beside commas.
+    """
+
+    def __init__(self, doubted: str, *, pixels: bool = False) -> None:
+        self._doubted, self._pixels = doubted, pixels
+        # For each mark, the first number that shows it to be decimal, or does not.
+        self._decimal: dict[str, str] = {}
+        self._grouped: dict[str, str] = {}
         self._has_whole = False
 
     def add(self, cells: Sequence[str], place: Place) -> None:
         """Look at some more cells."""
-        text = "\n".join(cells)
-        for mark in ".,":
-            if mark not in self._first_with and mark in text:
-                index = text.count("\n", 0, text.index(mark))
-                self._first_with[mark] = f"{place(index)} has {quote(cells[index])}"
-        if self._may_be_grouped:
-            distinct = set(map(str.strip, set(cells)))
-            marked = (cell for cell in distinct if "." in cell or "," in cell)
-            self._may_be_grouped = all(map(_GROUPED.fullmatch, marked))
-            if self._may_be_grouped and not self._has_whole:
-                self._has_whole = any(map(_WHOLE.fullmatch, distinct))
+        grouped, whole = _OF_PIXELS if self._pixels else _OF_SCORES
+        text = "".join(cells)
+        for mark in (m for m in ".," if m not in self._decimal and m in text):
+            marked = {c.strip(): c for c in dict.fromkeys(cells) if mark in c}
+            for first, pick in (self._grouped, filter), (self._decimal, filterfalse):
+                numbers = filter(is_number, pick(grouped.fullmatch, marked))
+                if mark not in first and (cell := next(numbers, None)):
+                    first[mark] = f"{place(cells.index(marked[cell]))}: {cell:.60}"
+        if not self._decimal and not self._has_whole:
+            self._has_whole = any(whole.fullmatch(cell.strip()) for cell in set(cells))
 
     def can_skip(self, text: str) -> bool:
         """Tell whether numbers without commas in `text` can change nothing."""
-        if "." in self._first_with:
-            return self._usual_mark == "." or not self._may_be_grouped
+        if "." in self._grouped | self._decimal:
+            return "." in self._decimal or "." not in self._doubted
         return self._has_whole and "." not in text
 
     def check(self) -> None:
-        """Refuse mixed marks, and a mark that no number shows to be decimal."""
-        fix = "Save all numbers with a decimal point and no thousands separator."
-        if len(self._first_with) > 1:
-            raise ReadError(
-                f"{' but '.join(self._first_with.values())}, so the decimal mark is "
-                f"unclear. {fix}"
-            )
-        for mark, example in self._first_with.items():
-            if self._may_be_grouped and self._has_whole and mark != self._usual_mark:
-                raise ReadError(
-                    f"{example}, in which {mark!r} may be a decimal mark or separate "
-                    f"thousands; no other number settles it. {fix}"
-                )
+        """Refuse mixed marks, and a mark that may separate thousands."""
+        fix = "Save all numbers with a decimal point and no thousands separator, and "
+        fix += "add a 0 to one with just three decimals."
+        seen = self._decimal | self._grouped
+        if len(seen) > 1 and (not self._pixels or "." in self._grouped):
+            both = f"{seen['.']} and {seen[',']}"
+            raise ReadError(f"{both} differ in their decimal marks. {fix}")
+        for mark in self._doubted:
+            is_beside_whole = self._has_whole or (self._pixels and mark == ",")
+            if mark in seen and mark not in self._decimal and is_beside_whole:
+                problem = "may be a decimal mark or separate thousands"
+                raise ReadError(f"{seen[mark]} has a mark that {problem}. {fix}")
 
 
 def check_marks(cells: Sequence[str], place: Place, *, doubts_points: bool) -> None:
-    """Refuse a mark that no other number shows to be decimal.
-
-    This is for coordinates, where ``1,300`` may well be pixels, and tools mix both
-    marks in a file. A point is in doubt beside decimal commas and, if the file may
-    come from a spreadsheet that writes those, beside whole numbers.
-    """
-    text = "".join(cells)
-    if "," not in text and not (doubts_points and "." in text):
-        return
-    commas = [i for i, cell in enumerate(cells) if "," in cell and is_number(cell)]
-    points = [i for i, cell in enumerate(cells) if "." in cell and is_number(cell)]
-    marked = commas or (
-        points if doubts_points and any(map(str.isdigit, cells)) else []
-    )
-    if all(_THOUSANDS.fullmatch(cells[i]) for i in marked):
-        unclear = marked
-    else:
-        unclear = [i for i in points if commas and _THOUSANDS.fullmatch(cells[i])]
-    if unclear:
-        raise ReadError(
-            f"{place(unclear[0])}: the mark in {cells[unclear[0]]} may stand for "
-            "decimals or for thousands. Save the file with decimal points and no "
-            "thousands separator, and add a 0 to a number with just three decimals."
-        )
+    """Check coordinates. A spreadsheet with decimal commas groups digits by points."""
+    doubted, text = ".," if doubts_points else ",", "".join(cells)
+    if any(mark in text for mark in doubted):
+        marks = DecimalMarks(doubted, pixels=True)
+        marks.add(cells, place)
+        marks.check()

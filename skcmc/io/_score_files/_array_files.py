@@ -14,6 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,16 +44,22 @@ def first_bytes(path: Path) -> bytes:
         return stream.read(32)
 
 
+@contextmanager
+def _refusing_damage(path: Path, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except (ReadError, MemoryError, FileNotFoundError, PermissionError):
+        raise
+    except Exception as error:  # the parsers raise a dozen kinds
+        problem = f"{path} is damaged or cut short ({quote(str(error))})."
+        raise ReadError(f"{problem} {fix}") from None
+
+
 def load_npy(path: Path) -> Array:
     """Return a vector, a row or a column of scores as a vector."""
-    try:
+    with _refusing_damage(path, "Save floats, not pickled objects, with numpy.save."):
         # A map neither unpickles nor allocates what a damaged header announces.
         scores = np.load(path, mmap_mode="r", allow_pickle=False)
-    except Exception as error:  # NumPy's header parser raises a dozen kinds
-        raise ReadError(
-            f"{path} is damaged, or holds pickled objects ({quote(str(error))}). Save "
-            "it again with numpy.save, as an array of floats."
-        ) from None
     if not scores.size or scores.size not in scores.shape or scores.dtype.kind == "b":
         raise ReadError(
             f"{path} holds {scores.dtype} of shape {scores.shape}, but a list of "
@@ -64,30 +71,19 @@ def load_npy(path: Path) -> Array:
 
 def load_npz(path: Path) -> dict[str, Array]:
     """Return the archive's arrays by name."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = _array_names(path, archive)
+    fix = "Save it again with numpy.savez."
+    with _refusing_damage(path, fix), zipfile.ZipFile(path) as archive:
+        members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
+        if not members:
+            raise ReadError(
+                f"{path} is a zip archive without NumPy arrays. Save a workbook as "
+                "CSV, and tensors with numpy.savez."
+            )
+        size = sum(member.file_size for member in members)
+        check_expansion(path, size, "its arrays", "Save it without compression.")
+        names = [m.filename for m in members if _holds_array(path, archive, m)]
         with np.load(path, allow_pickle=False) as arrays:
             return {name.removesuffix(".npy"): arrays[name] for name in names}
-    except (ReadError, MemoryError):
-        raise
-    except Exception as error:  # zipfile and NumPy's header parser raise a dozen kinds
-        raise ReadError(
-            f"{path} is damaged or cut short ({quote(str(error))}). Save it again with "
-            "numpy.savez."
-        ) from None
-
-
-def _array_names(path: Path, archive: zipfile.ZipFile) -> list[str]:
-    members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
-    if not members:
-        raise ReadError(
-            f"{path} is a zip archive without NumPy arrays. Save a workbook as CSV, "
-            "and tensors with numpy.savez."
-        )
-    size = sum(member.file_size for member in members)
-    check_expansion(path, size, "its arrays", "Save it without compression.")
-    return [m.filename for m in members if _holds_array(path, archive, m)]
 
 
 def _holds_array(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
@@ -111,14 +107,8 @@ def _holds_array(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) 
 
 def load_mat(path: Path) -> dict[str, Array | None]:
     """Return the variables by name; None for one that is not numbers or text."""
-    try:
+    with _refusing_damage(path, "Save it again."):
         variables = _load_apart(list(_split_variables(path)))
-    except ReadError:
-        raise
-    except (ValueError, struct.error, zlib.error) as error:
-        raise ReadError(
-            f"{path} is damaged or cut short ({error}). Save it again."
-        ) from None
     # MATLAB keeps its own data under names that do not begin with a letter.
     named = [(name, array) for name, array in variables if name[:1].isalpha()]
     if len(dict(named)) < len(named):
@@ -183,8 +173,8 @@ def _worker(process_id: int) -> Any:
 def _load_all(variables: list[tuple[bytes, int]]) -> list[tuple[str, Array | None]]:
     try:
         return [_load(io.BytesIO(content), size) for content, size in variables]
-    except Exception as error:  # SciPy raises a dozen kinds
-        raise ValueError(quote(str(error))) from None
+    except MemoryError:  # the sizes are checked, so a damaged shape asked for it
+        raise ValueError("a variable is too short for its shape") from None
 
 
 def _load(stream: io.BytesIO, size: int) -> tuple[str, Array | None]:

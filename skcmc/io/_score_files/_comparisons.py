@@ -1,225 +1,243 @@
-"""The lines of a list as they stand, and whether they hold their pairs repeatedly."""
+"""The lines of a list, and the signs of a wrong order of columns or of copies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from pathlib import Path
-from typing import Self
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc.io._coded import Coded, factorize
+from skcmc.io._numbers import is_number
 from skcmc.io._score_files import _names
-from skcmc.io._score_files._body import Body
-from skcmc.io._score_files._columns import Columns, Side, find_pair
-from skcmc.io._score_files._ids import (
-    PairIds,
-    are_equal,
-    combine,
-    first_repeat,
-    read_flags,
-)
-from skcmc.io._score_files._roles import Header
-from skcmc.io._score_files._sheet import holds_fractions
-from skcmc.io._text import quote
+from skcmc.io._score_files._header import SAMPLES, SIDES, Body, Column, Header, advise
+from skcmc.io._score_files._ids import PairIds, are_equal, combine, first_repeat
+from skcmc.io._score_files._layout import Layout, find_pair
+from skcmc.io._text import ReadError
 
-_MOST_COLUMNS, _MOST_MODELS, _FEWEST_PAIRS = 30, 50, 4
-
-
-class Samples:
-    """The distinct probes, or gallery entries, and which of them each line has."""
-
-    def __init__(self, body: Body, side: Side) -> None:
-        columns = [body.ids[column] for column in side.columns]
-        self.identities, self.codes = columns[0], combine(columns)
-        self.count = int(self.codes.max()) + 1
-        # What each sample, and not each line, has in these columns.
-        self.columns = [ids._replace(codes=np.arange(self.count)) for ids in columns]
-        if len(columns) > 1:
-            for of_samples, of_lines in zip(self.columns, columns, strict=True):
-                of_samples.codes[self.codes] = of_lines.codes
-        self.cameras = None if side.camera is None else self.columns[-1]
-
-    def name(self, code: int) -> str:
-        """Show one of them in a message."""
-        return quote(" ".join(ids.at(code) for ids in self.columns))
+_MOST_COLUMNS, _MOST_MODELS, _FEWEST_PAIRS, _MOST_SPELLINGS = 30, 50, 4, 12
 
 
 @dataclass(frozen=True)
 class Comparisons:
     """A score on each line, with flags, the ids of both sides, or both."""
 
-    columns: Columns
+    layout: Layout
     body: Body
-    pair: list[int]  # the columns of the two ids, in the file's order, if it has them
-    stacks: "Stacks"
+    pair: list[Column]  # the two ids, in the file's order, if it has them
+    copies: "Copies"
 
-    @classmethod
-    def read(cls, columns: Columns) -> Self:
+    @staticmethod
+    def read(layout: Layout) -> "Comparisons":
         """Read the whole list."""
-        header, pair = columns.header, sorted(columns.identities)
-        if not pair and len(header.names) > 2:
-            pair = sorted(header.given_as(["probe", "gallery"]))
-            if len(pair) < 2:
-                pair = find_pair(header, [columns.score, columns.flag])
-        stacks = Stacks(columns)
-        ids = columns.ids + ([] if columns.flag is None else [columns.flag])
-        body = header.read(ids, [columns.score], pair + stacks.key + stacks.suspects)
-        return cls(columns, body, pair, stacks)
+        header, copies = layout.header, Copies(layout)
+        pair = sorted(layout.identities or header.given_as(SIDES))
+        if len(pair) < 2:
+            pair = find_pair(header, [layout.score, layout.flag])
+        ids = layout.ids + ([layout.flag] if layout.flag else [])
+        optional = pair + copies.key + copies.suspects
+        body = header.read(ids, [layout.score.index], optional)
+        lines = Comparisons(layout, body, pair, copies)
+        return _as_the_cells_say(lines) if layout.is_guess else lines
 
     @property
     def header(self) -> Header:
         """The names of the columns."""
-        return self.columns.header
-
-    @property
-    def path(self) -> Path:
-        """The file."""
-        return self.header.sheet.path
+        return self.layout.header
 
     @property
     def scores(self) -> Array:
         """The score of each line."""
         return self.body.scores[:, 0]
 
+    def ids(self, columns: list[Column]) -> list[Coded]:
+        """Return what each line has in these columns."""
+        return [self.body.ids[column] for column in columns]
+
     @cached_property
     def flags(self) -> Array:
         """Which lines the column of flags marks as genuine."""
-        assert self.columns.flag is not None
-        return read_flags(
-            self.body.ids[self.columns.flag],
-            is_negated=self.columns.marks_impostors,
-            fix="If it holds identities, name the probe, gallery and score in "
-            + option("columns")
-            + ". If the file lists genuine scores alone, pass the others as "
-            + option("impostors")
-            + ".",
-        )
+        assert self.layout.flag
+        fix = advise("columns", "impostors")
+        return self.header.are_genuine(self.layout.flag, self.body, fix)
 
     @cached_property
     def pair_ids(self) -> PairIds | None:
         """The two ids of each line, if the file has them all."""
-        ids = [self.body.ids[column] for column in self.pair]
+        ids = self.ids(self.pair)
         has_all = ids and not any("" in column.values for column in ids)
         return PairIds.of(*ids) if has_all else None
 
     @cached_property
     def same_ids(self) -> Array:
         """Which lines have one id on both sides."""
-        return are_equal(*(self.body.ids[column] for column in self.pair))
+        return are_equal(*self.ids(self.pair))
 
     @cached_property
-    def sides(self) -> list[Samples]:
-        """The probes and the gallery."""
-        return [Samples(self.body, side) for side in self.columns.sides]
+    def samples(self) -> tuple[Array, ...]:
+        """Each line's row and column in a table of probes by gallery entries."""
+        return tuple(combine(self.ids(side)) for side in self.layout.sides)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of that table."""
+        return tuple(int(codes.max()) + 1 for codes in self.samples)
 
     @cached_property
     def cells(self) -> Array:
-        """Each line's place in a table of probes by gallery, counted row by row."""
-        probes, gallery = self.sides
-        return probes.codes * gallery.count + gallery.codes
+        """Each line's place in it, counted row by row."""
+        return np.ravel_multi_index(self.samples, self.shape)
 
     @cached_property
     def matrix(self) -> Array | None:
-        """That table of scores, if the lines fill each of its places once."""
-        probes, gallery = self.sides
-        if probes.count * gallery.count != len(self.scores):
+        """The table itself, if the lines fill each of its places once."""
+        if self.shape[0] * self.shape[1] != len(self.scores):
             return None
-        matrix = np.full((probes.count, gallery.count), np.nan)
-        matrix[probes.codes, gallery.codes] = self.scores
+        matrix = np.full(self.shape, np.nan)
+        matrix[self.samples] = self.scores
         return None if np.isnan(matrix.max()) else matrix
 
     @cached_property
-    def repeat(self) -> tuple[int, int] | None:
-        """The first two rows that compare the same samples."""
-        return first_repeat(self.cells) if self.matrix is None else None
+    def repeat(self) -> list[int]:
+        """The first two rows that compare the same samples, if any do."""
+        return first_repeat(self.cells) if self.matrix is None else []
+
+    def of_samples(self, column: Column) -> Coded:
+        """Return what each probe, or each gallery entry, has in one of its columns."""
+        side, ids = int(column in self.layout.sides[1]), self.body.ids[column]
+        codes = np.arange(self.shape[side])
+        if len(self.layout.sides[side]) > 1:
+            codes[self.samples[side]] = ids.codes
+        return ids._replace(codes=codes)
 
 
-class Stacks:
+def _as_the_cells_say(lines: Comparisons) -> Comparisons:
+    """Hold the usual order against the whole file, whose flags may come sorted."""
+    layout, header, ids = lines.layout, lines.header, lines.body.ids
+    if not layout.sides or layout.flag:
+        return lines
+    flags = [column for column in layout.ids if _holds_both_flags(ids[column])]
+    if set(flags) >= set(layout.identities):  # two people, called 0 and 1
+        are_named = any(header.names) and layout.format == "long"
+        flags.sort(key=header.may_be_decisions)
+        flags = flags if are_named and len(lines.scores) > 4 else []
+    if flags and lines.matrix is None:
+        pair = sorted(set(layout.ids) - set(flags))
+        if len(header.names) == 4 and len(pair) == 2:
+            sides = tuple([column] for column in pair)
+            flagged = Layout(header, "pairs", layout.score, flags[0], sides)
+            if _flags_fit(read := replace(lines, layout=flagged, pair=pair)):
+                return read
+        problem = f"{flags[0]} may hold ids, or mark the genuine pairs"
+        raise _ambiguous(lines, problem, genuine=flags[0], score=layout.score)
+    if len(layout.ids) > 2:
+        _check_bobs_order(lines)
+    return lines
+
+
+def _holds_both_flags(ids: Coded) -> bool:
+    is_few = len(ids.values) <= _MOST_SPELLINGS
+    return is_few and set(map(_names.as_flag, ids.values)) == {True, False}
+
+
+def _flags_fit(lines: Comparisons) -> bool:
+    """Tell flags from the numbers of two samples: a pair of ids has just one."""
+    flags, same = lines.flags, lines.same_ids
+    if not same.any():
+        return True
+    has_both = np.isin(lines.cells[flags], lines.cells[~flags]).any()
+    return not has_both and not (same & ~flags).any()
+
+
+def _check_bobs_order(lines: Comparisons) -> None:
+    """Refuse four or five columns that seem to stand in another order."""
+    identities, last = lines.layout.identities, lines.layout.score
+    ids = {column: lines.body.ids[column].values for column in sorted(lines.layout.ids)}
+    if np.isin(lines.scores, (1, 0, -1)).all():
+        for column in sorted(ids.keys() - identities, reverse=True):
+            if len(ids[column]) > 2 and all(map(is_number, ids[column])):
+                problem = "the last column may hold scores, or mark the genuine pairs"
+                raise _ambiguous(lines, problem, genuine=last, score=column)
+
+    def overlap(one: Column, other: Column) -> float:
+        n_shared = len(set(ids[one]).intersection(ids[other]))
+        return n_shared / (len(ids[one]) + len(ids[other]) - n_shared)
+
+    usual = overlap(*identities)
+    for one, other in combinations(ids, 2) if usual < 0.5 else ():
+        has_identity = one in identities or other in identities
+        fits_better = has_identity and overlap(one, other) > max(0.5, 2 * usual)
+        if fits_better and are_equal(*lines.ids([one, other])).mean() <= 0.5:
+            problem = f"{one} and {other} share more ids than bob's identities would"
+            order = one, other, *sorted(ids.keys() - {one, other})
+            roles = dict(zip(SIDES + SAMPLES, order, strict=False))
+            raise _ambiguous(lines, problem, score=last, **roles)
+
+
+def _ambiguous(lines: Comparisons, problem: str, **roles: Column) -> ReadError:
+    positions = option("columns", {role: c.position for role, c in roles.items()})
+    fix = advise(positions + ", which counts from 0", lines.layout.format)
+    return lines.header.sheet.error(lines.body.lines[0], f"{problem}." + fix)
+
+
+class Copies:
     """Notices a list that holds its pairs several times over, as for several models.
 
     The `key` columns name a pair, and each of the `suspects` may tell its copies apart.
     """
 
-    def __init__(self, columns: Columns) -> None:
-        header = columns.header
-        self._columns = columns
-        self.key: list[int] = []
-        self.suspects: list[int] = []
-        self._counts: dict[int, int] = {}  # of the values in each column that varies
-        named = [
+    def __init__(self, layout: Layout) -> None:
+        header, given = layout.header, layout.header.given_as(SIDES + SAMPLES)
+        columns = sorted([*header.free[:_MOST_COLUMNS], *given])
+        self._varying = [
             column
-            for column, name in enumerate(header.names[:_MOST_COLUMNS])
-            if column not in (columns.score, columns.flag) and not _names.is_score(name)
+            for column in (columns if any(header.names) else ())
+            if column not in (layout.score, layout.flag)
+            and not (_names.is_score(column.name) or _counts_lines(column))
+            and len(column.values) > 1
         ]
-        suspects = list(filter(self._may_tell, named))
-        if not any(header.names) or (columns.sides and not suspects):
-            return
-        cells = {column: header.cells(column) for column in named}
-        counts = {c: len(set(v)) for c, v in cells.items() if not _counts_lines(v)}
-        counts = self._counts = {c: n for c, n in counts.items() if n > 1}
-        self.suspects = [
-            c for c in suspects if c in counts and counts[c] <= _MOST_MODELS
-        ]
-        self.suspects.sort(key=self._is_model, reverse=True)
-        key = [
+        suspects = [
             column
-            for column in sorted(counts, key=counts.__getitem__, reverse=True)
-            if not holds_fractions(cells[column])
-            and not (column in self.suspects and self._is_model(column))
+            for column in self._varying
+            if column not in (*given, *layout.identities)
+            and (column not in layout.ids or _is_model(column))
+            and not _names.is_repetition(column.name)
+            and len(column.values) <= _MOST_MODELS
         ]
-        if columns.sides:
-            self.key = [column for column in key if column in columns.ids]
-        else:
-            self.key = key[:2] + [c for c in key[2:] if c in header.given.values()]
+        self.suspects = sorted(suspects, key=_is_model, reverse=True)
+        models = list(filter(_is_model, suspects))
+        key = [c for c in self._varying if not c.holds_scores and c not in models]
+        key.sort(key=lambda column: -len(column.values))
+        needed = layout.ids if layout.sides else [*key[:2], *given]
+        self.key = [column for column in key if column in needed]
 
     def warn(self, lines: Comparisons) -> None:
         """Warn if the figures would pool several models."""
-        if (column := self.telling_column(lines)) is not None:
-            warn(f"{lines.path}: the same pairs repeat, and " + self.advice(column))
-        elif self._is_doubled(lines):
+        path = lines.header.sheet.path
+        if column := self.telling_column(lines):
+            advice = about_copies(lines.header, column)
+            warn(f"{path}: the same pairs repeat, and " + advice)
+        elif self._are_doubled(lines):
             warn(
-                f"{lines.path}: the pairs repeat, and each copy counts. If the file "
-                "holds several models or runs, save each to a file of its own."
+                f"{path}: the pairs repeat, and each copy counts. If the file holds "
+                "several models or runs, save each to a file of its own."
             )
 
-    def advice(self, column: int) -> str:
-        """Name the column that tells the copies of a pair apart, and what to do."""
-        header = self._columns.header
-        role = "gallery_sample" if self._is_model(column) else "probe_sample"
-        return (
-            f"{header.describe(column)} tells the copies apart. If it names models, "
-            "save the lines of each to a file of its own. To pool them, pass "
-            + header.naming(**{role: column})
-            + "."
-        )
-
-    def telling_column(self, lines: Comparisons) -> int | None:
+    def telling_column(self, lines: Comparisons) -> Column | None:
         """Return the column under each of whose values the same pairs come again."""
         return next((c for c in self.suspects if self._tells_apart(lines, c)), None)
 
-    def _is_model(self, column: int) -> bool:
-        return _names.is_model(self._columns.header.names[column])
-
-    def _may_tell(self, column: int) -> bool:
-        columns, header = self._columns, self._columns.header
-        if column in (*header.given.values(), *columns.identities):
-            return False
-        is_free = column not in columns.ids or self._is_model(column)
-        return is_free and not _names.is_repetition(header.names[column])
-
-    def _tells_apart(self, lines: Comparisons, column: int) -> bool:
-        columns, ids = self._columns, lines.body.ids
+    def _tells_apart(self, lines: Comparisons, column: Column) -> bool:
+        layout, ids = lines.layout, lines.body.ids
         key = [other for other in self.key if other != column]
         if not key:
-            return self._is_model(column) and not columns.sides
-        if columns.sides and columns.identities[1] not in self._counts:
+            return _is_model(column) and not layout.sides
+        if layout.sides and layout.identities[1] not in self._varying:
             return False  # they may be the enrolled models of that one identity
-        if columns.sides and column not in columns.ids and not lines.repeat:
+        if layout.sides and column not in layout.ids and not lines.repeat:
             return False
-        pairs = combine(ids[other] for other in key)
+        pairs = combine(lines.ids(key))
         n_lines = np.bincount(pairs)
 
         def n_values(other: Coded) -> Array:
@@ -227,38 +245,45 @@ class Stacks:
             rows, _ = factorize(pairs * len(other.values) + other.codes)
             return np.bincount(pairs[rows])
 
-        is_copied = 2 * n_lines > max(self._counts[column], 2)
+        is_copied = 2 * n_lines > max(len(column.values), 2)
         is_copied &= n_lines == n_values(ids[column])
-        if columns.flag is not None:
-            has_one_flag = n_values(ids[columns.flag]) == 1
+        if layout.flag:
+            has_one_flag = n_values(ids[layout.flag]) == 1
             is_copied &= has_one_flag
             # A lone column may name people, who have trials of both kinds.
-            names_pairs = has_one_flag.all() and len(ids[columns.flag].values) > 1
-            if len(key) == 1 and not names_pairs and not self._is_model(column):
+            names_pairs = has_one_flag.all() and len(ids[layout.flag].values) > 1
+            if len(key) == 1 and not names_pairs and not _is_model(column):
                 return False
         return bool(2 * n_lines[is_copied].sum() > len(pairs))
 
-    def _is_doubled(self, lines: Comparisons) -> bool:
+    def _are_doubled(self, lines: Comparisons) -> bool:
         """Tell whether nearly all pairs of samples repeat equally often."""
-        columns, ids = lines.columns, lines.body.ids
-        if columns.flag is None:
-            return False
-        if columns.sides and not any(lines.header.names):
-            key = columns.identities
-        elif not columns.sides and len(self.key) == len(self._counts) == 2:
-            key = [*self.key, columns.flag]
+        flag, identities = lines.layout.flag, lines.layout.identities
+        if flag and identities and not any(lines.header.names):
+            key = lines.ids(identities)
+        elif flag and not identities and len(self.key) == len(self._varying) == 2:
+            key = lines.ids([*self.key, flag])
         else:
             return False
-        same = are_equal(ids[key[0]], ids[key[1]])
-        counts = np.bincount(combine(ids[column] for column in key))
+        same, counts = are_equal(*key[:2]), np.bincount(combine(key))
         are_samples = not same.any() or (lines.flags & ~same).any()
         usual = np.bincount(counts).argmax()
         is_even = usual > 1 and np.mean(counts == usual) > 0.9
         return bool(are_samples and is_even and len(counts) >= _FEWEST_PAIRS)
 
 
-def _counts_lines(cells: list[str]) -> bool:
+def about_copies(header: Header, column: Column) -> str:
+    """Name the column that tells the copies of a pair apart, and what to do."""
+    role = "gallery_sample" if _is_model(column) else "probe_sample"
+    return f"{column} tells the copies apart." + header.pooling_advice(column, role)
+
+
+def _is_model(column: Column) -> bool:
+    return _names.is_model(column.name)
+
+
+def _counts_lines(column: Column) -> bool:
     """Tell a running number, which differs on each line whatever the pair."""
-    if not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+    if not all(cell.isdecimal() and len(cell) < 20 for cell in column.cells):
         return False
-    return all(earlier < later for earlier, later in pairwise(map(int, cells)))
+    return all(earlier < later for earlier, later in pairwise(map(int, column.cells)))

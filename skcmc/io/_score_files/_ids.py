@@ -1,9 +1,9 @@
-"""Columns of ids and flags: cleaning and comparing them, and their likely mistakes."""
+"""Columns of ids: cleaning and comparing them, and their likely mistakes."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import compress, filterfalse
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -13,8 +13,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import warn
 from skcmc.io._cells import LINE_BREAK
 from skcmc.io._coded import Coded, factorize
-from skcmc.io._score_files import _names
-from skcmc.io._score_files._names import as_flag
+from skcmc.io._score_files._names import describes_a_sample
 from skcmc.io._text import SUMMARY, check_expansion, quote
 
 _OUTER_IDS = 500
@@ -30,7 +29,7 @@ class PairIds(NamedTuple):
     @classmethod
     def of(cls, first: Coded, second: Coded) -> Self:
         """Give an id one code on both sides."""
-        names, codes, _ = Coded.concatenate([first, second], first.place)
+        names, codes, _ = Coded.concatenate([first, second], str)
         return cls(names, codes.astype(np.int32).reshape(2, -1).T)
 
     def followed_by(self, other: Self) -> Self:
@@ -44,12 +43,6 @@ class PairIds(NamedTuple):
         return self.codes[:, 0].astype(np.int64) * len(self.names) + self.codes[:, 1]
 
 
-def cleaned(ids: Coded) -> Coded:
-    """Merge ids that differ only in outer spaces or in how accents are stored."""
-    values = list(map(clean_id, ids.values))
-    return ids if values == ids.values else ids._replace(values=values).merged()
-
-
 def clean_id(name: str) -> str:
     """Strip an id, and store its accents and line breaks in one way."""
     if name.isascii():
@@ -57,16 +50,18 @@ def clean_id(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().replace(LINE_BREAK, "\n"))
 
 
-def as_ids(cells: Sequence[str], path: Path) -> Coded:
-    """Code and clean ids that have no lines of their own in the file."""
-    return cleaned(Coded.of(cells, lambda _: str(path)))
+def cleaned(ids: Coded) -> Coded:
+    """Merge the ids that `clean_id` makes equal."""
+    clean = ids.map(clean_id)
+    return ids if clean.values == ids.values else clean.merged()
 
 
-def as_strings(ids: Coded, path: Path) -> Array:
+def as_strings(ids: Coded | Sequence[str], path: Path) -> Array:
     """Return the id of each row. NumPy pads each to the length of the longest."""
-    n_bytes = 4 * max(map(len, ids.values)) * max(len(ids.codes), len(ids.values))
+    values, codes, _ = ids if isinstance(ids, Coded) else cleaned(Coded.of(ids, str))
+    n_bytes = 4 * max(map(len, values)) * max(len(codes), len(values))
     check_expansion(path, n_bytes, "the ids", "Shorten the longest id.")
-    return np.array(ids.values)[ids.codes]
+    return np.array(values)[codes]
 
 
 def combine(columns: Iterable[Coded]) -> Array:
@@ -78,11 +73,11 @@ def combine(columns: Iterable[Coded]) -> Array:
     return codes
 
 
-def first_repeat(keys: Array) -> tuple[int, int] | None:
+def first_repeat(keys: Array) -> list[int]:
     """Return the first two rows that have the same key, if there are any."""
     first_rows, codes = factorize(keys)
     later = int((codes != np.arange(len(keys))).argmax())
-    return (int(first_rows[codes[later]]), later) if later else None
+    return [first_rows[codes[later]], later] if later else []
 
 
 def are_equal(a: Coded, b: Coded) -> Array:
@@ -92,83 +87,50 @@ def are_equal(a: Coded, b: Coded) -> Array:
     return as_in_b[a.codes] == b.codes
 
 
-def read_flags(column: Coded, *, is_negated: bool, fix: str) -> Array:
-    """Tell which rows are genuine. `fix` is the advice about any other cell."""
-    genuine = []
-    for cell in column.values:
-        genuine.append(as_flag(cell, is_negated=is_negated))
-        if genuine[-1] is None:
-            raise column.error(
-                cell,
-                "this column should say whether the pair is genuine (1 or 0, true or "
-                f"false), but it holds {quote(cell)}. " + fix,
-            )
-    return np.array(genuine)[column.codes]
-
-
-def is_cut(scores: Array, flags: Array) -> bool:
-    """Tell whether one threshold on the scores gives exactly these flags."""
-    marked, others = scores[flags], scores[~flags]
-    if not marked.size or not others.size:
-        return False
-    return bool(marked.min() >= others.max() or marked.max() <= others.min())
-
-
-def warn_of_ids(path: Path, probes: Sequence[str], gallery: Sequence[str]) -> None:
+def warn_of_ids(path: Path, probes: list[str], gallery: list[str]) -> None:
     """Look for a likely mistake among the ids that only one side has."""
     shared = set(probes) & set(gallery)
     only_probes, only_gallery = (_outer(ids, shared) for ids in (probes, gallery))
-    for name in only_probes + only_gallery:
+    unshared = only_probes + only_gallery
+    for name in unshared:
         # Max and Min are people too, and a summary comes last.
         is_extreme = name.lower() in ("max", "min") and name == gallery[-1]
-        if is_extreme or SUMMARY.fullmatch(name) or _names.describes_a_sample(name):
+        if is_extreme or SUMMARY.fullmatch(name) or describes_a_sample(name):
             warn(
                 f"{path}: {quote(name)} counts as an identity. If it sums up the "
                 "others, or holds something other than scores, remove it."
             )
             break
-    hashed = [name for name in only_probes + only_gallery if name.startswith("#")]
-    if name := next((name for name in hashed if name[1:] in shared), ""):
-        warn(
-            f"{path}: {quote(name)} counts as an identity apart from "
-            f"{quote(name[1:])}. If its line is a comment, begin it with '# '."
-        )
-    spellings = _spellings(gallery, only_probes)
-    if name := next((name for name in only_probes if _folded(name) in spellings), ""):
-        warn(
-            f"{path}: the probe {quote(name)} and the gallery's "
-            f"{quote(spellings[_folded(name)])} count as different identities. If they "
-            "are one, spell them alike."
-        )
-    for renamed in filter(None, map(_RENAMED.fullmatch, only_gallery)):
-        if renamed[1] in shared:
-            warn(
-                f"{path}: the gallery's {quote(renamed[1])} and {quote(renamed[0])} "
-                "count as different identities. pandas, polars and R rename repeated "
-                "columns so. If they are one, give them the same id."
-            )
-            return
+    spellings = dict(zip(_folded(only_probes), only_probes, strict=False))
+    entries = zip(_folded(gallery), gallery, strict=False) if spellings else ()
+    renamed = filter(None, map(_RENAMED.fullmatch, only_gallery))
+    lookalikes = {
+        "If a line with '#' is a comment, begin it with '# '": (
+            (name, name[1:])
+            for name in unshared
+            if name[0] == "#" and name[1:] in shared
+        ),
+        "If they are one, spell them alike": (
+            (spellings[folded], name) for folded, name in entries if folded in spellings
+        ),
+        "pandas, polars and R rename repeated columns so. Give those the same id": (
+            (match[1], match[0]) for match in renamed if match[1] in shared
+        ),
+    }
+    for fix, pairs in lookalikes.items():
+        for pair in islice(pairs, 1):
+            both = " and ".join(map(quote, pair))
+            warn(f"{path}: {both} count as different identities. {fix}.")
 
 
-def _outer(ids: Sequence[str], shared: set[str]) -> list[str]:
+def _outer(ids: list[str], shared: set[str]) -> list[str]:
     """Return the first and last of the unshared ids: mistakes show there too."""
     only = list(filterfalse(shared.__contains__, ids))
     del only[_OUTER_IDS:-_OUTER_IDS]
     return only
 
 
-def _spellings(gallery: Sequence[str], probes: list[str]) -> dict[str, str]:
-    """Map the probes' folded ids to the gallery's way of writing them, if any."""
-    if not probes:
-        return {}
-    wanted = set(map(_folded, probes))
-    # One call for all ids. Text files hold no NUL.
-    text = unicodedata.normalize("NFKC", "\0".join(gallery) + "\0").casefold()
-    folded = re.sub(r"(?<!\.)\.+\0", "\0", text) if ".\0" in text else text
-    names = folded.split("\0")
-    found = map(wanted.__contains__, names)
-    return dict(compress(zip(names, gallery, strict=False), found))
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+def _folded(ids: list[str]) -> list[str]:
+    """Drop letter case and final dots, in one call. Text files hold no NUL."""
+    text = unicodedata.normalize("NFKC", "\0".join(ids)).casefold()
+    return [name.rstrip(".") for name in text.split("\0")]

@@ -1,6 +1,7 @@
 """What words mean: the names of columns and of saved arrays, and flags."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -78,11 +79,11 @@ class Role(NamedTuple):
 def words(name: str) -> tuple[str, ...]:
     """Split a name at case changes and punctuation, into lower-case singulars."""
     parts = re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+", name[:_LONGEST_NAME])
-    return tuple(re.sub(r"(?<=.[^s])s$", "", _singular(word)) for word in parts)
+    return tuple(map(_singular, map(str.lower, parts)))
 
 
 def _singular(word: str) -> str:
-    return re.sub("(?<=ss)es$", "", re.sub("ies$", "y", word.lower()))
+    return re.sub("(?<=ss)es$|(?<=.[^s])s$", "", re.sub("ies$", "y", word))
 
 
 def role(name: str) -> Role | None:
@@ -92,11 +93,8 @@ def role(name: str) -> Role | None:
         parts = list(match.groups())
     if name == "test_label":  # bob's name for the probe's file
         return Role("probe", is_camera=False, priority=0)
-    if not parts or parts in (["model"], ["true"], ["train"]):
-        return None
-    if any(
-        p not in _SIDE_OF and p not in _PRIORITY_OF and p not in _CAMERA for p in parts
-    ):
+    has_other_words = set(parts).difference(_SIDE_OF, _PRIORITY_OF, _CAMERA)
+    if has_other_words or parts in ([], ["model"], ["true"], ["train"]):
         return None
     sided = [part for part in parts if part in _SIDE_OF]
     priority = max(_PRIORITY_OF.get(part, 1) for part in parts)
@@ -104,6 +102,28 @@ def role(name: str) -> Role | None:
         priority = 0
     side = _SIDE_OF[sided[0]] if sided else None
     return Role(side, not _CAMERA.isdisjoint(parts), priority)
+
+
+def spelled_role(name: str) -> Role | None:
+    """Understand a cell that may also be an id, as a single letter often is."""
+    return role(name) if len(name) > 1 else None
+
+
+def priorities(names: Iterable[str], side: str) -> dict[str, int]:
+    """Pick out the names of one side. That of the identities ranks highest."""
+    roles = {name: role(name) for name in names}
+    return {name: r.priority for name, r in roles.items() if r and r.side == side}
+
+
+def is_camera(name: str) -> bool:
+    """Tell a name such as ``q_camids`` or ``testCAM``."""
+    found = role(name)
+    return found.is_camera if found else any(w.startswith("cam") for w in words(name))
+
+
+def side_of(name: str) -> str | None:
+    """Return "probe" or "gallery" if such a name says whose ids they are."""
+    return found.side if (found := role(name)) else None
 
 
 def score_type(name: str) -> str | None:
@@ -141,6 +161,28 @@ def marks_impostors(name: str) -> bool | None:
     return is_negated if is_flag and not names_ids else None
 
 
+def names_flags(name: str) -> bool:
+    """Tell whether a name may be that of flags, of either meaning."""
+    return is_flag(name) or marks_impostors(name) is not None
+
+
+def explains_flags(name: str) -> bool:
+    """Tell whether 1 and 0 have their usual or their stated meaning under a name."""
+    return names_flags(name) or name.lower() in ("", "flag", "key", "targettype")
+
+
+def are_stacked(names: list[str]) -> bool:
+    """Tell the header of a stacked data frame, whose scores pandas calls "0"."""
+    sides = {side_of(name) for name in names[:2] if len(name) > 1}
+    are_levels = names[:2] in (["", ""], ["level_0", "level_1"])
+    return names[2:] == ["0"] and (are_levels or sides == set(_SIDES))
+
+
+def count_columns(names: list[str]) -> bool:
+    """Tell the names 0, 1, 2 and so on, which pandas gives columns that have none."""
+    return names == list(map(str, range(len(names))))
+
+
 def is_model(name: str) -> bool:
     """Tell whether a column may say which system gave the score."""
     return not _MODEL.isdisjoint(words(name))
@@ -153,9 +195,9 @@ def is_repetition(name: str) -> bool:
 
 def is_sample(name: str) -> bool:
     """Tell whether a name, such as ``image_no``, is that of a column of samples."""
-    found = role(name) if len(name) > 1 else None
+    found = spelled_role(name)
     is_named = is_repetition(name) or bool(found and not found.priority)
-    return is_named and not any(map(str.isdigit, name))
+    return is_named and not has_digit(name)
 
 
 def describes_a_sample(name: str) -> bool:
@@ -186,14 +228,9 @@ def side_of_trial(name: str) -> str | None:
     return next((_OF_A_TRIAL[p] for p in words(name) if p in _OF_A_TRIAL), None)
 
 
-def is_side(name: str) -> bool:
-    """Tell a name such as ``enroll`` from an id such as ``enroll_007``."""
-    return side_of_trial(name) is not None and not any(map(str.isdigit, name))
-
-
-def is_channel(name: str) -> bool:
-    """Tell whether a column says which side of a recording was tried."""
-    return words(name) in (("side",), ("channel",))
+def has_digit(name: str) -> bool:
+    """Tell an id such as ``enroll_007`` from a word."""
+    return any(map(str.isdigit, name))
 
 
 def is_features(name: str) -> bool:

@@ -1,6 +1,7 @@
-"""The one door for all score files."""
+"""The one door for all score files, where the options are checked."""
 
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from pathlib import Path
 
 from skcmc._search._pairwise import Metric
@@ -13,20 +14,34 @@ from skcmc.io._score_files._array_files import (
     load_mat,
     load_npz,
 )
-from skcmc.io._score_files._layout import read_sheet
-from skcmc.io._score_files._pyeer import Mates, needless_mates, read_two_lists
-from skcmc.io._score_files._roles import FLAG_ROLES, check_roles
-from skcmc.io._score_files._saved_arrays import from_variables
+from skcmc.io._score_files._header import (
+    FLAG_ROLES,
+    SAMPLES,
+    SCORE_ROLES,
+    SIDES,
+    Header,
+    Roles,
+    advise,
+    needless,
+)
+from skcmc.io._score_files._layout import find_layout
+from skcmc.io._score_files._lists import read_list
+from skcmc.io._score_files._matrix import read_matrix
+from skcmc.io._score_files._saved_arrays import Variables, from_variables
+from skcmc.io._score_files._second_files import (
+    Mates,
+    read_trials,
+    read_two_lists,
+)
 from skcmc.io._score_files._sheet import Sheet
 from skcmc.io._score_files._table import ScoreTable
-from skcmc.io._score_files._trials import read_trials
-from skcmc.io._score_files._variables import Variables
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._text import PathLike, ReadError, listing, quote
 
 FORMATS = (
     *("matrix", "long", "bob", "pyeer", "pairs", "npz", "mat"),
     *("matrix-transposed", "npz-transposed", "mat-transposed"),
 )
+_ROLES = (*SIDES, *SAMPLES, *SCORE_ROLES, *FLAG_ROLES)
 _SIGNATURES = {
     "npz": (b"PK\x03\x04", b"PK\x05\x06"),
     "mat": (b"MATLAB 5.0", b"MATLAB 7.3", b"# Created by Octave"),
@@ -35,22 +50,21 @@ _LOADERS: dict[str, Callable[[Path], Mapping[str, Array | None]]] = {
     "npz": load_npz,
     "mat": load_mat,
 }
+# What each second file goes with, its one format, and the roles that it has no use for.
 _SECOND_FILES = {
-    "impostors": ("a plain list of genuine scores", ("pyeer",)),
-    "trials": ("a list of scores and their two ids", ("pairs",)),
+    "impostors": ("a plain list of genuine scores", "pyeer", FLAG_ROLES),
+    "trials": ("a list of scores and their two ids", "pairs", SAMPLES),
 }
 _OTHER_KINDS: dict[tuple[bytes, ...], str] = {
-    (NPY_SIGNATURE,): "one array without labels. If it lists the genuine scores, pass "
-    "the others as "
-    + option("impostors")
-    + ". Save a matrix and its labels with numpy.savez",
-    (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed. Unpack it first",
+    (NPY_SIGNATURE,): "one array without labels. Save a matrix and its labels with "
+    "numpy.savez." + advise("impostors"),
+    (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed. Unpack it first.",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
-        "a pickle, which is never loaded, since it can run code. Use numpy.savez"
+        "a pickle, which is never loaded, since it can run code. Use numpy.savez."
     ),
-    (b"\xd0\xcf\x11\xe0",): "a workbook. Save it as CSV",
+    (b"\xd0\xcf\x11\xe0",): "a workbook. Save it as CSV.",
     (b'{"', b"{\n", b"{\r", b"[{", b"[[", b"[\n", b"[\r", b"<?xml"): (
-        "JSON or XML, not a score file. Save the scores as CSV"
+        "JSON or XML, not a score file. Save the scores as CSV."
     ),
 }
 
@@ -109,6 +123,10 @@ def read_scores(
     ValueError
         If the file is damaged or ambiguous. The message names the place.
 
+    See Also
+    --------
+    ScoreTable : What a score file holds.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -120,77 +138,77 @@ def read_scores(
     ...     table = read_scores(path)
     >>> cmc_rank_k(table.y_true, table.y_score, labels=table.labels)
     0.5
-
-    Name the columns that the header does not explain:
-
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "pairs.csv")
-    ...     _ = path.write_text("fraud,old,new\nno,0.3,0.1\nyes,0.4,0.8\n")
-    ...     table = read_scores(path, columns={"impostor": "fraud", "distance": "new"})
-    >>> table.y_true.tolist(), table.y_score.tolist(), table.score_type
-    ([True, False], [0.1, 0.8], 'distance')
-
-    Join scores to their key:
-
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     scores, key = pathlib.Path(folder, "scores"), pathlib.Path(folder, "key")
-    ...     _ = scores.write_text("bo utt1 0.2\nann utt1 0.9\n")
-    ...     _ = key.write_text("ann utt1 target\nbo utt1 nontarget\n")
-    ...     table = read_scores(scores, trials=key)
-    >>> table.y_score.tolist(), table.pair_ids.tolist()
-    ([0.9, 0.2], [['ann', 'utt1'], ['bo', 'utt1']])
     """
     check_option("format", format, (None, *FORMATS))
-    path, roles = Path(path), check_roles(columns)
+    path, roles = Path(path), _check_roles(columns)
     _check_together(
-        format, mates=mates, impostors=impostors, trials=trials, metric=metric
+        format, roles, mates=mates, impostors=impostors, trials=trials, metric=metric
     )
-    problem: str
     if impostors is not None:
-        if roles.keys() & FLAG_ROLES:
-            problem = option("impostors") + " says which pairs are genuine. Name no "
-            raise ValueError(problem + "flags in " + option("columns") + ".")
         return read_two_lists(path, Path(impostors), format, roles)
     if trials is not None:
         for file in path, Path(trials):
             if _find_kind(file) != "text":
-                raise ReadError(
-                    option("trials") + f" joins two text files, but {file} holds named "
-                    "arrays. Save a line for each trial, with its two ids."
-                )
+                raise needless("trials", f"{file} holds named arrays, not trials")
         return read_trials(path, Path(trials), roles)
     known_mates = None if mates is None else Mates(Path(mates))
     kind = _find_kind(path) if format is None else format.removesuffix("-transposed")
-    if kind not in _LOADERS:
-        if metric is not None:
-            problem = f"{path} is not an .npz or .mat file of features. Omit "
-            raise ReadError(problem + option("metric") + ".")
-        return read_sheet(Sheet(path), format, roles, known_mates)
-    if roles:
-        problem = f"{path} holds named arrays, not columns. Omit "
-        raise ReadError(problem + option("columns") + ".")
-    table = from_variables(Variables(path, _LOADERS[kind](path)), kind, format, metric)
-    if known_mates and table.labels is None:
-        raise needless_mates(path)
-    return known_mates.identify(table) if known_mates else table
+    if kind in _LOADERS:
+        if roles:
+            raise needless("columns", f"{path} holds named arrays, not columns")
+        saved = Variables(path, kind, _LOADERS[kind](path))
+        table = from_variables(saved, format, metric)
+        if known_mates and table.labels is None:
+            raise needless("mates", f"{path} marks its genuine pairs")
+    elif metric is not None:
+        raise needless("metric", f"{path} is not an .npz or .mat file of features")
+    elif isinstance(layout := find_layout(Sheet(path), format, roles), Header):
+        table = read_matrix(layout, format, has_mates=bool(known_mates))
+    else:
+        table = read_list(layout, format, known_mates)
+    is_full = table.labels is not None
+    return known_mates.identify(table) if known_mates and is_full else table
 
 
-def _check_together(format: str | None, **options: object) -> None:
+def _check_roles(columns: object) -> Roles:
+    """Check the option as far as that needs no file."""
+    if columns is None:
+        return {}
+    if not isinstance(columns, Mapping):
+        raise TypeError(
+            "columns must map roles to header names or positions, such as "
+            f"{{'score': 'cosine'}}; got {type(columns).__name__}."
+        )
+    for role, name in columns.items():
+        is_position = isinstance(name, Integral) and not isinstance(name, bool)
+        if role not in _ROLES:
+            problem = f" has the unknown role {quote(str(role))}. The role comes "
+            problem += f"first, and is one of {listing(_ROLES)}."
+            raise ValueError(option("columns") + problem)
+        if not (int(name) >= 0 if is_position else isinstance(name, str) and name):
+            problem = f" needs a header name or a position from 0 for {role!r}"
+            raise ValueError(option("columns") + f"{problem}; got {name!r}.")
+    for one, other in SCORE_ROLES, FLAG_ROLES:
+        if one in columns and other in columns:
+            problem = f" has both {one!r} and {other!r}. Give one."
+            raise ValueError(option("columns") + problem)
+    return {role: n if isinstance(n, str) else int(n) for role, n in columns.items()}
+
+
+def _check_together(format: str | None, roles: Roles, **options: object) -> None:
     """Refuse options that belong to different kinds of files."""
     given = [name for name, value in options.items() if value is not None]
-    for name, (goes_with, formats) in _SECOND_FILES.items():
-        others = [other for other in given if other != name]
-        others += ["format"] * (format not in (None, *formats))
-        if name in given and others:
-            message = (
-                option(name) + f" goes with {goes_with}. Omit " + option(others[0])
-            )
-            for other in others[1:]:
-                message += " and " + option(other)
-            raise ValueError(message + ".")
+    for name in filter(_SECOND_FILES.__contains__, given):
+        goes_with, own_format, other_roles = _SECOND_FILES[name]
+        others = [option(other) for other in given if other != name]
+        others += [option("format")] * (format not in (None, own_format))
+        others += [f"{r!r} in " + option("columns") for r in roles if r in other_roles]
+        if others:
+            problem = option(name) + f" goes with {goes_with}."
+            raise ValueError(problem + " Omit " + others[0] + ".")
     if format == "pyeer" and not {"mates", "impostors"} & set(given):
-        problem = option("format", "pyeer") + " needs its second file, as "
-        raise ValueError(problem + option("mates") + " or " + option("impostors") + ".")
+        problem = option("format", "pyeer") + " needs its second file."
+        raise ValueError(problem + advise("mates", "impostors"))
 
 
 def _find_kind(path: Path) -> str:
@@ -201,5 +219,5 @@ def _find_kind(path: Path) -> str:
             return kind
     for signatures, what in _OTHER_KINDS.items():
         if start.startswith(signatures):
-            raise ReadError(f"{path} is " + what + ".")
+            raise ReadError(f"{path} is " + what)
     return "mat" if path.suffix.lower() == ".mat" and b"\0" in start else "text"

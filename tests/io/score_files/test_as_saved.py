@@ -108,6 +108,9 @@ WRITTEN = {
     .to_csv,
     "stacked": LONG.to_csv,
     "stacked without names": FRAME.stack().to_csv,
+    "stacked with a named index": LONG.rename(None).to_csv,
+    "stacked and reset": lambda: FRAME.stack().reset_index().to_csv(index=False),
+    "long without names": lambda: pd.DataFrame(CELLS).to_csv(index=False),
     "long with row numbers": LONG.reset_index().to_csv,
     "long reordered": lambda: LONG.reset_index().iloc[:, ::-1].to_csv(index=False),
     "polars": pl.DataFrame(
@@ -209,6 +212,7 @@ def test_quoted_line_breaks(tmp_path, separator, line_end):
         (",a,b\na,0.5,0.1\nTotal,0.5,0.1\n", "'Total'"),
         ("a,a,0.9\n#a,b,0.1\nb,b,0.8\n", "'#a'.*comment"),
         ("0,1\n1.0,0.9\n0.0,0.2\n", "line 1:.*pandas"),
+        ("who,whom,0\na,a,0.9\na,b,0.2\n", "line 1:.*pandas"),
         ("Ann,ann,0.9\nbo,bo,0.8\n", "'Ann'.*'ann'"),
     ],
 )
@@ -221,6 +225,12 @@ def test_header_of_a_nameless_series_gets_a_warning(tmp_path):
     text = pd.Series([0.5, 0.25]).to_csv(index=False)
     with pytest.warns(EvaluationWarning, match=r"line 1:.*pandas"):
         read(tmp_path, "0.75\n", impostors=save(tmp_path, text, "impostors.csv"))
+
+
+def test_first_score_without_an_id_is_no_header(tmp_path):
+    impostors = save(tmp_path, "who,score\n,0.5\nbo,0.25\n", "impostors.csv")
+    table = read(tmp_path, "0.75\n", impostors=impostors)
+    assert table.y_score.tolist() == [0.75, 0.5, 0.25]
 
 
 def test_extension_does_not_matter(tmp_path):

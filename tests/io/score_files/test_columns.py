@@ -120,6 +120,13 @@ def test_header_that_marks_impostors(tmp_path, name, separator, order):
     assert_are_the_pairs(read(tmp_path, "# " + text, format="pairs"), "distance")
 
 
+def test_format_keeps_the_meaning_of_flags_for_impostors(tmp_path):
+    flagged = zip(VALUES, GENUINE, strict=True)
+    rows = [[f"u{v}", f"v{v}", str(v), str(not genuine)] for v, genuine in flagged]
+    text = as_text([["links", "rechts", "wert", "is_impostor"], *rows])
+    assert_are_the_pairs(read(tmp_path, text, format="pairs"))
+
+
 def test_header_with_another_separator_than_its_rows(tmp_path):
     rows = np.c_[np.logical_not(GENUINE), VALUES]
     np.savetxt(path := tmp_path / "s.txt", rows, header="is_impostor,distance")
@@ -224,8 +231,9 @@ def test_two_lists(tmp_path):
     assert table.y_score.tolist() == [0.2, 0.4, 0.9, 0.7]
     assert table.score_type == "distance"
     impostors = save(tmp_path, "0.9\n", "impostors.csv")
-    table = read(tmp_path, "# distance\n0.1\n", impostors=impostors)
-    assert table.score_type == "distance"
+    for text, format in ("# distance\n0.1\n", None), ("# sim,dist\n0.9,0.1\n", "pyeer"):
+        table = read(tmp_path, text, impostors=impostors, format=format)
+        assert (table.y_score[0], table.score_type) == (0.1, "distance")
 
 
 @pytest.mark.parametrize(

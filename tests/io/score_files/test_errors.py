@@ -35,6 +35,7 @@ BAD = [
     (LONG.replace("0.9", "NA"), "line 2, column 3:.*'NA'"),
     (LONG.replace("0.9", ""), "line 2"),
     ("a,a,oops\na,b,0.1\nb,a,0.2\nb,b,0.8\n", "line 1, column 3:.*'oops'"),
+    ("u,v,0.5x\na,a,0.9\na,b,0.1\n", "line 1, column 3:.*'0.5x'"),
     ("a a\na b 0.1\nb a 0.2\nb b 0.8\n", r"line 1:\D*3\D*2"),
     ("a x 0.5\na b x 0.1\nb b y 0.2\nb a y 0.8\n", r"line 1:\D*4\D*3"),
     ("probe,gallery,score,q_cam\na,a,0.5,1\n", "gallery_camera"),
@@ -46,9 +47,9 @@ BAD = [
     (MATRIX.replace(".", ","), "decimal"),
     (LONG.replace(".", ","), r"line 2:\D*3\D*4.*decimal"),
     ("probe,gallery,score\n1,1,0,9\n2,1,0,1\n", "line 2:.*decimal"),
-    (";a;b\na;0,9;0.1\n", "line 2, column 3.*'0.1'.*line 2, column 2.*'0,9'"),
-    ("\ta\tb\na\t1,234\t987\n", "line 2, column 2.*'1,234'.*thousands"),
-    (";a;b\na;1.234;987\n", "line 2, column 2.*'1.234'.*thousands"),
+    (";a;b\na;0,9;0.1\n", "line 2, column 3: 0.1 .*line 2, column 2: 0,9 "),
+    ("\ta\tb\na\t1,234\t987\n", "line 2, column 2: 1,234 .*thousands"),
+    (";a;b\na;1.234;987\n", "line 2, column 2: 1.234 .*thousands"),
     ("probe,gallery,score,distance\na,a,0.9,0.1\n", "line 1:.*'score', 'distance'"),
 ]
 MATRIX_OR_LIST = "format='matrix' format='long' format='bob' columns"
@@ -97,6 +98,11 @@ def test_bad_cell_of_a_small_matrix_is_blamed_in_its_place(tmp_path, corner, ids
         rows[row][column] = bad
         with pytest.raises(ReadError, match=f"line {row + 1}, column {column + 1}:"):
             read(tmp_path, as_text(rows))
+
+
+def test_positions_do_not_make_a_header_of_a_damaged_row(tmp_path):
+    with pytest.raises(ReadError, match="line 1, column 3:"):
+        read(tmp_path, "a,a,oops\na,b,0.1\nb,b,0.8\n", columns={"score": 2})
 
 
 def test_empty_columns_count_in_a_cells_place(tmp_path):
@@ -189,6 +195,7 @@ def test_bad_mates(tmp_path, text, message):
         ("0.5\nnan\n", "line 2, column 1"),
         ('0.5\n""\n0.25\n', "line 2, column 1:.*empty"),
         ("0.5x\n0.25\n", "line 1, column 1"),
+        ("a b failed\na c 0.25\n", "line 1, column 3"),
         ("a b 0.5\na c 0.25\n1 2\n", r"line 3:\D*3\D*2"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skcmc.io import ReadError
-from skcmc.io._score_files import _body
+from skcmc.io._score_files import _sheet
 from tests.io.score_files.tables import ROWS, as_text, assert_is_the_table, read, save
 from tests.io.score_files.test_as_saved import SAVED
 
@@ -13,8 +13,8 @@ LINES = ["probe,gallery,score", *(f"p{i % 9},p{i // 9},0.{i}" for i in range(300
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_body, "_BLOCK_CHARACTERS", 30)
-    monkeypatch.setattr(_body, "_FEWEST_BLOCK_LINES", 1)
+    monkeypatch.setattr(_sheet, "_BLOCK_CHARACTERS", 30)
+    monkeypatch.setattr(_sheet, "_FEWEST_BLOCK_LINES", 1)
 
 
 @pytest.mark.parametrize("layout", ["matrix", "long", "bob 5"])
