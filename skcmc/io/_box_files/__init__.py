@@ -1,1 +1,1 @@
-"""Readers of boxes: one module per format, over shared parts. `_formats` lists them."""
+"""Readers of boxes. A format's module lists `Rows`, and `_rows` makes the table."""

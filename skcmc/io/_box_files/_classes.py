@@ -1,6 +1,5 @@
 """Class names: the lists that give them, and the labels that both sides share."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 from skcmc._utils._labels import is_text, preview
 from skcmc._utils._messages import option, warn
 from skcmc.detection._table import BoxTable
-from skcmc.io._box_files._folders import composed, is_yaml
+from skcmc.io._box_files._folders import composed, is_path, is_yaml
 from skcmc.io._coded import Coded
 from skcmc.io._numbers import is_number
 from skcmc.io._text import PathLike, ReadError, read_lines
@@ -52,7 +51,7 @@ def clean_name(name: str, place: str) -> str:
     return name
 
 
-def keep_apart(names: Mapping[Any, str], used: Collection[Any]) -> dict[Any, str]:
+def keep_apart(names: Mapping[Any, str], used: Collection[Any] = ()) -> dict[Any, str]:
     """Add its id to a name that classes share, except on the only one in use."""
     n_sharing = Counter(names.values())
     n_used = Counter(name for key, name in names.items() if key in used)
@@ -64,48 +63,40 @@ def keep_apart(names: Mapping[Any, str], used: Collection[Any]) -> dict[Any, str
     }
 
 
-def read_names(argument: str, names: NamesLike | None) -> Names | None:
+def read_names(argument: str, names: Any) -> Names | None:
     """Return what the caller passed as `argument`."""
     if names is None:
         return None
-    if isinstance(names, str | os.PathLike):
-        return _read_file(Path(names))
-    if isinstance(names, Iterable) and not isinstance(names, set | frozenset):
+    source = str(names) if is_path(names) else option(argument)
+    entries: Iterable[tuple[str, Any, Any]]  # the place, the number and the name
+    if is_yaml(names):
+        from skcmc.io._box_files._project import Project
+
+        entries = Project(names).classes()
+    elif is_path(names):
+        cells = (line.strip(" \t\xa0\x1a,;") for line in read_lines(Path(names)))
+        filled = enumerate(
+            (n, unquote(cell)) for n, cell in enumerate(cells, 1) if cell
+        )
+        entries = [(f"{source}, line {n}", index, name) for index, (n, name) in filled]
+    elif isinstance(names, Iterable) and not isinstance(names, set | frozenset):
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
-        entries = [(option(argument) + f"[{k!r}]", k, v) for k, v in pairs]
-        return _collect(option(argument), entries)
-    raise ReadError(
-        option(argument) + " must be a list of class names in order, a mapping from "
-        f"numbers to names, or the path of a file of them; got {type(names).__name__}."
-    )
-
-
-def _collect(source: str, entries: Iterable[tuple[str, Any, Any]]) -> Names:
-    names: Names = {}
+        entries = [(source + f"[{key!r}]", key, name) for key, name in pairs]
+    else:
+        raise ReadError(
+            source + " must be a list of class names in order, a mapping from numbers "
+            f"to names, or the path of a file of them; got {type(names).__name__}."
+        )
+    found: Names = {}
     for place, number, name in entries:
         index = as_index(number)
-        if index is None or index in names or not isinstance(name, str):
-            raise ReadError(
-                place + ": each class needs a number of its own and a text as name."
-            )
-        names[index] = clean_name(name, place)
-    if not names:
+        if index is None or index in found or not isinstance(name, str):
+            problem = ": each class needs a number of its own and a text as name."
+            raise ReadError(place + problem)
+        found[index] = clean_name(name, place)
+    if not found:
         raise ReadError(source + " holds no class names.")
-    return names
-
-
-def _read_file(path: Path) -> Names:
-    if is_yaml(path):
-        from skcmc.io._box_files._project import listed_classes
-
-        return _collect(str(path), listed_classes(path))
-    cells = [line.strip(" \t\xa0\x1a,;") for line in read_lines(path)]
-    filled = [(number, cell) for number, cell in enumerate(cells, 1) if cell]
-    entries = [
-        (f"{path}, line {line}", index, unquote(cell))
-        for index, (line, cell) in enumerate(filled)
-    ]
-    return _collect(str(path), entries)
+    return found
 
 
 def unquote(text: str) -> str:
@@ -155,9 +146,8 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
             name = values[numbers.values.index(None)]
             raise classes.error(
                 name,
-                f"the class is {name!r:.60}, but the truth's classes are numbers. Pass "
-                + option("names")
-                + " when you read the truth.",
+                f"the class is {name!r:.60}, but the truth's classes are numbers. Read "
+                "the truth with " + option("names") + ".",
             )
         return numbers
     known = known_labels(truth)
@@ -169,7 +159,14 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
             "which gives the name of each number.",
         )
     classes = _cleaned(classes)
-    _warn_of_spelling(classes, known)
+    alike = {plain_spelling(name): name for name in sorted(known)}
+    for name in classes.values:
+        if name not in known and (own := alike.get(plain_spelling(name))):
+            warn(
+                f"{classes.place_of(name)}: the class {name!r} is not the truth's "
+                f"{own!r}, so they cannot match. Spell them alike."
+            )
+            break
     return classes
 
 
@@ -203,18 +200,8 @@ def _look_up(classes: Coded, names: Names, argument: str) -> Coded:
 
 
 def _cleaned(classes: Coded) -> Coded:
-    _, first_rows = np.unique(classes.codes, return_index=True)
-    pairs = zip(classes.values, first_rows.tolist(), strict=True)
-    return classes._replace(values=[clean_name(n, classes.place(r)) for n, r in pairs])
-
-
-def _warn_of_spelling(classes: Coded, known: set[str]) -> None:
-    alike = {plain_spelling(name): name for name in sorted(known)}
-    for name in classes.values:
-        if name not in known and plain_spelling(name) in alike:
-            warn(
-                f"{classes.place_of(name)}: the class {name!r} is not the truth's "
-                f"{alike[plain_spelling(name)]!r}, so they cannot match. Spell them "
-                "alike."
-            )
-            return
+    names = classes.map(levelled)
+    for name in names.values:
+        if not 0 < len(name) <= _LONGEST_NAME:
+            clean_name(name, names.place_of(name))
+    return names

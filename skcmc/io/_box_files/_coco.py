@@ -1,45 +1,25 @@
 """COCO: an annotation file, and a list of results or a second data set with scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import warn
+from skcmc._utils._messages import option, warn
 from skcmc.detection._protocol import FREQUENCIES
 from skcmc.detection._table import Boxes, BoxTable, Images
+from skcmc.detection._upright_boxes import UprightBoxes, is_inverted
+from skcmc.io._box_files import _coco_classes, _images
 from skcmc.io._box_files._classes import NamesLike, keep_apart, truth_labels
-from skcmc.io._box_files._coco_classes import (
-    category_names,
-    labelled_detections,
-    look_up_ids,
-)
-from skcmc.io._box_files._coco_json import (
-    IOU_TYPES,
-    Annotation,
-    Category,
-    Id,
-    Image,
-    Results,
-    coordinates_of,
-    load_results,
-    load_truth,
-    other_shapes,
-)
-from skcmc.io._box_files._images import (
-    ImageIndex,
-    as_size,
-    check_units,
-    in_id_order,
-    sizes_of,
-)
-from skcmc.io._box_files._reading import FileFormat, Options, source_name
-from skcmc.io._box_files._rows import CORNERS, IN_PIXELS, Rows, truth_table
+from skcmc.io._box_files._coco_json import Content, Id, Image, load, other_shapes
+from skcmc.io._box_files._folders import source_name
+from skcmc.io._box_files._formats import Options, read_pair
+from skcmc.io._box_files._rows import CORNERS, Rows, check_finite, refuse, truth_table
 from skcmc.io._coded import Coded
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._text import PathLike, Place, ReadError
 
 
 def read_coco(
@@ -99,93 +79,154 @@ def read_coco(
         prediction_names=prediction_names,
         first_class_id=first_class_id,
     )
-    return COCO.read(truth, detections, options)
+    return read_pair("coco", truth, detections, options)
 
 
-def _read_truth(source: Any, options: Options) -> BoxTable:
-    name, iou_type = source_name("truth", source), options.iou_type
-    content = load_truth(source, iou_type)
-    if not content.images:
-        raise ReadError(f"{name}, field images: the list is empty.")
-    annotations = content.annotations
-
-    def place(row: int) -> str:
-        return f"{name}, field annotations[{row}]"
-
-    first_seen = _image_positions(name, content.images)
-    listed = [content.images[first_seen[key]] for key in in_id_order(first_seen)]
-    images = _as_images(listed)
-    owners = Coded.of([item.image_id for item in annotations], place)
-    classes = Coded.of([item.category_id for item in annotations], place)
-    categories = category_names(name, content.categories)
-    if all(isinstance(label, str) for label in categories.values()):
-        categories = keep_apart(categories, used=set(classes.values))
-    positions = _find_ids(owners, images.ids, "the file's images")
-    if categories:
-        labels = look_up_ids(
-            classes, categories, "category_id", "the file's categories"
+def read_truth(source: Any, options: Options) -> BoxTable:
+    """Read an annotation file."""
+    if options.iou_type == "obb":
+        raise ReadError(
+            f"{source_name('truth', source)} is read as COCO's annotations, which have "
+            "no oriented boxes. For " + option("iou_type", "obb") + ", the truth "
+            "must be YOLO's or DOTA's labels."
         )
+    content = load("truth", source, options.iou_type)
+    if not content.images:
+        raise ReadError(f"{content.name}, field images: the list is empty.")
+    positions = _image_positions(content)
+    listed = [content.images[positions[i]] for i in _images.in_id_order(positions)]
+    images, ids = _as_images(listed), content.category_ids
+    categories = _coco_classes.category_names(content)
+    if all(isinstance(label, str) for label in categories.values()):
+        categories = keep_apart(categories, used=set(ids.values))
+    _coco_classes.look_up(content.image_ids, positions, "image_id", "the file's images")
+    if categories:
+        where = "the file's categories"
+        labels = _coco_classes.look_up(ids, categories, "category_id", where)
     else:
-        labels = truth_labels(classes.map(str), None)
-    boxes = coordinates_of(annotations if iou_type == "bbox" else [])
-    rows = Rows("coco", positions, labels, boxes, "xywh")
-    _warn_of_ignore_flags(name, annotations)
-    areas = np.array([item.area for item in annotations], dtype=float)
-    is_wrong = ~((areas >= 0) & (areas < np.inf))
-    if is_wrong.any():
-        is_wrong &= np.array([item.area is not None for item in annotations])
-        rows.refuse(is_wrong, areas, "area", "must be a finite number from 0.")
-    crowds = Coded.of([item.iscrowd or 0 for item in annotations], place)
-    for flag in crowds.values:
-        if flag not in (0, 1):
-            raise crowds.error(flag, f"'iscrowd' must be 0 or 1; got {flag}.")
-    is_crowd = crowds.expand(crowds.values) == 1
-    if iou_type != "bbox":
-        from skcmc.io._box_files._coco_shapes import true_shapes
-
-        sizes = sizes_of(images, rows.images)
-        rows = rows.around(true_shapes(place, annotations, iou_type, sizes, areas))
+        labels = truth_labels(ids.map(str), None)
+    areas, is_crowd = _areas_and_crowds(content)
+    rows = _as_rows(content, content.image_ids, labels, images, None)
     truth = truth_table(rows, images, areas=areas, is_crowd=is_crowd)
     truth = replace(truth, categories=categories, numbering="coco")
-    return _with_lvis_fields(truth, listed, content.categories)
+    return _with_lvis_fields(truth, listed, content)
 
 
-def _read_detections(source: Any, truth: BoxTable, options: Options) -> BoxTable:
-    name, iou_type = source_name("detections", source), options.iou_type
-    results = options.load_once(partial(load_results, iou_type=iou_type), source)
-    if results.images:
-        images, scale = _join_images(name, results, truth)
-    elif (files := _named_files(results, truth)) is not None:
-        images, scale = ImageIndex(truth).find(files), None
+def read_detections(source: Any, truth: BoxTable, options: Options) -> Rows:
+    """Read a list of results, or a data set of them."""
+    content = load("detections", source, options.iou_type)
+    ids, sizes = _find_images(content, truth)
+    rows = _as_rows(content, ids, content.category_ids, truth.images, truth.columns)
+    rows.scores, rows.sizes = np.array(content.columns["score"], dtype=float), sizes
+    rows.other_shapes = other_shapes(source) if options.iou_type == "bbox" else ()
+    return _coco_classes.labelled(rows, content, truth, options)
+
+
+def _as_rows(
+    content: Content, ids: Coded, labels: Coded, images: Images, objects: Any
+) -> Rows:
+    """List annotations or, given the truth's columns as `objects`, results."""
+    columns = content.columns
+    if "poly" in columns:
+        return Rows("coco", ids, labels, np.reshape(columns["poly"], (-1, 8)), CORNERS)
+    if "segmentation" not in columns and "keypoints" not in columns:
+        return Rows("coco", ids, labels, columns["bbox"], "xywh")
+    boxes = _optional_boxes(columns.get("bbox"), ids)
+    if objects is not None:
+        problem = "only some results have a 'bbox', which decides whether they are "
+        problem += "small, medium or large. Give one to all, or to none."
+        refuse(np.isnan(boxes.areas) != np.isnan(boxes.areas[:1]), ids.place, problem)
+    if "segmentation" in columns:
+        shapes = _masks(columns, ids, images)
+        shapes = shapes if objects is None else shapes.with_boxes(boxes)
     else:
-        images, scale = _find_ids(results.image_ids, truth.images.ids), None
-    layout = CORNERS if iou_type == "obb" else "xywh"
-    rows = Rows(
-        "coco", images, results.category_ids, results.coordinates, layout, scale
-    )
-    if iou_type in IN_PIXELS:
-        from skcmc.io._box_files._coco_shapes import detected_shapes
-
-        objects, sizes = truth.columns.shapes, sizes_of(truth.images, images)
-        rows = rows.around(detected_shapes(rows, results.shapes, objects, sizes))
-    if scale is None:
-        check_units(rows, truth)
-    detections = labelled_detections(name, rows, results, truth, options)
-    unused = other_shapes(source) if iou_type == "bbox" else ()
-    return detections.noting(other_shapes=unused)
+        shapes = _poses(columns, ids.place, boxes, objects)
+    return Rows("coco", ids, labels, shapes.corners, "xyxy", shapes=shapes)
 
 
-COCO = FileFormat(
-    _read_truth,
-    _read_detections,
-    detection_options=("first_class_id",),
-    iou_types=IOU_TYPES,
-)
+def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
+    """Check the boxes that come with other shapes. A row of NaN stands for none."""
+    if boxes is None:
+        boxes = np.full((len(ids.codes), 4), np.nan)
+    elif isinstance(boxes, list):
+        boxes = [box or [np.nan] * 4 for box in boxes]
+        is_wrong = np.array([len(box) != 4 for box in boxes])
+        refuse(is_wrong, ids.place, "the 'bbox' must be four numbers: x, y, w and h.")
+        boxes = np.reshape(boxes, (-1, 4))
+    if not (is_absent := np.isnan(boxes)).all():
+        is_absent = is_absent.all(axis=1, keepdims=True)
+        check_finite(np.where(is_absent, 0, boxes), ids.place)
+    return UprightBoxes.from_format(boxes, "xywh")
 
 
-def _with_lvis_fields(
-    truth: BoxTable, images: list[Image], categories: list[Category]
-) -> BoxTable:
+def _masks(columns: dict[str, Any], ids: Coded, images: Images) -> Any:
+    from skcmc.detection._masks import Masks
+    from skcmc.detection._masks._faults import Faults
+
+    sizes = _images.size_table(images)[_images.positions_of(ids, images)]
+    listed, faults = columns["segmentation"], Faults(ids.place, ReadError)
+    if "counts" in columns:  # then only their sizes are listed
+        return Masks.of_strings(columns["counts"], listed, sizes, faults)
+    return Masks.of(listed, sizes, faults)
+
+
+def _poses(columns: dict[str, Any], place: Place, boxes: Any, objects: Any) -> Any:
+    """Return poses with as many points as the `objects` have, or as most of them."""
+    from skcmc.detection._keypoints import Keypoints
+
+    lengths = np.fromiter(map(len, columns["keypoints"]), np.intp)
+    k = objects.shapes.x.shape[1] if objects else 0
+    k = k or max(int(np.bincount(lengths, minlength=1).argmax()) // 3, 1)
+    problem = f"numbers, not {3 * k}, are in 'keypoints'. List x, y and a visibility "
+    problem += f"for each of {k} points, or use " + option("iou_type", "bbox") + "."
+    refuse(lengths != 3 * k, place, problem, lengths)
+    numbers = chain.from_iterable(columns["keypoints"])
+    points = np.fromiter(numbers, float, lengths.sum()).reshape(-1, k, 3)
+    if objects is not None:
+        check_finite(points[..., :2], place, "keypoints")
+        return Keypoints.of_detections(points, boxes)
+    points[points[..., 2] <= 0] = 0  # where such a point lies is never asked
+    check_finite(points, place, "keypoints")
+    refuse(is_inverted(boxes.corners), place, "the 'bbox' has a negative side.")
+    areas, counts = (np.array(columns[f], float) for f in ("area", "num_keypoints"))
+    if (is_denied := (counts == 0) & (points[..., 2] > 1).any(axis=1)).any():
+        warn(
+            f"{place(int(is_denied.argmax()))}: 'num_keypoints' is 0 although points "
+            f"are visible. As in pycocotools, such objects ({is_denied.sum()}) need "
+            "not be found. Correct the field, or remove it."
+        )
+    poses = Keypoints.of_objects(points, boxes, areas, counts)
+    refuse(np.isnan(poses.areas), place, "OKS needs an 'area', or else a 'bbox'.")
+    return poses
+
+
+def _areas_and_crowds(content: Content) -> tuple[Array, Array]:
+    """Return each annotation's area, or NaN, and whether it is a crowd."""
+    columns, place = content.columns, content.image_ids.place
+    areas, crowds = (np.asarray(columns[f], dtype=float) for f in ("area", "iscrowd"))
+    for field, is_valid, problem in (
+        (
+            "area",
+            (areas >= 0) & (areas < np.inf),
+            "the area {:g} must be finite, from 0.",
+        ),
+        ("iscrowd", np.isin(crowds, (0, 1)), "'iscrowd' must be 0 or 1; got {:g}."),
+    ):
+        for row in np.flatnonzero(~is_valid).tolist():
+            if (value := columns[field][row]) is not None:
+                raise ReadError(f"{place(row)}: {problem.format(value)}")
+    flags = columns["ignore"]
+    if isinstance(flags, list):
+        flags = [True for flag in flags if flag and flag != "0"]
+    if n_flagged := np.count_nonzero(flags):
+        warn(
+            f"{n_flagged} annotations in {content.name} have an 'ignore' flag, which "
+            "has no effect, as in pycocotools. Set 'iscrowd' to leave an object out."
+        )
+    return areas, crowds == 1
+
+
+def _with_lvis_fields(truth: BoxTable, listed: list[Image], file: Content) -> BoxTable:
     """Note the classes that each image was checked for, and how frequent each is.
 
     A class that the file does not list, as in a subset of LVIS, has nothing to judge.
@@ -199,8 +240,9 @@ def _with_lvis_fields(
         keys = ((str(key).removesuffix(".0") for key in ids or ()) for ids in lists)
         return [[labels[key] for key in some if key in labels] for some in keys]
 
-    absent = labelled([image.neg_category_ids for image in images])
-    partly = labelled([image.not_exhaustive_category_ids for image in images])
+    absent = labelled([image.neg_category_ids for image in listed])
+    partly = labelled([image.not_exhaustive_category_ids for image in listed])
+    categories = file.categories
     names = np.array([truth.categories[c.id] for c in categories]).tolist()  # as labels
     letters = dict(zip(names, (c.frequency for c in categories), strict=True))
     is_stated = all(letter in FREQUENCIES.values() for letter in letters.values())
@@ -211,20 +253,11 @@ def _with_lvis_fields(
     )
 
 
-def _warn_of_ignore_flags(name: str, annotations: list[Annotation]) -> None:
-    n_flagged = sum(1 for item in annotations if item.ignore and item.ignore != "0")
-    if n_flagged:
-        warn(
-            f"{n_flagged} annotations in {name} have an 'ignore' flag, which has no "
-            "effect, as in pycocotools. Set 'iscrowd' to leave an object out."
-        )
-
-
 def _as_images(listed: list[Image]) -> Images:
     return Images(
         [image.id for image in listed],
         [image.file_name or _last_part(image.coco_url) for image in listed],
-        [as_size(image.width, image.height) for image in listed],
+        [_images.as_size(image.width, image.height) for image in listed],
     )
 
 
@@ -232,71 +265,69 @@ def _last_part(url: Any) -> str | None:
     return url.rpartition("/")[2] if url and isinstance(url, str) else None
 
 
-def _image_positions(name: str, images: list[Image]) -> dict[Id, int]:
+def _image_positions(content: Content) -> dict[Id, int]:
     """Return where each id first stands. Only the same image may repeat it."""
     positions: dict[Id, int] = {}
-    for position, image in enumerate(images):
-        first = images[positions.setdefault(image.id, position)]
+    for position, image in enumerate(content.images):
+        first = content.images[positions.setdefault(image.id, position)]
         if first is not image and _as_images([first]) != _as_images([image]):
             raise ReadError(
-                f"{name}, field images[{position}]: the image id {image.id!r:.60} is "
-                f"repeated from images[{positions[image.id]}]. Give each image its own."
+                f"{content.name}, field images[{position}]: the image id "
+                f"{image.id!r:.60} is repeated from images[{positions[image.id]}]. "
+                "Give each image its own."
             )
     return positions
 
 
-def _find_ids(
-    ids: Coded, known: Iterable[Id], where: str = "the truth's images"
-) -> Array:
-    """Return the position of each row's image id among the known ones."""
-    positions = {image_id: position for position, image_id in enumerate(known)}
-    return ids.expand(look_up_ids(ids, positions, "image_id", where).values)
+def _find_images(content: Content, truth: BoxTable) -> tuple[Coded, Array | None]:
+    """Return the truth's id for each result, and the sizes that a data set states.
 
-
-def _named_files(results: Results, truth: BoxTable) -> Coded | None:
-    """Return the images' names, unless the results go by the ids of COCO truth.
-
-    Ultralytics never sees those ids: it writes the file's stem, and lately its name.
+    Ultralytics never sees COCO's ids: it writes the file's stem, and lately its name.
     """
-    ids = results.image_ids
-    if results.file_names:
-        files = Coded.of(results.file_names, ids.place)
-        if ImageIndex(truth).has_all(files.values):
-            return files
-    if truth.numbering != "coco":
-        return ids
-    words = {i for i in ids.values if isinstance(i, str) and not i.isdigit()}
-    are_stems = not words.issubset(truth.images.ids)
-    return ids if are_stems and ImageIndex(truth).has_all(ids.values) else None
+    ids, is_coco = content.image_ids, truth.numbering == "coco"
+    if content.images:
+        where = "the file's images"
+        used = _coco_classes.look_up(ids, _image_positions(content), "image_id", where)
+        names = [content.images[position].file_name for position in used.values]
+        if not is_coco or any([*names, *(truth.images.file_names or [])]):
+            return _join_by_file_name(content, used, truth)
+    else:
+        if "file_name" in content.columns:
+            files = Coded.of(content.columns["file_name"], ids.place)
+            if (index := _images.ImageIndex(truth)).has_all(files.values):
+                return index.find(files), None
+        words = {i for i in ids.values if isinstance(i, str) and not i.isdigit()}
+        if not is_coco or words.difference(truth.images.ids):
+            index = _images.ImageIndex(truth)
+            if not is_coco or index.has_all(ids.values):
+                return index.find(ids), None
+    known = {image_id: image_id for image_id in truth.images.ids}
+    return _coco_classes.look_up(ids, known, "image_id", "the truth's images"), None
 
 
-def _join_images(
-    name: str, results: Results, truth: BoxTable
-) -> tuple[Array, Array | None]:
-    """Return each row's image in the truth, and a scale if the truth is fractions."""
-    ids = results.image_ids
-    owners = _find_ids(ids, _image_positions(name, results.images), "the file's images")
-    used, codes = np.unique(owners, return_inverse=True)
-    files = Coded.of(
-        [results.images[position].file_name for position in used],
-        lambda row: f"{name}, field images[{used[row]}]",
+def _join_by_file_name(
+    content: Content, used: Coded, truth: BoxTable
+) -> tuple[Coded, Array | None]:
+    """Find the images of a data set, given the position of each result's."""
+    listed = [content.images[position] for position in used.values]
+    files = Coded(
+        [image.file_name for image in listed],
+        np.arange(len(listed)),
+        lambda row: f"{content.name}, field images[{used.values[row]}]",
     )
-    has_file_names = any([*files.values, *(truth.images.file_names or [])])
-    if truth.numbering == "coco" and not has_file_names:
-        return _find_ids(ids, truth.images.ids), None
     if None in files.values:
         raise files.error(
             None,
             "there is no 'file_name' by which to join this image to the truth. If the "
             "ids are the truth's, keep only the list under 'annotations'.",
         )
-    positions = ImageIndex(truth).find_each_once(files)
-    sizes = sizes_of(_as_images(results.images), used)
-    differs = np.abs(sizes - sizes_of(truth.images, positions)).max(axis=1) > 1
-    if differs.any():
+    ids = _images.ImageIndex(truth).find_each_once(files).values
+    sizes = _images.size_table(_as_images(listed))
+    stated = dict(zip(truth.images.ids, _images.size_table(truth.images), strict=True))
+    expected = np.reshape([stated.get(i, (np.nan, np.nan)) for i in ids], (-1, 2))
+    if (differs := np.abs(sizes - expected).max(axis=1) > 1).any():
         warn(
             f"{files.place(int(differs.argmax()))}: the image has another size than in "
             f"the truth, as do {differs.sum() - 1} more. Boxes are not rescaled."
         )
-    can_scale = truth.images.are_normalized and not np.isnan(sizes).any()
-    return positions[codes], 1 / sizes[codes] if can_scale else None
+    return used._replace(values=ids), None if np.isnan(sizes).any() else sizes

@@ -1,99 +1,39 @@
-"""Decoding COCO's JSON into records and columns, with a fast path for long results."""
+"""Decoding COCO's JSON into columns, with a fast path for the usual records."""
 
 import json
 import mmap
 import os
 import re
 from collections.abc import Iterator, Mapping, Sized
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, NamedTuple, TypedDict, TypeVar
+from typing import Any, BinaryIO, TypedDict
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
-from skcmc.io._box_files._reading import source_name
+from skcmc.io._box_files._folders import is_path, source_name
 from skcmc.io._coded import Coded
-from skcmc.io._text import Place, ReadError, decode, read_bytes
+from skcmc.io._text import ReadError, decode, read_bytes
 
 Id = int | str
 Reference = Id | float  # data frames write 1 as 1.0, which finds the same id
-Record = TypeVar("Record")
+Box = tuple[float, float, float, float]
 
-_BLOCK_BYTES = 1 << 16
-_BETWEEN_RESULTS = re.compile(rb"\}\s{0,99},(?=\s{0,99}\{)")
-_DOUBLE_FOLLOWS = 0xCB
-_NO_BOX = [np.nan] * 4
-_UPPER_CASE_KEY = re.compile(rb'[A-Z][a-z_]{0,20}"\s{0,9}:')
+_BLOCK_BYTES = 1 << 17
+_DOUBLE_FOLLOWS = 0xCB  # in MessagePack
+_ID_FIELDS = ("image_id", "category_id")
+_UP_TO_LAST_GAP = rb"(?s)(.*\})\s{0,99},(?=\s{0,99}\{)"
+_UP_TO_LIST_END = rb"(?s)(.*?\})\s{0,99}\]"
 _OTHER_SHAPES = {"segmentation": "masks", "keypoints": "keypoints"}
-_FILLED_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(?:\{|\[\s*[-\d[])')
 
 
-class Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-class Result(msgspec.Struct, gc=False):
-    image_id: Reference
-    bbox: Box
-    score: float
-    category_id: Reference | None = None
-    category_name: str | None = None
-    file_name: str | None = None
-
-
-class Annotation(msgspec.Struct, gc=False):
-    image_id: Reference
-    category_id: Reference
-    bbox: Box
-    area: float | None = None
-    iscrowd: bool | int | float | None = None
-    ignore: Any = None
-
-
-class Rle(TypedDict):
-    size: tuple[float, float]
-    counts: Any
-
-
-Segmentation = Rle | list[list[float]]
-
-
-class MaskResult(Result, kw_only=True):
-    bbox: list[float] | None = None  # type: ignore[assignment]
-    shape: Segmentation = msgspec.field(name="segmentation")
-
-
-class PoseResult(Result, kw_only=True):
-    bbox: list[float] | None = None  # type: ignore[assignment]
-    shape: list[float] = msgspec.field(name="keypoints")
-
-
-class OrientedResult(Result, kw_only=True):
-    """Ultralytics writes the same box as 'rbox' too."""
-
-    bbox: Any = None
-    poly: tuple[float, float, float, float, float, float, float, float]
-
-
-class MaskAnnotation(Annotation, kw_only=True):
-    bbox: Any = None
-    shape: Segmentation = msgspec.field(name="segmentation")
-
-
-class PoseAnnotation(Annotation, kw_only=True):
-    bbox: list[float] | None = None  # type: ignore[assignment]
-    shape: list[float] = msgspec.field(name="keypoints")
-    num_keypoints: float | None = None
-
-
-class Image(msgspec.Struct, gc=False):
+class Image(Struct, gc=False):
     id: Id
     file_name: str | None = None
     coco_url: Any = None  # the only name of an image in LVIS v1
@@ -103,59 +43,77 @@ class Image(msgspec.Struct, gc=False):
     not_exhaustive_category_ids: list[Reference] | None = None
 
 
-class Category(msgspec.Struct, gc=False):
+class Category(Struct, gc=False):
     id: Id
     name: str | int | None = None
     frequency: Any = None
 
 
-class Truth(msgspec.Struct, Generic[Record]):
+class Content(Struct):
+    """A file's lists. Each field of its records is a column: a list or an array."""
+
+    name: str
     images: list[Image]
-    annotations: list[Record]
-    categories: list[Category] = []
-
-
-class ResultSet(msgspec.Struct, Generic[Record]):
-    annotations: list[Record]
-    images: list[Image] = []
-    categories: list[Category] = []
-
-
-class Compressed(NamedTuple):
-    """Masks that are all compressed RLE: their 'counts', and their 'size'."""
-
-    strings: list[str]
-    sizes: Array
-
-
-@dataclass(frozen=True)
-class Results:
-    """`file_names` and `category_names` are empty unless the first result has one.
-
-    Beside `shapes`, which are masks or keypoints, `coordinates` may be NaN.
-    """
-
+    categories: list[Category]
     image_ids: Coded
     category_ids: Coded
-    coordinates: Array
-    scores: Array
-    shapes: Compressed | list[Any]
-    file_names: list[str | None] = field(default_factory=list)
-    category_names: list[str | None] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
-    categories: list[Category] = field(default_factory=list)
+    columns: dict[str, Any]
 
 
-class _PlainResult(msgspec.Struct, gc=False):
-    """The usual result. Its ids are floats too, so that `_as_matrix` can take it."""
+class _Annotation(Struct, gc=False):
+    image_id: Reference
+    category_id: Reference
+    area: float | None = None
+    iscrowd: bool | float | None = 0.0
+    ignore: Any = None
 
+
+class _Result(Struct, gc=False):
+    image_id: Reference
+    score: float
+    category_id: Reference | None = None
+    category_name: str | None = None
+    file_name: str | None = None
+
+
+class _Rle(TypedDict):
+    size: tuple[float, float]
+    counts: Any
+
+
+# The field that holds the shapes of each `iou_type`, its type, and its description.
+_SHAPE_FIELDS: dict[str, tuple[str, Any, str]] = {
+    "bbox": ("bbox", Box, "four numbers"),
+    "segm": ("segmentation", _Rle | list[list[float]], "polygons or RLE"),
+    "keypoints": ("keypoints", list[float], "numbers in one flat list"),
+    "obb": ("poly", tuple[(float,) * 8], "four corners"),  # type: ignore[misc]
+}
+_EXPECTED = {
+    "truth": "COCO ground truth is an object with 'images', 'annotations' and "
+    "'categories', and goes first; each annotation has ",
+    "detections": "COCO detections are a list of results, or a data set of them, and "
+    "go second; each has a 'score', ",
+}
+
+
+# The usual records. All their numbers are floats, so that `_doubles` can take them.
+class _PlainAnnotation(Struct, gc=False):
+    image_id: float
+    category_id: float
+    bbox: Box
+    area: float
+    iscrowd: float = 0.0
+    ignore: float = 0.0
+
+
+class _PlainResult(Struct, gc=False):
     image_id: float
     category_id: float
     bbox: Box
     score: float
 
 
-class _PlainRle(msgspec.Struct, gc=False):
+class _PlainRle(Struct, gc=False):
     size: tuple[float, float]
     counts: str
 
@@ -168,129 +126,113 @@ class _BareMask(_PlainMask, kw_only=True):
     bbox: None = None  # type: ignore[assignment]
 
 
-class _Kind(NamedTuple):
-    """The records of one `iou_type`, and what a message says that each must have."""
-
-    annotation: Any
-    result: Any
-    needs: str
-
-
-_KINDS = {
-    "bbox": _Kind(Annotation, Result, "a 'bbox' of four numbers"),
-    "segm": _Kind(MaskAnnotation, MaskResult, "a 'segmentation' of polygons or RLE"),
-    "keypoints": _Kind(PoseAnnotation, PoseResult, "a flat list of 'keypoints'"),
-    "obb": _Kind(None, OrientedResult, "a 'poly' of four corners"),
-}
-IOU_TYPES = tuple(_KINDS)
-_EXPECTED = {
-    "truth": "COCO ground truth is an object with 'images', 'annotations' and "
-    "'categories', and goes first; each annotation has an 'image_id', a 'category_id' "
-    "and {}.",
-    "detections": "COCO detections are a list of results, or a data set of them, and "
-    "go second; each has an 'image_id', a 'category_id', {} and a 'score'.",
+_NO_BOX, _NO_MASK = (0.0, 0.0, 0.0, 0.0), _PlainRle((0.0, 0.0), "")
+_BLANKS: dict[tuple[str, str], list[Struct]] = {
+    ("truth", "bbox"): [_PlainAnnotation(0.0, 0.0, _NO_BOX, 0.0)],
+    ("detections", "bbox"): [_PlainResult(0.0, 0.0, _NO_BOX, 0.0)],
+    ("detections", "segm"): [
+        _PlainMask(0.0, 0.0, _NO_BOX, 0.0, _NO_MASK),
+        _BareMask(0.0, 0.0, score=0.0, segmentation=_NO_MASK),
+    ],
 }
 
 
-def load_truth(source: Any, iou_type: str) -> Truth[Any]:
-    """Read ground truth from a file or loaded JSON."""
-    if (record := _KINDS[iou_type].annotation) is None:
-        raise ReadError(
-            f"{source_name('truth', source)} is read as COCO's annotations, which have "
-            "no oriented boxes. For " + option("iou_type", iou_type) + ", the truth "
-            "must be YOLO's or DOTA's labels."
-        )
-    return _load("truth", source, Truth[record], iou_type)  # type: ignore[valid-type]
-
-
-def load_results(source: Any, iou_type: str) -> Results:
-    """Read a list of results, or a data set of them, from a file or loaded JSON."""
-    start = f"{source_name('detections', source)}, field "
-    is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)
-    may_be_plain = is_file and iou_type in ("bbox", "segm")
-    if may_be_plain and (plain := _read_plain_results(source, start, iou_type)):
-        return plain
-    record = _KINDS[iou_type].result
-    kind = list[record] | ResultSet[record]  # type: ignore[valid-type]
-    content = _load("detections", source, kind, iou_type)
-    if isinstance(content, list):
-        content = ResultSet(content)
-    else:
-        start += "annotations"
-    results = content.annotations
-    first = results[0] if results else None
-
-    def place(row: int) -> str:
-        return f"{start}[{row}]"
-
-    shapes = []
-    if iou_type == "bbox":
-        coordinates = coordinates_of(results)
-    elif iou_type == "obb":
-        coordinates = np.array([result.poly for result in results]).reshape(-1, 8)
-    else:
-        coordinates = optional_boxes(results, place)
-        shapes = [result.shape for result in results]
-    return Results(
-        Coded.of([result.image_id for result in results], place),
-        Coded.of([result.category_id for result in results], place),
-        coordinates,
-        np.fromiter([result.score for result in results], float),
-        shapes,
-        [r.file_name for r in results] if first and first.file_name else [],
-        [r.category_name for r in results] if first and first.category_name else [],
-        content.images,
-        content.categories,
-    )
-
-
-def other_shapes(source: Any) -> tuple[str, ...]:
-    """Name what the first of some valid results holds beside its box."""
-    if not isinstance(source, str | os.PathLike):
-        results = source.get("annotations") if isinstance(source, Mapping) else source
-        first = results[0] if isinstance(results, list) and results else None
-        fields = first.items() if isinstance(first, Mapping) else ()
-        keys = {key for key, value in fields if isinstance(value, Sized) and len(value)}
-    elif os.path.isfile(source):
-        with (
-            open(source, "rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            at = content.find(b'"score"')
-            around = content[max(at - _BLOCK_BYTES, 0) : at + _BLOCK_BYTES]
-        keys = {key.decode() for key in _FILLED_SHAPE.findall(around)}
-    else:
-        return ()
-    return tuple(name for key, name in _OTHER_SHAPES.items() if key in keys)
-
-
-def _load(argument: str, source: Any, kind: Any, iou_type: str) -> Any:
-    """Return the records in a file, or in loaded JSON, as a `kind`."""
-    name = source_name(argument, source)
+def load(side: str, source: Any, iou_type: str) -> Content:
+    """Read "truth" or "detections" from a file or loaded JSON."""
+    name, kind = source_name(side, source), _file_type(side, iou_type)
+    blanks = _BLANKS.get((side, iou_type), []) if _is_file(source) else []
+    for blank in blanks:
+        # The general way judges any other file, good or bad.
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            return _content(name, *_decode_plain(source, kind, blank))
     try:
-        if isinstance(source, str | os.PathLike):
-            return _decode_file(Path(source), kind)
-        return _convert(source, kind)
+        loaded = (_decode if is_path(source) else _convert)(source, kind)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$")
         place = f"{name}, field {where.strip('.`')}" if where else name
-        message = f"{place}: {problem}. "
-        message += _EXPECTED[argument].format(_KINDS[iou_type].needs)
-        if re.search("missing.*`(bbox|segmentation|keypoints|poly)`", problem):
+        field, _, description = _SHAPE_FIELDS[iou_type]
+        message = f"{place}: {problem}. {_EXPECTED[side]}an 'image_id', a "
+        message += f"'category_id' and a {field!r} of {description}."
+        if f"missing required field `{field}`" in problem:
             message += " For other shapes, pass " + option("iou_type")
             message += " as 'bbox', 'segm', 'keypoints' or, for a 'poly', 'obb'."
         raise ReadError(message) from None
     except RecursionError:
         raise ReadError(f"{name} is nested too deeply to be COCO JSON.") from None
+    records = getattr(loaded, "annotations", loaded)
+    columns: dict[str, Any] = {
+        field: list(map(attrgetter(field), records))
+        for field in _record_type(side, iou_type).__struct_fields__
+        if not field.endswith("_name") or (records and getattr(records[0], field))
+    }
+    if iou_type == "bbox":
+        columns["bbox"] = np.array(_doubles(columns["bbox"], _NO_BOX), dtype=float).T
+    return _content(name, loaded, columns)
 
 
-def _decode_file(path: Path, kind: Any) -> Any:
-    content = read_bytes(path)
+def other_shapes(source: Any) -> tuple[str, ...]:
+    """Name what the first of some valid results holds beside its box."""
+    if _is_file(source):
+        with open(source, "rb") as file, _mapped(file) as content:
+            at = content.find(b'"score"')
+            around = content[max(at - _BLOCK_BYTES, 0) : at + _BLOCK_BYTES]
+        filled = rb'"(segmentation|keypoints)"\s*:\s*(?:\{|\[\s*[-\d[])'
+        keys = {key.decode() for key in re.findall(filled, around)}
+    else:
+        results = source.get("annotations") if isinstance(source, Mapping) else source
+        first = results[0] if isinstance(results, list) and results else None
+        fields = first.items() if isinstance(first, Mapping) else ()
+        keys = {key for key, value in fields if isinstance(value, Sized) and len(value)}
+    return tuple(name for key, name in _OTHER_SHAPES.items() if key in keys)
+
+
+def _is_file(source: Any) -> bool:
+    return is_path(source) and os.path.isfile(source)
+
+
+def _mapped(file: BinaryIO) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+@cache
+def _record_type(side: str, iou_type: str) -> Any:
+    fields: list[Any] = [_SHAPE_FIELDS[iou_type][:2]]
+    if iou_type == "keypoints" or (side, iou_type) == ("detections", "segm"):
+        fields.append(("bbox", list[float] | None, None))
+    if (side, iou_type) == ("truth", "keypoints"):
+        fields.append(("num_keypoints", float | None, None))
+    base = _Annotation if side == "truth" else _Result
+    return msgspec.defstruct("Record", fields, bases=(base,), kw_only=True)
+
+
+@cache
+def _file_type(side: str, iou_type: str) -> Any:
+    records: Any = list[_record_type(side, iou_type)]  # type: ignore[misc]
+    fields: list[Any] = [
+        ("images", list[Image], msgspec.NODEFAULT if side == "truth" else []),
+        ("annotations", records),
+        ("categories", list[Category], []),
+    ]
+    data_set = msgspec.defstruct("DataSet", fields, kw_only=True)
+    return data_set if side == "truth" else records | data_set
+
+
+def _content(name: str, loaded: Any, columns: dict[str, Any]) -> Content:
+    start = f"{name}, field " + ("" if isinstance(loaded, list) else "annotations")
+    code = Coded.of if isinstance(columns["image_id"], list) else Coded.of_integers
+    images, classes = (
+        code(columns.pop(field), lambda row: f"{start}[{row}]") for field in _ID_FIELDS
+    )
+    lists = getattr(loaded, "images", []), getattr(loaded, "categories", [])
+    return Content(name, *lists, images, classes, columns)
+
+
+def _decode(source: Any, kind: Any) -> Any:
+    content = read_bytes(path := Path(source))
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
-    except msgspec.ValidationError as error:
-        # Only `convert` names the field of a box that has too many numbers.
-        if "at most" not in str(error) and not _UPPER_CASE_KEY.search(content):
+    except msgspec.ValidationError:
+        if not re.search(rb'[A-Z][a-z_]{0,20}"\s{0,9}:', content):  # no key to lower
             raise
     except (msgspec.DecodeError, UnicodeError):
         pass
@@ -314,10 +256,9 @@ def _with_lower_case_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _convert(loaded: Any, kind: Any) -> Any:
     try:
-        try:
+        with suppress(msgspec.ValidationError):
             return msgspec.convert(loaded, kind, strict=False)
-        except msgspec.ValidationError:
-            return msgspec.convert(_without_arrays(loaded), kind, strict=False)
+        return msgspec.convert(_without_arrays(loaded), kind, strict=False)
     except (UnicodeError, OverflowError, SystemError) as error:
         # msgspec 0.18 wraps the overflow of a huge integer in a SystemError.
         raise msgspec.ValidationError(str(error.__cause__ or error)) from None
@@ -332,23 +273,78 @@ def _without_arrays(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def coordinates_of(records: list[Result] | list[Annotation]) -> Array:
-    """Return the boxes as an array."""
-    boxes = [record.bbox for record in records]
-    return _as_matrix(boxes, Box(0.0, 0.0, 0.0, 0.0)).astype(float)
+def _decode_plain(path: Any, kind: Any, blank: Struct) -> tuple[Any, dict[str, Any]]:
+    """Return the file without its records, and their columns, if they are like `blank`.
+
+    Raises `ValueError` or `DecodeError` if not. The strings of masks become "counts".
+    """
+    with open(path, "rb") as file:
+        with _mapped(file) as content:
+            opening = re.match(rb"\s*\[", content)
+            opening = opening or re.search(rb'"annotations"\s*:\s*\[', content)
+            head = file.read(opening.end() if opening else 0)
+            first_records = content[len(head) : len(head) + _BLOCK_BYTES]
+        if b'"category_name"' in first_records or b'"file_name"' in first_records:
+            raise ValueError("The records may go by names.")
+        if not head.lstrip().startswith(b"["):  # then the key must be at the top level
+            msgspec.json.decode(head + b"]}", type=msgspec.Raw)
+        numbers, strings = _read_numbers(file, blank)
+        tail = file.read()
+    if b'"annotations"' in tail:
+        raise ValueError("The key may be repeated, and then its last value counts.")
+    rest = msgspec.json.decode(head + b"]" + tail, type=kind, strict=False)
+    is_exact = max(-numbers[:2].min(), numbers[:2].max()) < 2**53
+    if not is_exact or ((ids := numbers[:2].astype(np.int64)) != numbers[:2]).any():
+        raise ValueError("An id is no whole number that a float holds exactly.")
+    columns: dict[str, Any] = {"counts": strings}
+    for field, value in msgspec.structs.asdict(blank).items():
+        if n := len(_offsets_of_doubles(msgspec.msgpack.encode(value))):
+            own, numbers = numbers[:n], numbers[n:]
+            columns[field] = own[0] if n == 1 else own.T
+    return rest, columns | dict(zip(_ID_FIELDS, ids, strict=True))
 
 
-def optional_boxes(records: list[Any], place: Place) -> Array:
-    """Return the boxes that come with other shapes; NaN for none, or an empty list."""
-    boxes = [record.bbox or _NO_BOX for record in records]
-    for row, box in enumerate(boxes):
-        if len(box) != 4:
-            raise ReadError(f"{place(row)}: the 'bbox' {box!s:.80} must be x, y, w, h.")
-    return np.array(boxes, dtype=float).reshape(-1, 4)
+def _read_numbers(file: BinaryIO, blank: Struct) -> tuple[Array, list[str]]:
+    """Return a row for each number of a record, and the strings of any masks."""
+    numbers, strings, stop = np.empty((len(_doubles([], blank)), 0)), [], 0
+    opening, n_bytes = file.tell(), os.fstat(file.fileno()).st_size - file.tell()
+    for records in _batches(file, type(blank)):
+        for record in records if isinstance(blank, _PlainMask) else ():
+            strings.append(record.segmentation.counts)
+            record.segmentation.counts = ""
+        start, stop = stop, stop + len(records)
+        if stop > numbers.shape[1]:  # make room for as many as the file seems to hold
+            room = int(1.2 * stop * n_bytes / (file.tell() - opening))
+            numbers, before = np.empty((len(numbers), room)), numbers
+            numbers[:, :start] = before[:, :start]
+        for row, doubles in zip(numbers, _doubles(records, blank), strict=True):
+            row[start:stop] = doubles
+    return numbers[:, :stop], strings
 
 
-def _as_matrix(records: list[Any], blank: msgspec.Struct) -> Array:
-    """Return a row of big-endian numbers for each record, which holds only floats.
+def _batches(file: BinaryIO, record: Any) -> Iterator[list[Any]]:
+    """Decode the rest of a list in short runs, whose Python objects fit the cache.
+
+    A cut inside a record or a string, or past the end of the list, leaves text that
+    is no valid list. So the runs that decode hold the list's own items.
+    """
+    decoder, has_ended = msgspec.json.Decoder(list[record]), False
+    while not has_ended:
+        block = file.read(_BLOCK_BYTES)
+        for pattern in (_UP_TO_LAST_GAP, _UP_TO_LIST_END):
+            if run := re.match(pattern, block):
+                with suppress(msgspec.DecodeError):
+                    records = decoder.decode(b"[%b]" % run[1])
+                    break
+        else:
+            raise ValueError("A record is of another kind, or longer than a block.")
+        has_ended = pattern is _UP_TO_LIST_END
+        file.seek(run.end() - len(block), os.SEEK_CUR)
+        yield records
+
+
+def _doubles(records: list[Any], blank: Any) -> list[Array]:
+    """Return an array for each number of the records, which hold only floats.
 
     In MessagePack such records all have the layout of `blank`, so NumPy can pick out
     their doubles: several times faster than visiting each number in Python.
@@ -356,68 +352,10 @@ def _as_matrix(records: list[Any], blank: msgspec.Struct) -> Array:
     template, packed = map(msgspec.msgpack.encode, (blank, records))
     size, n_records = len(template), len(records)
     body = memoryview(packed)[len(packed) - size * n_records :]
-    at_each_byte = np.ndarray((n_records, size - 7), ">f8", body, strides=(size, 1))
-    return at_each_byte[:, _offsets_of_doubles(template)]
+    at_each_byte = np.ndarray((size - 7, n_records), ">f8", body, strides=(1, size))
+    return [at_each_byte[offset] for offset in _offsets_of_doubles(template)]
 
 
 @cache
-def _offsets_of_doubles(template: bytes) -> Array:
-    return np.flatnonzero(np.frombuffer(template, np.uint8) == _DOUBLE_FOLLOWS) + 1
-
-
-def _read_plain_results(
-    path: str | os.PathLike[str], start: str, iou_type: str
-) -> Results | None:
-    """Return None for any other file, good or bad: the general way then judges it."""
-    with open(path, "rb") as file:
-        opening = file.read(2 * _BLOCK_BYTES)
-        if b'"category_name"' in opening or b'"file_name"' in opening:
-            return None
-        file.seek(0)
-        box, rle = Box(0.0, 0.0, 0.0, 0.0), _PlainRle((0.0, 0.0), "")
-        blank = _PlainResult(0.0, 0.0, box, 0.0)
-        if iou_type == "segm" and b'"bbox"' in opening:
-            blank = _PlainMask(0.0, 0.0, box, 0.0, rle)
-        elif iou_type == "segm":
-            blank = _BareMask(0.0, 0.0, score=0.0, segmentation=rle)
-        decoder = msgspec.json.Decoder(list[type(blank)])  # type: ignore[misc]
-        parts, strings = [], []
-        for n_pieces, piece in enumerate(_pieces(file), 1):
-            try:
-                records = decoder.decode(piece)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                return None
-            for record in records if iou_type == "segm" else ():
-                strings.append(record.segmentation.counts)
-                record.segmentation.counts = ""
-            parts.append(_as_matrix(records, blank))
-            if strings and n_pieces % 128 == 0:  # else they leave holes between strings
-                parts[-128:] = [np.concatenate(parts[-128:])]
-    columns = np.concatenate([part.T for part in parts], axis=1, dtype=float)
-    if np.abs(columns[:2]).max(initial=0) >= 2**53:
-        return None
-    ids = columns[:2].astype(np.int64)
-    if (ids != columns[:2]).any():
-        return None
-    image_ids, category_ids = (
-        Coded.of_integers(column, lambda row: f"{start}[{row}]") for column in ids
-    )
-    boxes = columns[2:6].T if blank.bbox else np.full((len(strings), 4), np.nan)
-    scores = columns[6 if blank.bbox else 2].copy()
-    shapes: Any = Compressed(strings, columns[-2:].T) if strings else []
-    return Results(image_ids, category_ids, boxes, scores, shapes)
-
-
-def _pieces(file: BinaryIO) -> Iterator[bytearray]:
-    """Cut a JSON list into short lists, whose Python objects fit the cache.
-
-    A cut inside a result or a string leaves a piece that is not valid JSON, so
-    pieces that decode hold the list's own items.
-    """
-    pending = bytearray(file.read(_BLOCK_BYTES))
-    while block := file.read(_BLOCK_BYTES):
-        pending += block
-        if cut := _BETWEEN_RESULTS.search(pending, len(pending) - len(block)):
-            yield pending[: cut.end() - 1] + b"]"
-            pending[: cut.end()] = b"["
-    yield pending
+def _offsets_of_doubles(template: bytes) -> list[int]:
+    return [at + 1 for at, byte in enumerate(template) if byte == _DOUBLE_FOLLOWS]

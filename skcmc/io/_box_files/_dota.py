@@ -1,22 +1,20 @@
 """DOTA's oriented boxes: a label file per image, and a file of detections per class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import dropwhile
+from pathlib import Path
 
 import numpy as np
 
 from skcmc.detection._table import Boxes, BoxTable, Images
+from skcmc.io._box_files import _lines
 from skcmc.io._box_files._classes import truth_labels
 from skcmc.io._box_files._folders import detection_files, truth_files
-from skcmc.io._box_files._lines import COMMENT_MARKS, box_columns, is_value, read_fields
+from skcmc.io._box_files._formats import Options, read_pair
 from skcmc.io._box_files._plain_text import read_per_class
-from skcmc.io._box_files._reading import FileFormat, Options
-from skcmc.io._box_files._rows import CORNERS, Rows, as_coordinates, truth_table
-from skcmc.io._coded import Coded
-from skcmc.io._numbers import is_number, parse_numbers
+from skcmc.io._box_files._rows import CORNERS, Rows, refuse, truth_table
+from skcmc.io._numbers import is_number
 from skcmc.io._text import PathLike, line_error
-
-_COLUMNS = box_columns(CORNERS)
 
 
 def read_dota(
@@ -52,64 +50,44 @@ def read_dota(
     >>> y_true[0]["labels"].tolist(), y_true[0]["boxes"].tolist()
     (['ship'], [[5.0, 0.0, 9.0, 4.0, 4.0, 9.0, 0.0, 5.0]])
     """
-    return DOTA.read(truth, detections, Options(iou_type="obb"))
+    return read_pair("dota", truth, detections, Options(iou_type="obb"))
 
 
-def is_label(fields: Sequence[str]) -> bool:
-    """Tell whether a line has eight numbers and then a word, or opens the header."""
-    if fields[0].lower().startswith("imagesource:"):
-        return True
-    return (
-        len(fields) > 8 and all(map(is_value, fields[:8])) and not is_value(fields[8])
+def read_truth(path: PathLike, options: Options) -> BoxTable:
+    """Read a label file for each image."""
+    columns = ["class", *_lines.box_columns(CORNERS), "difficult"]
+    lines = _lines.read_box_lines(
+        truth_files(path), columns, is_name=lambda _: True, read=_with_class_first
     )
-
-
-def _read_truth(path: PathLike, options: Options) -> BoxTable:
-    files = truth_files(path)
-    owners, line_numbers, cells, classes, flags = [], [], list[str](), [], []
-    for image, file in enumerate(files):
-        for number, fields in dropwhile(_is_heading, read_fields(file, _COLUMNS)):
-            if f"{fields[0]} " in ("# ", *COMMENT_MARKS):
-                continue
-            if len(fields) not in (9, 10) or not all(map(is_value, fields[9:])):
-                problem = f"expected '{' '.join(_COLUMNS)} class difficult', "
-                problem += f"but found {' '.join(fields)!r:.100}."
-                problem += " Write a space in a class as '-'." * (len(fields) > 9)
-                raise line_error(file, number, problem)
-            flags.append(fields[9] if len(fields) > 9 else "0")
-            owners.append(image)
-            line_numbers.append(number)
-            cells += fields[:8]
-            classes.append(fields[8])
-
-    def place(row: int) -> str:
-        return f"{files[owners[row]]}, line {line_numbers[row]}"
-
-    points = as_coordinates(cells, lambda index: place(index // 8))
-    labels = truth_labels(Coded.of(classes, place), options.names)
-    rows = Rows("dota", np.array(owners, int), labels, points.reshape(-1, 8), CORNERS)
-    levels = parse_numbers(flags)
+    corners, flags = lines.values.reshape(-1, 9)[:, :8], lines.values[8::9]
     # The devkit writes 2 for an object that it cut while splitting an image.
-    fix = "must be 0, 1 or 2. If it is a score, pass the ground truth first."
-    rows.refuse(~np.isin(levels, (0, 1, 2)), levels, "difficult flag", fix)
-    images = Images([file.stem for file in files])
-    return truth_table(rows, images, names=options.names, is_difficult=levels > 0)
+    problem = "is not a flag of 0 to 2. If it is a score, pass the ground truth first."
+    refuse(~np.isin(flags, (0, 1, 2)), lines.heads.place, problem, flags)
+    labels = truth_labels(lines.heads, options.names)
+    rows = Rows("dota", lines.stems, labels, corners, CORNERS)
+    images = Images(lines.stems.values)
+    return truth_table(rows, images, options.names, is_difficult=flags > 0)
 
 
-def _is_heading(line: tuple[int, list[str]]) -> bool:
-    """Tell a line such as "gsd:0.146" from a box, even from one that is damaged."""
-    _, fields = line
-    return not is_number(fields[0]) and sum(map(is_number, fields)) < 4
-
-
-def _read_detections(path: PathLike, truth: BoxTable, options: Options) -> BoxTable:
+def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
+    """Read a file for each class."""
     return read_per_class("dota", detection_files(path), CORNERS, truth, options)
 
 
-DOTA = FileFormat(
-    _read_truth,
-    _read_detections,
-    truth_options=("names",),
-    names_other_layouts=False,
-    iou_types=("obb",),
-)
+def _with_class_first(path: Path, columns: Sequence[str]) -> Iterator[_lines.Line]:
+    corners = columns[:8]
+    for number, fields in dropwhile(_is_heading, _lines.read_fields(path, corners)):
+        if f"{fields[0]} " in ("# ", *_lines.COMMENT_MARKS):
+            continue
+        if len(fields) not in (9, 10) or not all(map(is_number, fields[9:])):
+            problem = f"expected '{' '.join(corners)} class difficult', "
+            problem += f"but found {' '.join(fields)!r:.100}."
+            problem += " Write a space in a class as '-'." * (len(fields) > 9)
+            raise line_error(path, number, problem)
+        yield number, [fields[8], *fields[:8], *(fields[9:] or ["0"])]
+
+
+def _is_heading(line: _lines.Line) -> bool:
+    """Tell a line such as "gsd:0.146" from a box, even from one that is damaged."""
+    _, fields = line
+    return not is_number(fields[0]) and sum(map(is_number, fields)) < 4

@@ -17,27 +17,34 @@ _COMPANIONS = re.compile(
 )
 _FOUR_NUMBERS = re.compile(r"""(?:[\s,;|"']{1,9}[-+]?[.,]?\d[\d.eE+-]{0,40}){4}""")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
-_SEARCHED_FOLDERS, _SAMPLED_FILES, _SAMPLED_BYTES = 200, 20, 1 << 14
+_SEARCHED_FOLDERS, SAMPLED_FILES, _SAMPLED_BYTES = 200, 20, 1 << 16
 IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|bmp|tiff?|webp|gif|p[bgpf]m|hei[cf]|avif|dng|mpo|dcm)$",
     re.I,
 )
 
 
-def as_path(argument: str, path: Any) -> Path:
-    """Return a path, or say that the argument is none."""
-    try:
-        return Path(path)
-    except TypeError:
-        raise ReadError(
-            f"{argument} must be the path of a folder; got {type(path).__name__}."
-        ) from None
+def source_name(argument: str, source: Any) -> str:
+    """Return what to call a file, or content that is already loaded, in a message."""
+    return str(source) if is_path(source) else argument
+
+
+def is_path(source: Any) -> bool:
+    """Tell a path from content that is already loaded."""
+    return isinstance(source, str | os.PathLike)
 
 
 def is_yaml(source: Any) -> bool:
     """Tell whether this is the path of a YAML file."""
-    is_path = isinstance(source, str | os.PathLike)
-    return is_path and Path(source).suffix.lower() in (".yaml", ".yml")
+    return is_path(source) and Path(source).suffix.lower() in (".yaml", ".yml")
+
+
+def as_path(argument: str, source: Any) -> Path:
+    """Return a path, or say that the argument is none."""
+    if not is_path(source):
+        found = type(source).__name__
+        raise ReadError(f"{argument} must be the path of a folder; got {found}.")
+    return Path(source)
 
 
 def label_files(path: Path, suffix: str) -> list[Path]:
@@ -75,15 +82,11 @@ def detection_files(source: PathLike) -> list[Path]:
 
 def nothing_to_read(folder: Path, suffix: str) -> ReadError:
     """Return the error for a folder without labels, with what it holds instead."""
-    names = sorted(
-        visible_names(folder), key=lambda n: (not n.lower().endswith("json"), n)
-    )
-    shown = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+    names = sorted(visible_names(folder), key=lambda n: (n[-4:].lower() != "json", n))
+    shown = ", only " * bool(names) + ", ".join(names[:5]) + ", ..." * (len(names) > 5)
     return ReadError(
-        f"{folder} holds no {suffix} label files"
-        + (f", only {shown}" if names else "")
-        + ". Pass the folder that holds the labels themselves, a data.yaml, or a "
-        "COCO or CSV file."
+        f"{folder} holds no {suffix} label files{shown}. Pass the folder that holds "
+        "the labels themselves, a data.yaml, or a COCO or CSV file."
     )
 
 
@@ -104,13 +107,8 @@ def images_in(folder: Path) -> dict[str, str]:
     return {composed(m.string[: m.start()]): str(folder / m.string) for m in found}
 
 
-def nested_files(folder: Path) -> list[str]:
-    """List the visible files in a folder and below it."""
-    return [os.path.join(at, name) for at, names in _walk(folder) for name in names]
-
-
-def _walk(top: Path, skipped: Collection[str] = ()) -> Iterator[tuple[str, list[str]]]:
-    """Yield each folder with its files, once, even if links lead back to it."""
+def walk(top: Path, skipped: Collection[str] = ()) -> Iterator[tuple[str, list[str]]]:
+    """Yield each folder with its visible files, once, even if links lead back to it."""
     seen = {os.path.realpath(top), *skipped}
     for folder, below, names in os.walk(top, followlinks=True):
         visible = sorted(filter(_is_visible, below))
@@ -122,12 +120,12 @@ def _walk(top: Path, skipped: Collection[str] = ()) -> Iterator[tuple[str, list[
 
 def warn_of_subfolders(source: Any, suffix: str, inputs: Collection[Any]) -> None:
     """Warn of labels below a folder, unless they are another of the call's `inputs`."""
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return
-    taken = {os.path.realpath(i) for i in inputs if isinstance(i, str | os.PathLike)}
-    for folder, names in islice(_walk(Path(source), taken), 1, _SEARCHED_FOLDERS):
+    taken = set(map(os.path.realpath, filter(is_path, inputs)))
+    for folder, names in islice(walk(Path(source), taken), 1, _SEARCHED_FOLDERS):
         files = (Path(folder, name) for name in names if name.lower().endswith(suffix))
-        if any(map(_holds_boxes, islice(files, _SAMPLED_FILES))):
+        if any(_holds_boxes(opening(file)) for file in islice(files, SAMPLED_FILES)):
             warn(
                 f"{folder} holds label files too, but only those directly in {source} "
                 "are read. If they belong to this set, move them up, under names that "
@@ -136,11 +134,16 @@ def warn_of_subfolders(source: Any, suffix: str, inputs: Collection[Any]) -> Non
             return
 
 
-def _holds_boxes(path: Path) -> bool:
+def opening(path: Path) -> str:
+    """Return the ASCII at a file's start, which UTF-16 keeps between zeros."""
     if not (path.is_file() and os.access(path, os.R_OK)):
-        return False
+        return ""
     with open(path, "rb") as file:
-        text = file.read(_SAMPLED_BYTES).replace(b"\0", b"").decode("latin-1")
+        start = file.read(_SAMPLED_BYTES)
+    return start.translate(None, b"\0\r").decode("ascii", "ignore").strip()
+
+
+def _holds_boxes(text: str) -> bool:
     return "<bndbox" in text.lower() or any(map(_FOUR_NUMBERS.search, text.split("\n")))
 
 
@@ -152,5 +155,5 @@ def _is_companion(folder: Path, name: str, stem: str) -> bool:
     """Tell a class list or a note from the labels of an image or class of that name."""
     if not _COMPANIONS.fullmatch(stem):
         return False
-    lines = [line for line in read_lines(folder / name) if line.strip()]
-    return not any(map(_FOUR_NUMBERS.search, lines)) if lines else stem == "classes"
+    text = "\n".join(read_lines(folder / name)).strip()
+    return not _holds_boxes(text) if text else stem == "classes"

@@ -1,38 +1,111 @@
-"""The table of box formats, the rules that recognise them, and reading any mix."""
+"""The formats and their options, and reading truth and detections in any mix."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from numbers import Integral
 from pathlib import Path
-from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_option
+from skcmc.detection._geometry import GEOMETRIES, check_box_formats
 from skcmc.detection._table import Boxes, BoxTable, table_of
-from skcmc.io._box_files._classes import COCO_IDS
-from skcmc.io._box_files._folders import (
-    detection_files,
-    images_in,
-    label_files,
-    nothing_to_read,
+from skcmc.io._box_files import _folders
+from skcmc.io._box_files._classes import (
+    COCO_IDS,
+    Names,
+    keep_apart,
+    read_names,
+    with_names,
 )
-from skcmc.io._box_files._images import PROJECT, ImageSizes, image_names
-from skcmc.io._box_files._reading import FileFormat, Options, naming_unread_layouts
-from skcmc.io._box_files._rows import IN_PIXELS, are_mostly_fractions
-from skcmc.io._numbers import is_number, parse_numbers
-from skcmc.io._text import PathLike, ReadError, decode, read_bytes
+from skcmc.io._box_files._images import PROJECT, ImageSizes, image_names, with_sizes
+from skcmc.io._box_files._rows import completed_truth, detection_table
+from skcmc.io._text import PathLike, ReadError
 
-# Named, not imported, so that a run loads only the readers that it uses.
+# The module with each format's `read_truth` and `read_detections`, loaded on first use.
 FORMATS = {
-    "coco": "_coco:COCO",
-    "voc": "_voc:VOC",
-    "yolo": "_yolo:YOLO",
-    "text": "_plain_text:TEXT",
-    "table": "_tables:TABLES",
-    "dota": "_dota:DOTA",
+    "coco": "_coco",
+    "voc": "_voc",
+    "yolo": "_yolo",
+    "text": "_plain_text",
+    "table": "_tables",
+    "dota": "_dota",
 }
 _BY_SUFFIX = {".json": "coco", ".xml": "voc", ".yaml": "yolo", ".yml": "yolo"}
-_BY_FIRST_CHARACTER = {"{": "coco", "[": "coco", "<": "voc"}
+# The formats that hold other shapes than "bbox". The first shape is the default.
+_IOU_TYPES = {"coco": [*GEOMETRIES], "yolo": [*GEOMETRIES], "dota": ["obb"]}
+# The formats of truth, and those of detections, on which each option has an effect.
+_USERS = {
+    "names": ({"yolo", "text", "table", "dota"}, set(FORMATS)),
+    "prediction_names": (set(), set(FORMATS)),
+    "image_sizes": ({"yolo", "table"}, {"yolo", "table"}),
+    "score_column": (set(), {"yolo"}),
+    "box_format": ({"text", "table"}, {"voc", "text", "table"}),
+    "columns": ({"table"}, {"table"}),
+    "split": ({"yolo"}, set()),
+    "first_class_id": (set(), {"coco"}),
+}
+
+
+class Options:
+    """The readers' arguments, checked. Each format looks at those that concern it."""
+
+    def __init__(
+        self,
+        truth: Any = None,
+        *,
+        names: Any = None,
+        prediction_names: Any = None,
+        image_sizes: ImageSizes | None = None,
+        score_column: Any = -1,
+        box_format: Any = None,
+        columns: Any = None,
+        split: Any = None,
+        first_class_id: Any = None,
+        iou_type: str = "bbox",
+    ) -> None:
+        listed = read_names("names", names)
+        self.names = listed and keep_apart(listed)
+        self.prediction_names = read_names("prediction_names", prediction_names)
+        self.yaml_path: Any = next(filter(_folders.is_yaml, (truth, names)), None)
+        if not isinstance(score_column, Integral) or score_column == 0:
+            raise ReadError(
+                option("score_column") + " must be the position of the score in a "
+                f"line, such as 1 (after the class) or -1 (last); got {score_column!r}."
+            )
+        if not (split is None or (isinstance(split, str) and _folders.is_yaml(truth))):
+            raise ReadError(
+                option("split", split) + " must name a set of images, such as 'test', "
+                "and needs a data.yaml as the truth."
+            )
+        first = first_class_id
+        if isinstance(first, bool) or not isinstance(first, Integral | None):
+            raise ReadError(
+                option("first_class_id") + " must be the category_id of class 0, such "
+                f"as 1; got {first!r:.60}."
+            )
+        check_option("iou_type", iou_type, GEOMETRIES)
+        self.first_class_id = None if first is None else int(first)
+        self.score_column = int(score_column)
+        self.split = "val" if split is None else split
+        self.image_sizes, self.iou_type = image_sizes, iou_type
+        self.box_format = box_format
+        self.truth_layout, self.detection_layout = check_box_formats(
+            "xyxy_inclusive" if box_format is None else box_format
+        )
+        self.columns = None
+        if columns is not None:
+            from skcmc.io._box_files._sheets import Columns
+
+            self.columns = Columns(columns)
+
+    def detection_names(self, truth: BoxTable) -> Names | None:
+        """Return what the class numbers of detections stand for, if that is known."""
+        listed = truth.categories if truth.numbering == "names" else None
+        return self.prediction_names or self.names or listed
 
 
 class ChosenFormats(NamedTuple):
@@ -42,6 +115,16 @@ class ChosenFormats(NamedTuple):
     detections: list[str]
 
 
+def read_pair(
+    format: str, truth: Any, detections: Any, options: Options, other: str = ""
+) -> tuple[Boxes, Boxes | None]:
+    """Return what a public reader does. Detections may be in an `other` format."""
+    models = [] if detections is None else [(other or format, detections)]
+    table = _read_truth(format, truth, options)
+    y_true, found = _read_models((format, truth), table, models, options)
+    return y_true, found[0] if found else None
+
+
 def read_boxes(
     truth: PathLike,
     detection_paths: Sequence[PathLike],
@@ -49,33 +132,39 @@ def read_boxes(
     truth_format: str | None = None,
     detection_format: str | None = None,
     iou_type: str | None = None,
-    **options: Any,
+    **arguments: Any,
 ) -> tuple[Boxes, list[Boxes], ChosenFormats]:
-    """Read the truth once, and each model's detections, in any mix of `FORMATS`.
+    """Read the truth once, and each model's detections, as the command line does.
 
-    A format that is None is recognised, path by path. Of the `Options`, one that is
-    None is not given, and one that no chosen format uses is a `ReadError`.
-    `image_sizes` may also be the path of truth that states the sizes. Without an
-    `iou_type`, the truth's format gives its own.
+    A format that is None is recognised, path by path. The `arguments` are those of
+    `Options`, but `image_sizes` may also be the path of truth that states the sizes.
     """
     check_option("truth_format", truth_format, (*FORMATS, None))
     check_option("detection_format", detection_format, (*FORMATS, None))
-    given = {name: value for name, value in options.items() if value is not None}
-    if isinstance(sizes := given.get("image_sizes"), str | os.PathLike):
-        given["image_sizes"] = _stated_sizes(sizes)
-    has_columns = "columns" in given
-    truth_format = truth_format or _recognise(truth, None, has_columns)
-    reader = _reader(truth_format)
-    checked = Options(truth, iou_type=iou_type or reader.iou_types[0], **given)
-    y_true = reader.truth(truth, checked)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if _folders.is_path(given.get("image_sizes")):
+        given["image_sizes"] = _stated_sizes(given["image_sizes"])
+    format = truth_format or _recognise(truth, None, "columns" in given)
+    iou_type = iou_type or _IOU_TYPES.get(format, ["bbox"])[0]
+    options = Options(truth, iou_type=iou_type, **given)
+    table = _read_truth(format, truth, options)
     taken = [
-        detection_format or _recognise(path, y_true, has_columns)
+        detection_format or _recognise(path, table, "columns" in given)
         for path in detection_paths
     ]
-    chosen = ChosenFormats(truth_format, taken)
-    _refuse_unused(given, chosen)
-    models = list(zip(map(_reader, taken), detection_paths, strict=True))
-    return *reader.join(truth, y_true, models, checked), chosen
+    for name in given:
+        in_truth, in_detections = _USERS[name]
+        is_replaced = name == "names" and "prediction_names" in given
+        if format not in in_truth and (is_replaced or in_detections.isdisjoint(taken)):
+            raise ReadError(
+                option(name) + f" has no effect on {format} truth with "
+                f"{' and '.join(dict.fromkeys(taken)) or 'no'} detections. Leave it "
+                "out, or pass " + option("truth_format") + " or, if theirs is "
+                "wrong, " + option("detection_format") + "."
+            )
+    models = list(zip(taken, detection_paths, strict=True))
+    y_true, found = _read_models((format, truth), table, models, options)
+    return y_true, found, ChosenFormats(format, taken)
 
 
 def is_project(truth: Boxes) -> bool:
@@ -91,131 +180,97 @@ def choices_made(boxes: Boxes) -> str:
         return f": {len(boxes)} images in {os.path.commonpath(list(folders))}"
     if table.columns.scores is None or not (names := table.categories):
         return ""
-    kind, first = (
-        "is COCO's, from" if list(names) == COCO_IDS else "counts from",
-        min(names),
-    )
-    return f": category_id {kind} {first} ({first} is {names[first]!r})"
+    kind = "is COCO's, from" if list(names) == COCO_IDS else "counts from"
+    return f": category_id {kind} {min(names)} ({min(names)} is {names[min(names)]!r})"
 
 
-def _reader(format: str) -> FileFormat:
-    return resolve_name(f"{__package__}.{FORMATS[format]}")
-
-
-def _stated_sizes(path: PathLike) -> ImageSizes:
-    """Return the sizes that truth states. A folder of images stands for itself."""
-    # VOC's XML files may lie among their images.
-    if images_in(Path(path)) and not label_files(Path(path), ".xml"):
-        return path
-    truth = _reader(_recognise(path)).truth(path, Options(path))
-    pairs = zip(image_names(truth), truth.images.sizes or [], strict=False)
-    sizes = {name: size for name, size in pairs if size}
-    if not sizes:
+def _read_truth(format: str, source: Any, options: Options) -> BoxTable:
+    if not isinstance(source, Boxes):
+        with _reader(format, "truth", source, options) as reader:
+            truth = reader.read_truth(source, options)
+    elif table_of(source).columns.scores is None:
+        truth = with_names(table_of(source), options.names)
+    else:
+        raise ReadError("truth holds detections. Pass the first of a reader's results.")
+    if (read_as := truth.columns.shapes.iou_type) != options.iou_type:
         raise ReadError(
-            f"{path} states no image sizes. As "
-            + option("image_sizes")
-            + ", pass truth that does, or the folder of the images."
+            "truth was read with " + option("iou_type", read_as) + ", but this "
+            "reads for " + option("iou_type", options.iou_type) + ". Read both "
+            "sides for the same one."
         )
-    return sizes
+    return with_sizes(truth, options.image_sizes)
 
 
-def _refuse_unused(given: Collection[str], chosen: ChosenFormats) -> None:
-    used = set(_reader(chosen.truth).truth_options)
-    for name in chosen.detections:
-        used.update(_reader(name).detection_options)
-        # The detections of every format may number their classes.
-        used.add("prediction_names" if "prediction_names" in given else "names")
-    for name in given:
-        if name not in used:
-            taken = " and ".join(dict.fromkeys(chosen.detections)) or "no"
-            raise ReadError(
-                option(name) + f" has no effect on {chosen.truth} truth with {taken} "
-                "detections. Leave it out, or if these formats are wrong, pass "
-                + option("truth_format")
-                + " or "
-                + option("detection_format")
-                + "."
-            )
+def _read_models(
+    origin: tuple[str, Any],
+    truth: BoxTable,
+    models: list[tuple[str, Any]],
+    options: Options,
+) -> tuple[Boxes, list[Boxes]]:
+    """Read each format and source of detections, for the same images and units."""
+    sources = [source for _, source in (origin, *models)]
+    suffix = ".xml" if origin[0] == "voc" else ".txt"
+    _folders.warn_of_subfolders(origin[1], suffix, sources)
+    listed, found = [], []
+    for format, source in models:
+        _folders.warn_of_subfolders(source, ".txt", sources)
+        with _reader(format, "detections", source, options) as reader:
+            listed.append(reader.read_detections(source, truth, options))
+            truth = completed_truth(truth, listed[-1], options.image_sizes)
+    for format, source in models:
+        name = _folders.source_name("detections", source)
+        with _reader(format, "detections", source, options):
+            found.append(Boxes(detection_table(name, listed.pop(0), truth)))
+    if options.columns:
+        options.columns.check_all_found()
+    return Boxes(truth), found
+
+
+@contextmanager
+def _reader(
+    format: str, argument: str, source: Any, options: Options
+) -> Iterator[ModuleType]:
+    """Lend a format's module. An error in its use may be put down to the layout."""
+    name = _folders.source_name(argument, source)
+    if options.iou_type not in (held := _IOU_TYPES.get(format, ["bbox"])):
+        raise ReadError(
+            f"{name} is in a format that cannot hold the shapes "
+            "of " + option("iou_type", options.iou_type) + ", only those of "
+            f"{held[0]!r}. COCO's JSON has masks and keypoints, DOTA's files have "
+            "oriented boxes, and YOLO's have all."
+        )
+    try:
+        yield import_module(f"{__package__}.{FORMATS[format]}")
+    except ReadError:
+        from skcmc.io._box_files._sniffing import refuse_other_layout
+
+        if format not in ("table", "dota"):  # which are among those layouts
+            refuse_other_layout(name, source)
+        raise
 
 
 def _recognise(
     source: PathLike, truth: BoxTable | None = None, has_columns: bool = False
 ) -> str:
-    """Name the format of ground truth or, given the `truth`, of its detections.
-
-    A new ambiguity gets an error that names the format's option, not a further guess.
-    """
+    """Name the format of ground truth or, given the `truth`, of its detections."""
     path = Path(source)
     if not path.is_dir() and path.suffix.lower() in _BY_SUFFIX:
         return _BY_SUFFIX[path.suffix.lower()]
-    with naming_unread_layouts(source):
-        return _by_kind(path, truth is None, has_columns) or _by_lines(path, truth)
+    from skcmc.io._box_files._sniffing import format_by_content
+
+    return format_by_content(path, truth, has_columns)
 
 
-def _by_kind(path: Path, is_truth: bool, has_columns: bool) -> str | None:
-    """Recognise all but text files with the boxes of one image or class."""
-    from skcmc.io._box_files._tables import CSV_SUFFIXES, is_table
-    from skcmc.io._box_files._voc import is_image_set
-
-    if is_truth and is_image_set(path):
-        return "voc"
-    if not path.is_dir():
-        if path.suffix.lower() not in (".txt", *CSV_SUFFIXES):
-            first = decode(read_bytes(path), path).lstrip()[:1]
-            if first in _BY_FIRST_CHARACTER:
-                return _BY_FIRST_CHARACTER[first]
-        return "table" if has_columns or is_table(path, not is_truth) else None
-    if not is_truth or not (xml_files := label_files(path, ".xml")):
-        return None
-    if text_files := label_files(path, ".txt"):
-        raise ReadError(
-            f"{path} holds both XML and text labels, such as {xml_files[0].name} and "
-            f"{text_files[0].name}. Pass " + option("truth_format") + " as voc, yolo "
-            "or text."
-        )
-    return "voc"
-
-
-def _by_lines(path: Path, truth: BoxTable | None) -> str:
-    from skcmc.io._box_files._dota import is_label
-    from skcmc.io._box_files._lines import sample_lines
-    from skcmc.io._box_files._plain_text import are_per_class
-
-    files = label_files(path, ".txt") if truth is None else detection_files(path)
-    lines = sample_lines(files)
-    if _are_yolo(path, lines, "truth_format" if truth is None else "detection_format"):
-        return "yolo"
-    if truth is None:
-        if not files:
-            raise nothing_to_read(path, ".xml or .txt")
-        if not lines:
-            raise ReadError(
-                f"{path} holds no box to tell its format by. Check the path."
-            )
-        return "dota" if any(map(is_label, lines)) else "text"
-    iou_type = truth.columns.shapes.iou_type
-    expects_yolo = truth.images.are_normalized or truth.origin.format == PROJECT
-    if not lines and (expects_yolo or iou_type in IN_PIXELS):
-        return "yolo"
-    if iou_type == "obb" and (not lines or max(map(len, lines)) > 8):
-        return "dota"
-    return "voc" if are_per_class(files, truth) else "text"
-
-
-def _are_yolo(path: Path, lines: list[list[str]], argument: str) -> bool:
-    """Look for fractions in the last four fields, since a class may hold numbers too.
-
-    Longer lines are polygons, or boxes with keypoints after them.
-    """
-    boxes = (line[1:][-4:] if len(line) < 10 else line[1:5] for line in lines)
-    numbers = [field for box in boxes for field in box if is_number(field)]
-    if not are_mostly_fractions(parse_numbers(numbers)):
-        return False
-    if not any(is_number(line[0]) for line in lines):
-        as_text = option(argument, "text") + " with " + option("box_format")
-        raise ReadError(
-            f"{path} has fractions of the image, as YOLO does, but names where YOLO "
-            "has class numbers. Pass " + option(argument, "yolo") + " for centre and "
-            "size, or " + as_text + "."
-        )
-    return True
+def _stated_sizes(path: PathLike) -> ImageSizes:
+    """Return the sizes that truth states. A folder of images stands for itself."""
+    # VOC's XML files may lie among their images.
+    if _folders.images_in(Path(path)) and not _folders.label_files(Path(path), ".xml"):
+        return path
+    truth = _read_truth(_recognise(path), path, Options(path))
+    pairs = zip(image_names(truth), truth.images.sizes or [], strict=False)
+    if sizes := {name: size for name, size in pairs if size}:
+        return sizes
+    raise ReadError(
+        f"{path} states no image sizes. Pass truth that does, or the folder of the "
+        "images, as " + option("image_sizes") + "."
+    )

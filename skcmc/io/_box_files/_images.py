@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,50 +15,126 @@ import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import Shapes
 from skcmc.detection._table import BoxTable, Images
 from skcmc.io._box_files._folders import IMAGE_SUFFIX, composed, images_in
-from skcmc.io._box_files._rows import (
-    IN_PIXELS,
-    LARGEST_NUMBER,
-    Rows,
-    are_mostly_fractions,
-)
 from skcmc.io._coded import Coded
-from skcmc.io._text import PathLike, Place, ReadError
+from skcmc.io._text import PathLike, ReadError
 
 Size: TypeAlias = tuple[float, float]
 ImageSizes: TypeAlias = Sequence[float] | Mapping[str, Sequence[float]] | PathLike
 
 PROJECT, TABLE = "project", "table"  # as the `Origin.format` of truth
+IN_PIXELS = ("segm", "keypoints")  # the geometries that cannot be fractions
+LARGEST_NUMBER = 1e15  # keeps areas, also of scaled fractions, far from overflow
 
 _SEVERAL = -1
-_DIGITS = re.compile("[0-9]{1,18}")
 _ORIENTATION, _QUARTER_TURNS = 274, (5, 6, 7, 8)  # in EXIF
 
 
-class TruthAmended(Exception):
-    """The detections call for more of the truth. Read them again, against `truth`."""
+class ImageIndex:
+    """The truth's images, under the names by which other files may know them."""
 
     def __init__(self, truth: BoxTable) -> None:
-        self.truth = truth
+        self._truth, self._names = truth, image_names(truth)
+        self._is_project = truth.origin.format == PROJECT
+        self._is_open = truth.origin.format == TABLE  # it may lack empty images
+        self._has_numbers = all(isinstance(i, int) for i in truth.images.ids[:1])
+        self._by_name = _index(  # in a project, "a" may be short for "more/a" too
+            [] if self._is_project and not IMAGE_SUFFIX.search(name) else [name]
+            for name in self._names
+        )
 
+    @cached_property
+    def _by_part(self) -> tuple[dict[str, int], ...]:
+        """Index the images by whole path, by any tail of it, and by number."""
+        tails = list(map(_tails, self._names))
+        numbers = ([t[-1].lstrip("0")] if t[-1].isdigit() else [] for t in tails)
+        return _index(t[:1] for t in tails), _index(tails), _index(numbers)
 
-def stem(name: str) -> str:
-    """Strip folders and an image's extension; any other dot belongs to the name."""
-    return _tails(name)[-1]
+    def get(self, name: str | float) -> int | None:
+        """Return the position. A number stands for a stem with any zeros in front."""
+        if name in self._by_name:
+            return self._by_name[str(name)]
+        by_path, by_tail, by_number = self._by_part
+        if not isinstance(name, str):
+            digits = str(name).removesuffix(".0").lstrip("0")
+            return by_number.get(digits, self._by_name.get(str(name)))
+        tails = _tails(name)
+        found = [by_tail.get(tails[0]), *map(by_path.get, tails[1:])]
+        if not self._is_open:  # there, the same stem in another folder is another image
+            found.append(by_tail.get(tails[-1]))
+        elif self._has_numbers and isinstance(number := _as_number(tails[-1]), int):
+            found.append(self.get(number))
+        return next((position for position in found if position is not None), None)
 
+    def positions(self, names: list[Any]) -> list[Any]:
+        """Look up all names. If none fits, try the truth's other name for each."""
+        positions = [self.get(name) for name in names]
+        if positions.count(None) < len(names):
+            return positions
+        images, is_coco = self._truth.images, self._truth.numbering == "coco"
+        others = images.ids if is_coco else images.file_names or []
+        index = _index([_stem(n)] if n and isinstance(n, str) else [] for n in others)
+        return [index.get(_stem(str(name))) for name in names]
 
-def _tails(name: str) -> list[str]:
-    """Return a path without its extension, and then without more and more folders."""
-    parts = IMAGE_SUFFIX.sub("", composed(name)).replace("\\", "/").split("/")
-    parts = [part for part in parts[:-1] if part not in ("", ".", "..")] + parts[-1:]
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+    def has_all(self, names: list[Any]) -> bool:
+        """Tell whether each name stands for exactly one image, or may add one."""
+        found = set() if None in names else set(self.positions(names))
+        if self._is_open:
+            found.discard(None)
+        return bool(found or not names) and found.isdisjoint({None, _SEVERAL})
 
+    def find(self, images: Coded) -> Coded:
+        """Replace names by the truth's ids. Beside a table, an id may be new."""
+        positions, ids = self.positions(images.values), []
+        may_be_new = self._is_open and positions.count(None) < len(positions)
+        for name, position in zip(images.values, positions, strict=True):
+            if position is None and not may_be_new:
+                raise images.error(
+                    name,
+                    f"the image {name!r:.200} is not in the truth, whose images have "
+                    f"names such as {''.join(self._names[:1])!r}. " + self._advice(),
+                )
+            if position == _SEVERAL:
+                problem = f"several images of the truth go by the name {name!r:.200}."
+                raise images.error(name, problem + " Give each a name of its own.")
+            if position is not None:
+                ids.append(self._truth.images.ids[position])
+            else:
+                ids.append(_as_number(str(name)) if self._has_numbers else str(name))
+        return images._replace(values=ids)
 
-def in_id_order(ids: Iterable[Any]) -> list[Any]:
-    """Sort numbers as numbers, and before text."""
-    return sorted(ids, key=lambda image_id: (isinstance(image_id, str), image_id))
+    def find_each_once(self, images: Coded) -> Coded:
+        """Find images whose codes must stand for different ones."""
+        ids, codes = self.find(images), dict[Any, int]()
+        for code, image_id in enumerate(ids.values):
+            if (first := codes.setdefault(image_id, code)) != code:
+                rows = (int((ids.codes == c).argmax()) for c in (code, first))
+                raise ReadError(
+                    f"{' and '.join(map(ids.place, rows))} are both about the truth's "
+                    f"image {image_id!r}."
+                )
+        return ids
+
+    def find_files(self, files: list[Path]) -> list[Any]:
+        """Return the id of the image that each file is named after."""
+        stems = Coded.of([file.stem for file in files], lambda row: str(files[row]))
+        images = self._truth.images
+        if self._is_project:  # Ultralytics writes a/1 as a_1.txt
+            flat = _index([name.replace("/", "_")] for name in self._names)
+            positions = [flat.get(name, _SEVERAL) for name in stems.values]
+            if _SEVERAL not in positions:
+                return [images.ids[position] for position in positions]
+        elif self._truth.numbering == "coco" and not any(images.file_names or []):
+            stems = stems.map(_as_number)  # in LVIS, 000000000139.jpg has the id 139
+        return self.find_each_once(stems).values
+
+    def _advice(self) -> str:
+        if self._is_open:
+            return "The two share no image at all. Name the images alike."
+        if self._is_project:
+            return "Restore it, or pass the " + option("split") + " that the model saw."
+        return "If it has no objects, add it to the truth, as an empty label file."
 
 
 def image_names(truth: BoxTable) -> list[str]:
@@ -69,147 +146,39 @@ def image_names(truth: BoxTable) -> list[str]:
     return [file_name or str(image_id) for file_name, image_id in pairs]
 
 
-class ImageIndex:
-    """The truth's images, under the names by which other files may know them."""
+def in_id_order(ids: Iterable[Any]) -> list[Any]:
+    """Sort numbers as numbers, and before text."""
+    return sorted(ids, key=lambda image_id: (isinstance(image_id, str), image_id))
 
-    def __init__(self, truth: BoxTable) -> None:
-        self.names = image_names(truth)
-        self._truth = truth
-        self._is_open = truth.origin.format == TABLE  # it may lack empty images
 
-    @cached_property
-    def _by_name(self) -> dict[str, int]:
-        names = self.names
-        if self._truth.origin.format == PROJECT:  # "a" may be short for "more/a" too
-            return _index([n] if IMAGE_SUFFIX.search(n) else [] for n in names)
-        return _index([name] for name in names)
+def positions_of(ids: Coded, images: Images) -> Array:
+    """Return the position of each row's image."""
+    positions = {image_id: position for position, image_id in enumerate(images.ids)}
+    return ids.expand([positions[image_id] for image_id in ids.values])
 
-    @cached_property
-    def _by_path(self) -> dict[str, int]:
-        return _index(_tails(name)[:1] for name in self.names)
 
-    @cached_property
-    def _by_tail(self) -> dict[str, int]:
-        return _index(map(_tails, self.names))
+def with_images(truth: BoxTable, new_ids: set[Any]) -> BoxTable:
+    """Add images without objects to truth from a table."""
+    old, ids = truth.images, in_id_order(new_ids.union(truth.images.ids))
+    sizes = dict(zip(old.ids, old.sizes or [], strict=False))
+    images = replace(old, ids=ids, sizes=list(map(sizes.get, ids)))
+    moved = positions_of(Coded(old.ids, truth.columns.images, str), images)
+    return replace(truth, columns=replace(truth.columns, images=moved), images=images)
 
-    @cached_property
-    def _by_number(self) -> dict[str, int]:
-        stems = map(stem, self.names)
-        return _index([s.lstrip("0")] if s.isdigit() else [] for s in stems)
 
-    @cached_property
-    def _has_numbers(self) -> bool:
-        return all(isinstance(i, int) for i in self._truth.images.ids[:1])
+def _tails(name: str) -> list[str]:
+    """Return a path without its extension, and then without more and more folders."""
+    parts = IMAGE_SUFFIX.sub("", composed(name)).replace("\\", "/").split("/")
+    parts = [part for part in parts[:-1] if part not in ("", ".", "..")] + parts[-1:]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
-    @cached_property
-    def _by_fallback(self) -> dict[str, int]:
-        images = self._truth.images
-        fallback = images.file_names or []
-        if self._truth.numbering == "coco":
-            fallback = [i if isinstance(i, str) else None for i in images.ids]
-        return _index([stem(name)] if name else [] for name in fallback)
 
-    def get(self, name: str | float) -> int | None:
-        """Return the position. A number stands for a stem with any zeros in front."""
-        if not isinstance(name, str):
-            text = str(name).removesuffix(".0")
-            return self._by_number.get(text.lstrip("0"), self._by_name.get(str(name)))
-        if name in self._by_name:
-            return self._by_name[name]
-        tails = _tails(name)
-        found = [self._by_tail.get(tails[0]), *map(self._by_path.get, tails[1:])]
-        if not self._is_open:  # there, the same stem in another folder is another image
-            found.append(self._by_tail.get(tails[-1]))
-        elif self._has_numbers and _DIGITS.fullmatch(tails[-1]):
-            found.append(self.get(int(tails[-1])))
-        return next((position for position in found if position is not None), None)
+def _stem(name: str) -> str:
+    return _tails(name)[-1]
 
-    def positions(self, names: list[Any]) -> list[int | None]:
-        """Look up all names in one way: by the fallback only if no other fits."""
-        positions = [self.get(name) for name in names]
-        if any(position is not None for position in positions):
-            return positions
-        return [self._by_fallback.get(stem(str(name))) for name in names]
 
-    def has_all(self, names: list[Any]) -> bool:
-        """Tell whether each name stands for exactly one image, or may add one."""
-        found = set() if None in names else set(self.positions(names))
-        if self._is_open:
-            found.discard(None)
-        return bool(found or not names) and found.isdisjoint({None, _SEVERAL})
-
-    def find(self, images: Coded) -> Array:
-        """Return the position of each row's image."""
-        positions: list[Any] = self.positions(images.values)
-        unknown = [
-            n for n, at in zip(images.values, positions, strict=True) if at is None
-        ]
-        if self._is_open and 0 < len(unknown) < len(positions):
-            raise TruthAmended(self._with_images(unknown))
-        if unknown:
-            raise images.error(
-                unknown[0],
-                f"the image {unknown[0]!r:.200} is not in the truth, whose images have "
-                f"names such as {''.join(self.names[:1])!r}. " + self._advice(),
-            )
-        if _SEVERAL in positions:
-            name = images.values[positions.index(_SEVERAL)]
-            raise images.error(
-                name,
-                f"several images of the truth go by the name {name!r:.200}. Give each "
-                "image a name of its own.",
-            )
-        return images.expand(positions)
-
-    def _advice(self) -> str:
-        if self._is_open:
-            return "The two share no image at all. Name the images alike."
-        if self._truth.origin.format == PROJECT:
-            return "Restore it, or pass the " + option("split") + " that the model saw."
-        return "If it has no objects, add it to the truth, as an empty label file."
-
-    def _with_images(self, names: list[Any]) -> BoxTable:
-        truth, old = self._truth, self._truth.images
-        texts = map(str, names)
-        new = (
-            int(t) if self._has_numbers and _DIGITS.fullmatch(t) else t for t in texts
-        )
-        ids = in_id_order({*old.ids, *new})
-        positions = {image_id: position for position, image_id in enumerate(ids)}
-        moved = np.array([positions[image_id] for image_id in old.ids])
-        sizes = dict(zip(old.ids, old.sizes or [], strict=False))
-        return replace(
-            truth,
-            columns=replace(truth.columns, images=moved[truth.columns.images]),
-            images=replace(old, ids=ids, sizes=[sizes.get(i) for i in ids]),
-        )
-
-    def find_each_once(self, images: Coded) -> Array:
-        """Find images that must all differ."""
-        positions = self.find(images)
-        first_rows: dict[int, int] = {}
-        for row, position in enumerate(positions.tolist()):
-            if first_rows.setdefault(position, row) != row:
-                raise ReadError(
-                    f"{images.place(row)} and {images.place(first_rows[position])} are "
-                    f"both about the truth's image {self.names[position]!r}."
-                )
-        return positions
-
-    def find_files(self, files: list[Path]) -> Array:
-        """Find the image that each file is named after."""
-        stems = Coded.of([file.stem for file in files], lambda row: str(files[row]))
-        if self._truth.origin.format == PROJECT:  # Ultralytics writes a/1 as a_1.txt
-            flat = _index([name.replace("/", "_")] for name in self.names)
-            positions = [flat.get(name, _SEVERAL) for name in stems.values]
-            if _SEVERAL not in positions:
-                return stems.expand(positions)
-        elif self._truth.numbering == "coco" and not any(
-            self._truth.images.file_names or []
-        ):
-            # LVIS names no files, but 000000000139.jpg has the id 139.
-            stems = stems.map(lambda s: int(s) if _DIGITS.fullmatch(s) else s)
-        return self.find_each_once(stems)
+def _as_number(name: str) -> int | str:
+    return int(name) if re.fullmatch("[0-9]{1,18}", name) else name
 
 
 def _index(keys_by_image: Iterable[list[str]]) -> dict[str, int]:
@@ -223,46 +192,61 @@ def _index(keys_by_image: Iterable[list[str]]) -> dict[str, int]:
 def as_size(width: Any, height: Any) -> Size | None:
     """Return a usable size. Tools write 0, or nothing, where they do not know it."""
     try:
-        size = float(width), float(height)
+        width, height = float(width), float(height)
     except (ValueError, TypeError, OverflowError):
         return None
-    return size if all(1e-3 < side <= LARGEST_NUMBER for side in size) else None
+    is_usable = 1e-3 < width <= LARGEST_NUMBER and 1e-3 < height <= LARGEST_NUMBER
+    return (width, height) if is_usable else None
 
 
-def sizes_of(images: Images, positions: Array) -> Array:
-    """Return the width and height at each position; NaN where they are unknown."""
-    sizes = images.sizes or [None] * len(images.ids)
-    table = np.array([size or (np.nan, np.nan) for size in sizes], dtype=float)
-    return table.reshape(-1, 2)[positions]
+def size_table(images: Images) -> Array:
+    """Return the width and height of each image; NaN where they are unknown."""
+    sizes = images.sizes or [None] * len(images)
+    return np.array([size or (np.nan, np.nan) for size in sizes], float).reshape(-1, 2)
+
+
+def needed_sizes(ids: Coded, images: Images) -> Array:
+    """Return the size of each row's image, to turn its fractions into pixels."""
+    sizes = size_table(images)[positions_of(ids, images)]
+    if np.isnan(sizes).any():
+        raise ReadError(
+            f"{ids.place(int(np.isnan(sizes[:, 0]).argmax()))}: the box is in "
+            "fractions of the image, but the truth is in pixels and does not state "
+            "the size of this image. Pass " + option("image_sizes") + "."
+        )
+    return sizes
 
 
 def with_sizes(truth: BoxTable, image_sizes: ImageSizes | None) -> BoxTable:
     """Note the sizes that the caller gave, and turn fractions into pixels."""
     if image_sizes is None:
         return truth
-    names = image_names(truth)
-    stated = truth.images.sizes or [None] * len(truth.images)
-    given = _given_sizes(image_sizes, names)
-    sizes = [new or old for new, old in zip(given, stated, strict=True)]
-    images = replace(truth.images, sizes=sizes, are_normalized=False)
-    columns = truth.columns
-    if truth.images.are_normalized or truth.origin.has_given_sizes:
-        scale = sizes_of(images, columns.images)
-        if not truth.images.are_normalized:  # these sizes replace those given before
-            scale /= sizes_of(truth.images, columns.images)
-        if (lacking := columns.images[np.isnan(scale[:, 0])]).size:
-            raise ReadError(
-                option("image_sizes") + " lacks the image "
-                f"{names[lacking[0]]!r}. It must cover every image that has boxes."
-            )
-        if (scale != 1).any():
-            shapes = _scaled(columns.shapes, scale)
-            columns = replace(columns, shapes=shapes, areas=shapes.areas)
-        truth = truth.noting(has_given_sizes=True)
-    return replace(truth, columns=columns, images=images)
+    names, old, columns = image_names(truth), truth.images, truth.columns
+    given, stated = _given_sizes(image_sizes, names), old.sizes or [None] * len(old)
+    sizes = [new or size for new, size in zip(given, stated, strict=True)]
+    truth = replace(truth, images=replace(old, sizes=sizes, are_normalized=False))
+    if not (old.are_normalized or truth.origin.has_given_sizes):
+        return truth
+    before = 1 if old.are_normalized else size_table(old)  # which these replace
+    scale = (size_table(truth.images) / before)[columns.images]
+    if (lacking := columns.images[np.isnan(scale[:, 0])]).size:
+        raise ReadError(
+            option("image_sizes") + " has no entry for the image "
+            f"{names[lacking[0]]!r}. Give one size for each image that has boxes."
+        )
+    if (scale != 1).any():
+        shapes = _scaled(columns.shapes, scale)
+        columns = replace(columns, shapes=shapes, areas=shapes.areas)
+    return replace(truth, columns=columns).noting(has_given_sizes=True)
 
 
-def _scaled(shapes: Any, scale: Array) -> Shapes:
+def with_header_sizes(truth: BoxTable) -> BoxTable:
+    """Take the sizes of YOLO's images from their files."""
+    files = zip(image_names(truth), truth.images.file_names or [], strict=True)
+    return with_sizes(truth, {name: _header_size(file) for name, file in files if file})
+
+
+def _scaled(shapes: Any, scale: Array) -> Any:
     if shapes.iou_type in IN_PIXELS:
         raise ReadError(
             option("image_sizes") + " differs from the sizes with which the truth's "
@@ -272,6 +256,40 @@ def _scaled(shapes: Any, scale: Array) -> Shapes:
         shapes = replace(shapes, points=shapes.points * np.tile(scale, 4))
     areas = shapes.areas * scale[:, 0] * scale[:, 1]
     return replace(shapes, corners=shapes.corners * np.tile(scale, 2), areas=areas)
+
+
+def _given_sizes(image_sizes: ImageSizes, names: list[str]) -> list[Size | None]:
+    if isinstance(image_sizes, str | os.PathLike):
+        if not (files := images_in(Path(image_sizes))):
+            raise ReadError(
+                option("image_sizes") + f" is {str(image_sizes)!r:.200}, which is no "
+                "folder of images. Pass one, or a (width, height)."
+            )
+        found = (files.get(composed(name)) or files.get(_stem(name)) for name in names)
+        return [_header_size(file) if file else None for file in found]
+    if not isinstance(image_sizes, Mapping):
+        return [_checked_size(image_sizes)] * len(names)
+    sizes = {str(k): _checked_size(size, f"[{k!r}]") for k, size in image_sizes.items()}
+    by_tail = defaultdict(set)
+    for key, size in sizes.items():
+        for tail in _tails(key):
+            by_tail[tail].add(size)
+
+    def by_longest_tail(name: str) -> Size | None:
+        fitting = next(filter(None, map(by_tail.get, _tails(name))), ())
+        return min(fitting) if len(fitting) == 1 else None
+
+    return [sizes.get(name) or by_longest_tail(name) for name in names]
+
+
+def _checked_size(size: Any, entry: str = "") -> Size:
+    sides = list(size) if np.iterable(size) and not isinstance(size, str) else []
+    if len(sides) != 2 or (checked := as_size(*sides)) is None:
+        raise ReadError(
+            option("image_sizes") + f"{entry} must be a (width, height) above 0; got "
+            f"{size!r:.80}. Pass one size for all images, or a mapping by file stem."
+        )
+    return checked
 
 
 def _header_size(path: str) -> tuple[int, int]:
@@ -294,68 +312,3 @@ def _header_size(path: str) -> tuple[int, int]:
             if exif.get(_ORIENTATION) in _QUARTER_TURNS:
                 return height, width
     return width, height
-
-
-def with_header_sizes(truth: BoxTable) -> BoxTable:
-    """Take the sizes of YOLO's images from their files."""
-    files = zip(image_names(truth), truth.images.file_names or [], strict=True)
-    return with_sizes(truth, {name: _header_size(file) for name, file in files if file})
-
-
-def check_units(rows: Rows, truth: BoxTable) -> None:
-    """Look for the sizes that detections in pixels need beside truth in fractions."""
-    is_concerned = truth.images.are_normalized and len(rows.images)
-    if not is_concerned or are_mostly_fractions(rows.coordinates):
-        return
-    files = truth.images.file_names
-    if files and all(files):
-        raise TruthAmended(with_header_sizes(truth))
-    lacking = files and f" Found no image for {truth.images.ids[files.index(None)]!r}."
-    raise ReadError(
-        f"{rows.labels.place(0)}: the detections are in pixels, but the truth is in "
-        f"fractions of the image.{lacking or ''} Pass "
-        + option("image_sizes")
-        + " when "
-        "you read the truth."
-    )
-
-
-def scale_of_fractions(truth: BoxTable, images: Array, place: Place) -> Array | None:
-    """Return what turns detections in fractions into the truth's units."""
-    if truth.images.are_normalized:
-        return None
-    sizes = sizes_of(truth.images, images)
-    if np.isnan(sizes).any():
-        raise ReadError(
-            f"{place(int(np.isnan(sizes[:, 0]).argmax()))}: the box is in fractions of "
-            "the image, but the truth is in pixels and does not state the size of this "
-            "image. Pass " + option("image_sizes") + "."
-        )
-    return sizes
-
-
-def _given_sizes(image_sizes: ImageSizes, names: list[str]) -> list[Size | None]:
-    if isinstance(image_sizes, str | os.PathLike):
-        files = images_in(Path(image_sizes))
-        if not files:
-            raise ReadError(
-                option("image_sizes") + f" is {str(image_sizes)!r:.200}, which is no "
-                "folder of images. Pass one, or a (width, height)."
-            )
-        found = (files.get(composed(name), files.get(stem(name))) for name in names)
-        return [_header_size(file) if file else None for file in found]
-    if not isinstance(image_sizes, Mapping):
-        return [_checked_size(image_sizes)] * len(names)
-    sizes = {str(k): _checked_size(size, f"[{k!r}]") for k, size in image_sizes.items()}
-    by_stem = {stem(key): size for key, size in sizes.items()}
-    return [sizes.get(name, by_stem.get(stem(name))) for name in names]
-
-
-def _checked_size(size: Any, entry: str = "") -> Size:
-    sides = list(size) if np.iterable(size) and not isinstance(size, str) else []
-    if len(sides) != 2 or (checked := as_size(*sides)) is None:
-        raise ReadError(
-            option("image_sizes") + f"{entry} must be a (width, height) above 0; got "
-            f"{size!r:.80}. Pass one size for all images, or a mapping by file stem."
-        )
-    return checked

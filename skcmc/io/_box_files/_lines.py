@@ -3,16 +3,16 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc.io._box_files._classes import unquote
+from skcmc.io._box_files._folders import SAMPLED_FILES
 from skcmc.io._box_files._rows import CORNERS
 from skcmc.io._box_files._sheets import BOX_ROLES, roles_of
 from skcmc.io._cells import find_separator, split_line, split_table, trimmed
@@ -20,30 +20,25 @@ from skcmc.io._coded import Coded
 from skcmc.io._numbers import check_marks, is_number, parse_numbers
 from skcmc.io._text import SUMMARY, ReadError, line_error, quote, read_lines
 
-_Line: TypeAlias = tuple[int, list[str]]  # its number in the file, and its fields
+Line: TypeAlias = tuple[int, list[str]]  # its number in the file, and its fields
 
 _COLUMNS = {"xyxy": "x y x2 y2", "xywh": "x y w h", "cxcywh": "cx cy w h"}
 _COLUMNS[CORNERS] = "x1 y1 x2 y2 x3 y3 x4 y4"
 _PUNCTUATION = re.compile("[,;|\"'#\x1a]")
 COMMENT_MARKS = ("#", "// ", "% ")
 _COMMENT = re.compile(r"sep=|#(?!N/A|[A-Z/0]{3,6}[!?])")  # not a spreadsheet's error
-_LONGEST_TITLE = 10
-_SAMPLED_FILES = 20
-_SAMPLED_LINES = 50
-_SAMPLED_FOR_SEPARATOR = 6
+_LONGEST_TITLE, _SAMPLED_LINES, _SAMPLED_FOR_SEPARATOR = 10, 50, 6
 _FIELDS_PER_BATCH = 2000
 
 
-@dataclass(frozen=True)
-class BoxLines:
-    """The lines of some files.
+class BoxLines(NamedTuple):
+    """Each line's head, which stands before its numbers, and the stem of its file.
 
-    A line's head is what stands before its numbers. `values` holds the `counts`
-    numbers of all lines, end to end.
+    `values` holds the `counts` numbers of all lines, end to end.
     """
 
     heads: Coded
-    files: Array
+    stems: Coded
     values: Array
     counts: Array
     is_difficult: Array
@@ -56,24 +51,24 @@ def box_columns(layout: str) -> list[str]:
 
 def read_box_lines(
     files: list[Path],
-    columns: Sequence[str],
+    expected: Sequence[str],
     *,
-    head: str = "class",
     any_count: bool = False,
     is_name: Callable[[str], bool] = lambda _: False,
+    read: Callable[[Path, Sequence[str]], Iterator[Line]] | None = None,
 ) -> BoxLines:
-    """Read lines that end with `columns`, or with `any_count` of numbers.
+    """Read lines of the `expected` fields, or of a head and `any_count` of numbers.
 
     Numbers are counted from the end, so that the head may hold spaces and digits.
     A line that begins with a comment's mark is skipped, unless its head `is_name`.
+    A format with another order of fields can `read` them in place of `read_fields`.
     """
-    expected = [head, *columns]
+    read, columns = read or read_fields, expected[1:]
     heads: list[str] = []
     counts, line_numbers, totals, difficult = array("q"), array("q"), [0], []
-    batches: list[Array] = []
-    pending: list[str] = []
+    batches, pending = [], list[str]()
     for path in files:
-        for number, fields in read_fields(path, columns):
+        for number, fields in read(path, columns):
             if is_marked := fields[-1].lower() == "difficult":
                 fields.pop()
             start = _first_number(fields) if any_count else len(fields) - len(columns)
@@ -81,7 +76,7 @@ def read_box_lines(
             if name.startswith(COMMENT_MARKS) and not (start > 0 and is_name(name)):
                 continue
             if start < 1:
-                raise _bad_line(path, number, expected, None)
+                raise _bad_line(path, (number, fields), expected)
             if is_marked:
                 difficult.append(len(heads))
             heads.append(name)
@@ -93,28 +88,33 @@ def read_box_lines(
                 pending.clear()
         totals.append(len(heads))
     values = np.concatenate([*batches, parse_numbers(pending)])
-    owners = np.repeat(np.arange(len(files)), np.diff(totals))
-    if (is_missing := np.isnan(values)).any():
-        index, ends = int(is_missing.argmax()), np.cumsum(counts)
-        row = int(np.searchsorted(ends, index, side="right"))
-        column = index - ends[row]
-        raise _bad_line(files[owners[row]], line_numbers[row], expected, column)
+    owners, ends = np.repeat(np.arange(len(files)), np.diff(totals)), np.cumsum(counts)
+    if np.isnan(values).any():
+        index = np.isnan(values).argmax()
+        row = int(ends.searchsorted(index, side="right"))
+        path, number = files[owners[row]], line_numbers[row]
+        fields = dict(read(path, columns))[number]
+        fields = fields[: -1 if row in difficult else None]
+        raise _bad_line(path, (number, fields), expected, fields[index - ends[row]])
 
     def place(row: int) -> str:
         return f"{files[owners[row]]}, line {line_numbers[row]}"
 
-    is_difficult = np.zeros(len(heads), dtype=bool)
-    is_difficult[difficult] = True
-    coded = Coded.of(heads, place).map(unquote)
-    lines = BoxLines(coded, owners, values, np.array(counts), is_difficult)
-    _refuse_totals(lines)
+    lines = BoxLines(
+        Coded.of(heads, place).map(unquote),
+        Coded([file.stem for file in files], owners, place),
+        values,
+        np.array(counts),
+        np.bincount(np.array(difficult, dtype=int), minlength=len(heads)) > 0,
+    )
+    _refuse_totals(lines, ends)
     return lines
 
 
 def sample_lines(files: list[Path]) -> list[list[str]]:
     """Return the fields of the first lines of the first files that have any."""
     per_file = (list(islice(read_fields(path), _SAMPLED_LINES)) for path in files)
-    sampled = islice(filter(None, per_file), _SAMPLED_FILES)
+    sampled = islice(filter(None, per_file), SAMPLED_FILES)
     lines = [fields for rows in sampled for _, fields in rows]
     return [f for f in lines if not " ".join(f).startswith(COMMENT_MARKS)] or lines
 
@@ -132,41 +132,34 @@ def _first_number(fields: list[str]) -> int:
 
 
 def _bad_line(
-    path: Path, number: int, expected: list[str], column: int | None
+    path: Path, line: Line, expected: Sequence[str], word: str | None = None
 ) -> ReadError:
-    """Describe a short line, or one whose `column`, from the end, is no number."""
-    fields = next(fields for n, fields in read_fields(path) if n == number)
+    """Describe a short line, or one with a `word` in place of a number."""
+    number, fields = line
     shown = f"{' '.join(fields)!r:.100}"
-    if fields[-1].lower() == "difficult":
-        fields.pop()
-    if column is None:
-        problem = f"found only {len(fields)} fields in {shown}"
-    else:
-        problem = f"{quote(fields[column])} in {shown} is not a number"
+    problem = f"found only {len(fields)} fields in {shown}"
+    if word is not None:
+        problem = f"{quote(word)} in {shown} is not a number"
     if "score" in expected and len(fields) > 4 and all(map(is_number, fields[-4:])):
         problem += ". The detections may have been saved without their scores"
     return line_error(path, number, f"expected '{' '.join(expected)}', but {problem}.")
 
 
-def _refuse_totals(lines: BoxLines) -> None:
+def _refuse_totals(lines: BoxLines, ends: Array) -> None:
     """Tell a total by its sums, since receipts have a class of that name."""
-    codes = [c for c, head in enumerate(lines.heads.values) if SUMMARY.fullmatch(head)]
-    if not codes:
+    heads, files = lines.heads, lines.stems.codes
+    if not any(is_total := [bool(SUMMARY.fullmatch(head)) for head in heads.values]):
         return
-    boxes = lines.values[
-        np.cumsum(lines.counts)[:, None] - np.arange(1, 5).clip(max=lines.counts.min())
-    ]
-    is_last = np.append(np.diff(lines.files) > 0, True)
-    for row in np.flatnonzero(np.isin(lines.heads.codes, codes) & is_last).tolist():
-        above = boxes[np.searchsorted(lines.files, lines.files[row]) : row]
+    boxes = lines.values[ends[:, None] - np.arange(1, 5).clip(max=lines.counts.min())]
+    is_last = np.append(np.diff(files) > 0, True)
+    for row in np.flatnonzero(heads.expand(is_total) & is_last).tolist():
+        above = boxes[files.searchsorted(files[row]) : row]
         if len(above) and np.allclose(above.sum(axis=0), boxes[row], rtol=1e-3):
-            raise ReadError(
-                f"{lines.heads.place(row)}: this line sums up those above it, and is "
-                "no box. Remove it."
-            )
+            problem = "this line sums up those above it, and is no box. Remove it."
+            raise ReadError(f"{heads.place(row)}: {problem}")
 
 
-def read_fields(path: Path, columns: Sequence[str] | None = None) -> Iterator[_Line]:
+def read_fields(path: Path, columns: Sequence[str] | None = None) -> Iterator[Line]:
     """Return the lines that should hold a box. A header must name any `columns`."""
     texts = read_lines(path)
     if _PUNCTUATION.search("".join(texts)):
@@ -185,7 +178,7 @@ def read_fields(path: Path, columns: Sequence[str] | None = None) -> Iterator[_L
     return chain(top, lines)
 
 
-def _split_punctuated(path: Path, texts: list[str]) -> list[_Line]:
+def _split_punctuated(path: Path, texts: list[str]) -> list[Line]:
     """Split at white space where that gives a box, since a class may hold commas."""
     texts = [text.replace("\t", " ").strip().strip(",;|\x1a ") for text in texts]
     rows = [[word.strip('"') for word in text.split()] for text in texts]
@@ -205,7 +198,7 @@ def _split_punctuated(path: Path, texts: list[str]) -> list[_Line]:
     return lines
 
 
-def _split_delimited(path: Path, texts: dict[int, str]) -> list[_Line]:
+def _split_delimited(path: Path, texts: dict[int, str]) -> list[Line]:
     """Split the lines, given by number, that have enough separators for a box."""
     sample = list(islice(texts.values(), _SAMPLED_FOR_SEPARATOR))
     # Commas rank above bars as separators, but between bars they are decimal marks.
@@ -229,7 +222,7 @@ def _ends_like_box(fields: list[str]) -> bool:
     return all(map(is_value, last))
 
 
-def _with_decimal_points(path: Path, texts: list[str]) -> list[_Line]:
+def _with_decimal_points(path: Path, texts: list[str]) -> list[Line]:
     """Split the lines, and refuse a mark that may stand for thousands."""
     lines = _split_punctuated(path, texts)
     boxes = [(n, f) for n, f in lines if len(f) > 4 and f[0] != "#"]
@@ -261,9 +254,7 @@ def _check_header(
             path,
             number,
             f"the header names the columns {' '.join(header)}, but they would be read "
-            f"as {' '.join(columns)}. Check the format, "
-            + option("box_format")
-            + " and "
-            + option("score_column")
-            + ", or reorder the columns.",
+            f"as {' '.join(columns)}. Reorder them, or check the "
+            "format, " + option("box_format") + " and, for the place of the "
+            "score, " + option("score_column") + ".",
         )

@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
 from os.path import commonprefix
 from pathlib import Path
 from statistics import fmean
@@ -15,29 +13,12 @@ from skcmc._utils._messages import option, warn, wording
 from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._table import Boxes, BoxTable, Images
 from skcmc.detection._upright_boxes import are_fractions
-from skcmc.io._box_files._classes import (
-    NamesLike,
-    detection_labels,
-    known_labels,
-    plain_spelling,
-    truth_labels,
-)
+from skcmc.io._box_files import _classes, _lines
+from skcmc.io._box_files._classes import NamesLike, known_labels, plain_spelling
 from skcmc.io._box_files._folders import IMAGE_SUFFIX, detection_files, truth_files
-from skcmc.io._box_files._images import ImageIndex, check_units
-from skcmc.io._box_files._lines import (
-    BoxLines,
-    box_columns,
-    is_value,
-    read_box_lines,
-    sample_lines,
-)
-from skcmc.io._box_files._reading import FileFormat, Options
-from skcmc.io._box_files._rows import (
-    Rows,
-    check_other_readings,
-    detection_table,
-    truth_table,
-)
+from skcmc.io._box_files._formats import Options, read_pair
+from skcmc.io._box_files._images import ImageIndex
+from skcmc.io._box_files._rows import Rows, truth_table
 from skcmc.io._coded import Coded
 from skcmc.io._text import PathLike, ReadError
 
@@ -92,83 +73,60 @@ def read_box_text(
     options = Options(
         box_format=box_format, names=names, prediction_names=prediction_names
     )
-    return TEXT.read(truth, detections, options)
+    return read_pair("text", truth, detections, options)
 
 
-def _read_truth(path: PathLike, options: Options) -> BoxTable:
-    files = truth_files(path)
-    names = set((options.names or {}).values())
-    lines = _read_truth_lines(files, box_columns(options.truth_layout), names)
-    _refuse_leading_column(lines)
-    _refuse_extra_numbers(
-        lines.heads,
-        names,
-        "a class and four numbers. If it has a score, pass the ground truth first",
+def read_truth(path: PathLike, options: Options) -> BoxTable:
+    """Read a file for each image, with lines of a class and a box."""
+    layout, names = options.truth_layout, set((options.names or {}).values())
+    columns = ["class", *_lines.box_columns(layout)]
+    lines = _read_truth_lines(truth_files(path), columns, names)
+    expected = (
+        "a class and four numbers. If it has a score, pass the ground truth first"
     )
-    labels = truth_labels(lines.heads, options.names)
-    rows = Rows(
-        "text", lines.files, labels, lines.values.reshape(-1, 4), options.truth_layout
-    )
-    are_normalized = are_fractions(rows.coordinates)
-    return truth_table(
-        rows,
-        Images([file.stem for file in files], are_normalized=are_normalized),
-        names=options.names,
-        is_difficult=lines.is_difficult,
-    )
+    _refuse_more_columns(lines, names, expected)
+    labels = _classes.truth_labels(lines.heads, options.names)
+    rows = Rows("text", lines.stems, labels, lines.values.reshape(-1, 4), layout)
+    images = Images(lines.stems.values, are_normalized=are_fractions(rows.coordinates))
+    return truth_table(rows, images, options.names, is_difficult=lines.is_difficult)
 
 
-def _read_detections(path: PathLike, truth: BoxTable, options: Options) -> BoxTable:
-    files = detection_files(path)
-    layout = options.detection_layout
+def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
+    """Read a file for each image, with lines of a class, a score and a box."""
+    files, layout = detection_files(path), options.detection_layout
     names = options.detection_names(truth)
     known = known_labels(truth).union((names or {}).values())
-    columns = ["score", *box_columns(layout)]
-    lines = read_box_lines(files, columns, is_name=known.__contains__)
-    _refuse_leading_column(lines)
-    images = ImageIndex(truth).find_files(files)[lines.files]
-    _refuse_extra_numbers(
-        lines.heads,
-        known,
-        "a class, a score and four numbers. Remove the other columns",
-    )
+    columns = ["class", "score", *_lines.box_columns(layout)]
+    lines = _lines.read_box_lines(files, columns, is_name=known.__contains__)
+    images = lines.stems._replace(values=ImageIndex(truth).find_files(files))
+    expected = "a class, a score and four numbers. Remove the other columns"
+    _refuse_more_columns(lines, known, expected)
+    labels = _classes.detection_labels(lines.heads, truth, names)
     numbers = lines.values.reshape(-1, 5)
-    labels = detection_labels(lines.heads, truth, names)
-    rows = Rows("text", images, labels, numbers[:, 1:], layout)
-    check_units(rows, truth)
-    detections = detection_table(rows, numbers[:, 0].copy(), truth)
+    rows = Rows("text", images, labels, numbers[:, 1:], layout, numbers[:, 0].copy())
     message = (
         f"The detections in {path} would fit the truth far better if the score were "
         "the last number of a line. It must come right after the class."
     )
-    other = replace(rows, coordinates=numbers[:, :4])
-    return check_other_readings(truth, detections, [(message, other)])
-
-
-TEXT = FileFormat(
-    _read_truth,
-    _read_detections,
-    truth_options=("names", "box_format"),
-    detection_options=("box_format",),
-)
+    rows.other_readings = [(message, {"coordinates": numbers[:, :4]})]
+    return rows
 
 
 def _read_truth_lines(
     files: list[Path], columns: list[str], names: set[str]
-) -> BoxLines:
+) -> _lines.BoxLines:
     """Skip "# cat" as a comment. "#cat" is one too if "cat" is a class."""
+    comments: set[str] = set()
 
-    def may_be_name(head: str) -> bool:
-        return head in names or not re.match("(#+|//|%) ", head)
+    def is_name(head: str) -> bool:
+        return head in names or not (head in comments or re.match("(#+|//|%) ", head))
 
-    lines = read_box_lines(files, columns, is_name=may_be_name)
+    lines = _lines.read_box_lines(files, columns, is_name=is_name)
     heads = lines.heads.values
     classes = names.union(head for head in heads if not head.startswith("#"))
     marked = [head for head in heads if head not in classes and head != "#"]
     if comments := {head for head in marked if head.lstrip("#") in classes}:
-        lines = read_box_lines(
-            files, columns, is_name=lambda h: may_be_name(h) and h not in comments
-        )
+        lines = _lines.read_box_lines(files, columns, is_name=is_name)
     if classes and (unclear := [head for head in marked if head not in comments]):
         warn(
             f"{lines.heads.place_of(unclear[0])}: {unclear[0]!r:.60} is read as a "
@@ -178,34 +136,30 @@ def _read_truth_lines(
     return lines
 
 
-def _refuse_leading_column(lines: BoxLines) -> None:
-    """Keep a data frame's row numbers, or the image's name, out of the class name."""
-    words = [head.split() for head in lines.heads.values]
-    if not words or min(map(len, words)) < 2:
-        return
-    numbers = lines.heads.expand(
-        [int(w[0]) if w[0].isdecimal() and len(w[0]) < 9 else -1 for w in words]
-    )
-    are_row_numbers = (numbers == positions_in_runs(np.bincount(lines.files))).all()
-    if are_row_numbers or all(IMAGE_SUFFIX.search(w[0]) for w in words):
-        raise ReadError(
-            f"{lines.heads.place(0)}: found {words[0][0]!r:.60} before the class. Save "
-            "one file per image, without a column of row numbers or image names."
-        )
-
-
-def _refuse_extra_numbers(
-    classes: Coded, known: Collection[str], expected: str
+def _refuse_more_columns(
+    lines: _lines.BoxLines, known: set[str], expected: str
 ) -> None:
-    """Tell a number too many, as in "cat 0.9", from a name such as "route 66"."""
-    endings = (name.split()[1:][-2:] for name in classes.values)
-    all_end_in_two = all(len(end) == 2 and all(map(is_value, end)) for end in endings)
-    for name in classes.values:
+    """Keep row numbers, image names and a number too many out of class names."""
+    heads, is_value = lines.heads, _lines.is_value
+    words = [head.split() for head in heads.values]
+    if words and min(map(len, words)) > 1:
+        numbers = [
+            int(w[0]) if w[0].isdecimal() and len(w[0]) < 9 else -1 for w in words
+        ]
+        row_numbers = positions_in_runs(np.bincount(lines.stems.codes))
+        are_images = all(IMAGE_SUFFIX.search(w[0]) for w in words)
+        if are_images or (heads.expand(numbers) == row_numbers).all():
+            raise ReadError(
+                f"{heads.place(0)}: found {words[0][0]!r:.60} before the class. Save "
+                "one file per image, without a column of row numbers or image names."
+            )
+    all_end_in_two = all(len(w) > 2 and all(map(is_value, w[-2:])) for w in words)
+    for name in heads.values:  # "cat 0.9" is no class, but "route 66" may be
         start, _, last = name.rpartition(" ")
         if not start or name in known or not is_value(last):
             continue
         if all_end_in_two or not last.isdigit() or is_value(start) or start in known:
-            raise classes.error(
+            raise heads.error(
                 name,
                 f"the line has more numbers than {expected}. If {name!r:.60} is the "
                 "name of a class, list it in " + option("names") + ".",
@@ -214,23 +168,17 @@ def _refuse_extra_numbers(
 
 def read_per_class(
     format: str, files: list[Path], layout: str, truth: BoxTable, options: Options
-) -> BoxTable:
+) -> Rows:
     """Read a file for each class, with lines of an image, a score and a box."""
-    index, columns = ImageIndex(truth), ["score", *box_columns(layout)]
-    lines = read_box_lines(
-        files,
-        columns,
-        head="image",
-        is_name=lambda name: index.get(name) is not None,
+    index, columns = ImageIndex(truth), ["image", "score", *_lines.box_columns(layout)]
+    lines = _lines.read_box_lines(
+        files, columns, is_name=lambda name: index.get(name) is not None
     )
-    images = index.find(lines.heads)
-    classes = _classes_of(files, known_labels(truth))
-    labels = detection_labels(classes, truth, options.detection_names(truth))
-    labels = Coded(labels.values, lines.files, lines.heads.place)
-    numbers = lines.values.reshape(-1, len(columns))
-    rows = Rows(format, images, labels, numbers[:, 1:], layout)
-    check_units(rows, truth)
-    return detection_table(rows, numbers[:, 0].copy(), truth)
+    images, classes = index.find(lines.heads), _classes_of(files, known_labels(truth))
+    classes = _classes.detection_labels(classes, truth, options.detection_names(truth))
+    labels = lines.stems._replace(values=classes.values)
+    numbers = lines.values.reshape(-1, len(columns) - 1)
+    return Rows(format, images, labels, numbers[:, 1:], layout, numbers[:, 0].copy())
 
 
 def are_per_class(files: list[Path], truth: BoxTable) -> bool:
@@ -239,7 +187,7 @@ def are_per_class(files: list[Path], truth: BoxTable) -> bool:
     stems = [file.stem for file in files]
     if any(_DEVKIT_PREFIX.match(s) and index.get(s) is None for s in stems):
         return True
-    heads = [" ".join(fields[:-5]) for fields in sample_lines(files)]
+    heads = [" ".join(fields[:-5]) for fields in _lines.sample_lines(files)]
 
     def share_of_images(names: list[str]) -> float:
         return fmean([at is not None for at in index.positions(names)] or [0])
@@ -252,14 +200,12 @@ def are_per_class(files: list[Path], truth: BoxTable) -> bool:
     by_class = share_of_images(heads) + share_of_classes(stems)
     by_image = share_of_images(stems) + share_of_classes(heads)
     if by_class == by_image == 2 and set(heads + stems) != {stems[0]}:
+        flag = option("detection_format", "text")
+        as_text = wording(python="read_box_text", command_line=flag)
         raise ReadError(
             f"{files[0]} may hold the detections of an image or of a class, since both "
             "go by such names. Call each class's file comp4_det_test_<class>.txt, or "
-            "read one file per image with "
-            + wording(
-                python="read_box_text", command_line=option("detection_format", "text")
-            )
-            + "."
+            "read one file per image with " + as_text + "."
         )
     return by_class > by_image
 

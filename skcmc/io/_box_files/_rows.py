@@ -1,20 +1,15 @@
 """From the boxes that a file lists to a checked `BoxTable`, whatever the format."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
+from skcmc.detection import _other_readings as readings
 from skcmc.detection._geometry import Shapes
-from skcmc.detection._other_readings import (
-    LEAST_SHARE_IF_SIZES_DOUBTED,
-    Reading,
-    fits_far_better,
-    last_sampled_image,
-)
 from skcmc.detection._surplus import images_that_may_repeat
 from skcmc.detection._table import BoxColumns, BoxTable, Images, Origin
 from skcmc.detection._upright_boxes import (
@@ -23,150 +18,147 @@ from skcmc.detection._upright_boxes import (
     are_fractions,
     is_inverted,
 )
+from skcmc.io._box_files import _images
 from skcmc.io._box_files._classes import Names
+from skcmc.io._box_files._images import IN_PIXELS, LARGEST_NUMBER, ImageSizes
 from skcmc.io._coded import Coded
 from skcmc.io._numbers import is_numeric, parse_numbers
 from skcmc.io._text import Place, ReadError, quote
 
-LARGEST_NUMBER = 1e15  # keeps areas, also of scaled fractions, far from overflow
 CORNERS = "corners"  # the layout of oriented boxes, with eight coordinates
-IN_PIXELS = ("segm", "keypoints")  # the geometries that cannot be fractions
+_FEWEST_IMAGES_NOT_RUN = 25
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
-    """Boxes in file order. `scale` turns the coordinates into the truth's units.
+    """Boxes in file order, with the id of each one's image and its final label.
 
-    Beside `shapes`, which are masks or poses, the coordinates are the boxes around
-    them. The checks look only at those.
+    Attributes
+    ----------
+    are_fractions
+        Whether detections are fractions of the image, even beside truth in pixels.
+    sizes
+        The size of each of the `images`, if detections in pixels state it.
+    shapes
+        Masks or poses in pixels. The checks look only at the coordinates.
+    other_shapes
+        What the file holds beyond the boxes that were read.
+    categories
+        The name that was chosen for each class number.
+    other_readings
+        A warning for each way in which the file may be meant, with the fields that
+        would then differ.
     """
 
     format: str
-    images: Array
+    images: Coded
     labels: Coded
     coordinates: Array
     layout: str
-    scale: Array | None = None
+    scores: Any = None
+    are_fractions: bool = False
+    sizes: Array | None = None
     shapes: Shapes | None = None
-
-    def take(self, rows: Array) -> "Rows":
-        """Return the boxes of some rows."""
-        labels = self.labels.take(rows)
-        scale = None if self.scale is None else self.scale[rows]
-        images, coordinates = self.images[rows], self.coordinates[rows]
-        return Rows(self.format, images, labels, coordinates, self.layout, scale)
-
-    def around(self, shapes: Shapes) -> "Rows":
-        """Return these rows with masks or poses in place of their boxes."""
-        return replace(self, coordinates=shapes.corners, layout="xyxy", shapes=shapes)
-
-    def refuse(self, is_wrong: Any, values: Array, what: str, problem: str) -> None:
-        """Raise an error that shows the first wrong row, if there is one."""
-        if is_wrong.any():
-            row = int(is_wrong.argmax())
-            start = f"{self.labels.place(row)}: the {what} {values[row].tolist()} "
-            raise ReadError(start + problem)
+    other_shapes: tuple[str, ...] = ()
+    categories: Names = field(default_factory=dict)
+    other_readings: Iterable[tuple[str, dict[str, Any]]] = ()
 
 
 def truth_table(
-    rows: Rows,
-    images: Images,
-    *,
-    names: Names | None = None,
-    areas: Array | None = None,
-    is_crowd: Array | None = None,
-    is_difficult: Array | None = None,
+    rows: Rows, images: Images, names: Names | None = None, **stated: Any
 ) -> BoxTable:
-    """Check ground truth. Where an area is NaN, the box's own is taken."""
+    """Check ground truth, with the `BoxColumns` that it states. An area may be NaN."""
     _check_coordinates(rows)
-    columns, labels = _as_columns(rows, known_labels=[])
-    rows.refuse(
-        is_inverted(columns.shapes.corners),
-        rows.coordinates,
-        "box",
-        f"has a negative width or height when read as {rows.layout}. Correct or remove "
-        "it, or check the order and meaning of the four numbers ("
-        + option("box_format")
-        + ", for text).",
-    )
-    own_areas, unset = columns.shapes.areas, np.zeros(len(columns), dtype=bool)
-    if areas is not None:
-        areas = np.where(np.isnan(areas), own_areas, areas)
-    columns = replace(
-        columns,
-        areas=own_areas if areas is None else areas,
-        is_crowd=unset if is_crowd is None else is_crowd,
-        is_difficult=unset if is_difficult is None else is_difficult,
-    )
-    origin = Origin(rows.format, rows.layout)
-    table = BoxTable(_in_image_order(columns), labels, images, origin=origin)
-    return replace(table, categories=names, numbering="names") if names else table
+    columns, labels = _columns(rows, images, [])
+    problem = f"has a negative width or height when read as {rows.layout}. Correct or "
+    problem += "remove the box, or for text, check " + option("box_format") + "."
+    is_wrong = is_inverted(columns.shapes.corners)
+    refuse(is_wrong, rows.labels.place, problem, rows.coordinates)
+    unset, areas = np.zeros(len(columns), dtype=bool), columns.shapes.areas
+    if "areas" in stated:
+        stated["areas"] = np.where(np.isnan(stated["areas"]), areas, stated["areas"])
+    stated = {"areas": areas, "is_crowd": unset, "is_difficult": unset} | stated
+    columns = _in_image_order(replace(columns, **stated))
+    origin = Origin(rows.format, rows.layout, rows.other_shapes)
+    numbering: Any = "names" if names else None
+    return BoxTable(columns, labels, images, names or {}, numbering, origin)
 
 
-def detection_table(rows: Rows, scores: Array, truth: BoxTable) -> BoxTable:
-    """Check detections. The truth's classes keep their codes; others follow."""
+def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> BoxTable:
+    """Add what detections call for: the images that a table lacks, or pixels."""
+    if unlisted := set(rows.images.values).difference(truth.images.ids):
+        truth = _images.with_sizes(_images.with_images(truth, unlisted), sizes)
+    if not truth.images.are_normalized or rows.are_fractions or rows.sizes is not None:
+        return truth
+    if not len(rows.scores) or are_mostly_fractions(rows.coordinates):
+        return truth
+    files = truth.images.file_names
+    if files and all(files):
+        return _images.with_header_sizes(truth)
+    lacking = files and f" Found no image for {truth.images.ids[files.index(None)]!r}."
+    raise ReadError(
+        f"{rows.labels.place(0)}: the detections are in pixels, but the truth is in "
+        f"fractions of the image.{lacking or ''} Read the truth "
+        "with " + option("image_sizes") + "."
+    )
+
+
+def detection_table(name: str, rows: Rows, truth: BoxTable) -> BoxTable:
+    """Check detections, against truth that is complete."""
     _check_coordinates(rows)
-    rows.refuse(np.isnan(scores), scores, "score", "is not a number. Remove that box.")
-    columns, labels = _as_columns(rows, truth.labels.tolist())
+    problem = "the score nan is not a number. Remove that box."
+    refuse(np.isnan(rows.scores), rows.labels.place, problem)
+    columns, labels = _columns(rows, truth.images, truth.labels.tolist())
     # DOTA's files list the images in any order, and its devkit ranks their lines.
-    tie_order = np.arange(len(scores)) if rows.format == "dota" else None
-    columns = _in_image_order(replace(columns, scores=scores, tie_order=tie_order))
+    tie_order = np.arange(len(columns)) if rows.format == "dota" else None
+    columns = _in_image_order(replace(columns, tie_order=tie_order))
     is_suspect = is_inverted(columns.shapes.corners).any() or len(
         images_that_may_repeat(columns, len(truth.images))
     )
+    if better := _better_reading(rows, columns, truth):
+        warn(better)
+    _warn_of_images_not_run(name, columns, truth)
     origin = Origin(
         rows.format,
         rows.layout,
-        has_given_sizes=rows.scale is not None,
+        rows.other_shapes,
+        has_given_sizes=_is_scaled(rows, truth.images),
         is_tidy=not is_suspect,
+        is_misfit_explained=bool(better),
     )
-    return BoxTable(columns, labels, truth.images, origin=origin)
+    return BoxTable(columns, labels, truth.images, rows.categories, origin=origin)
 
 
-def are_mostly_fractions(numbers: Array) -> bool:
-    """Tell fractions of the image from pixels where some numbers may be strays."""
-    n_fractions = np.count_nonzero(np.abs(numbers) <= LARGEST_FRACTION)
-    return bool(n_fractions > 0.7 * numbers.size)
-
-
-def check_other_readings(
-    truth: BoxTable, detections: BoxTable, readings: Iterable[tuple[str, Rows]]
-) -> BoxTable:
-    """Issue the warning whose rows find far more objects, and note that it is given."""
-    if not len(truth.columns):
-        return detections
-    last_image, n_classes = last_sampled_image(truth.columns), len(truth.labels)
-
-    def sample(columns: BoxColumns) -> BoxColumns:
-        is_kept = (columns.images <= last_image) & (columns.classes < n_classes)
-        return _in_image_order(as_boxes(columns).take(np.flatnonzero(is_kept)))
-
-    objects = sample(truth.columns)
-    as_read = Reading(objects, sample(detections.columns))
-    if not fits_far_better(as_read, {"perfect": Reading(objects, objects)}, n_classes):
-        return detections
-    others = {}
-    for message, rows in readings:
-        rows = rows.take(np.flatnonzero(rows.images <= last_image))
-        bounded = np.nan_to_num(rows.coordinates).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-        rows = replace(rows, coordinates=bounded)
-        columns, _ = _as_columns(rows, truth.labels.tolist())
-        others[message] = Reading(objects, sample(columns))
-    is_scaled = truth.origin.has_given_sizes and not detections.origin.has_given_sizes
-    least = LEAST_SHARE_IF_SIZES_DOUBTED if is_scaled else 0
-    if others and (better := fits_far_better(as_read, others, n_classes, least)):
-        warn(better)
-        return detections.noting(is_misfit_explained=True)
-    return detections
+def sampled_boxes(
+    rows: Rows, truth: BoxTable, n_images: int
+) -> tuple[BoxColumns, Array]:
+    """Return the boxes in the first images, unchecked, and the label of each class."""
+    kept = np.flatnonzero(_images.positions_of(rows.images, truth.images) < n_images)
+    sample = replace(
+        rows,
+        images=rows.images.take(kept),
+        labels=rows.labels.take(kept),
+        coordinates=rows.coordinates[kept].clip(-LARGEST_NUMBER, LARGEST_NUMBER),
+        scores=rows.scores[kept],
+        shapes=None,
+    )
+    np.nan_to_num(sample.coordinates, copy=False)
+    columns, labels = _columns(sample, truth.images, truth.labels.tolist())
+    return _in_image_order(columns), labels
 
 
 def as_boxes(columns: BoxColumns) -> BoxColumns:
     """Replace masks or poses by the boxes around them, which are quick to compare."""
     if columns.shapes.iou_type not in IN_PIXELS:
         return columns
-    return replace(
-        columns, shapes=UprightBoxes.from_format(columns.shapes.corners, "xyxy")
-    )
+    boxes = UprightBoxes.from_format(columns.shapes.corners, "xyxy")
+    return replace(columns, shapes=boxes)
+
+
+def are_mostly_fractions(numbers: Array) -> bool:
+    """Tell fractions of the image from pixels where some numbers may be strays."""
+    n_fractions = np.count_nonzero(np.abs(numbers) <= LARGEST_FRACTION)
+    return bool(n_fractions > 0.7 * numbers.size)
 
 
 def as_coordinates(cells: list[str], place: Place, *, may_lack: bool = False) -> Array:
@@ -180,6 +172,14 @@ def as_coordinates(cells: list[str], place: Place, *, may_lack: bool = False) ->
                 "1250.5, without units or thousands separators."
             )
     return numbers
+
+
+def refuse(is_wrong: Any, place: Place, problem: str, values: Any = None) -> None:
+    """Raise an error about the first wrong row, if any, and show its `values`."""
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        shown = "" if values is None else f"{values[row].tolist()} "
+        raise ReadError(f"{place(row)}: {shown}" + problem)
 
 
 def check_finite(numbers: Array, place: Place, what: str = "box") -> None:
@@ -203,22 +203,30 @@ def _check_coordinates(rows: Rows) -> None:
         )
 
 
-def _as_columns(rows: Rows, known_labels: list[Any]) -> tuple[BoxColumns, Array]:
-    labels = dict.fromkeys([*known_labels, *rows.labels.values])
+def _is_scaled(rows: Rows, images: Images) -> bool:
+    return rows.sizes is not None if images.are_normalized else rows.are_fractions
+
+
+def _columns(rows: Rows, images: Images, known: list[Any]) -> tuple[BoxColumns, Array]:
+    """Return boxes in the units of the `images`. The `known` labels come first."""
+    labels = dict.fromkeys([*known, *rows.labels.values])
     index = {label: code for code, label in enumerate(labels)}
     classes = rows.labels.expand([index[label] for label in rows.labels.values])
-    coordinates = rows.coordinates
-    if rows.scale is not None:
-        coordinates = coordinates * np.tile(rows.scale, coordinates.shape[1] // 2)
-    if rows.shapes is not None:
-        shapes = rows.shapes
-    elif rows.layout == CORNERS:
+    coordinates, shapes = rows.coordinates, rows.shapes
+    if _is_scaled(rows, images):
+        if rows.sizes is None:
+            scale = _images.needed_sizes(rows.images, images)
+        else:
+            scale = 1 / rows.sizes[rows.images.codes]
+        coordinates = coordinates * np.tile(scale, coordinates.shape[1] // 2)
+    if rows.layout == CORNERS:
         from skcmc.detection._oriented_boxes import OrientedBoxes
 
         shapes = OrientedBoxes.from_points(coordinates, rows.labels.place)
-    else:
+    elif shapes is None:
         shapes = UprightBoxes.from_format(coordinates, rows.layout)
-    columns = BoxColumns(rows.images, classes, shapes)
+    positions = _images.positions_of(rows.images, images)
+    columns = BoxColumns(positions, classes, shapes, rows.scores)
     return columns, np.array(list(labels)) if labels else np.zeros(0, dtype=int)
 
 
@@ -226,3 +234,45 @@ def _in_image_order(columns: BoxColumns) -> BoxColumns:
     if (columns.images[1:] >= columns.images[:-1]).all():
         return columns
     return columns.take(np.argsort(columns.images, kind="stable"))
+
+
+def _better_reading(rows: Rows, found: BoxColumns, truth: BoxTable) -> str | None:
+    """Return the warning of the other reading that finds far more objects, if any."""
+    if not rows.other_readings or not len(truth.columns):
+        return None
+    n_images = readings.last_sampled_image(truth.columns) + 1
+    n_classes = len(truth.labels)
+
+    def sample(columns: BoxColumns) -> BoxColumns:
+        first = columns.classes[: columns.images.searchsorted(n_images)]
+        return as_boxes(columns.take(np.flatnonzero(first < n_classes)))
+
+    objects = sample(truth.columns)
+    as_read, perfect = (readings.Reading(objects, c) for c in (sample(found), objects))
+    if not readings.fits_far_better(as_read, {"perfect": perfect}, n_classes):
+        return None
+    others = {}
+    for message, changes in rows.other_readings:
+        other, _ = sampled_boxes(replace(rows, **changes), truth, n_images)
+        others[message] = readings.Reading(objects, sample(other))
+    is_doubted = truth.origin.has_given_sizes and not _is_scaled(rows, truth.images)
+    least = readings.LEAST_SHARE_IF_SIZES_DOUBTED if is_doubted else 0
+    return readings.fits_far_better(as_read, others, n_classes, least)
+
+
+def _warn_of_images_not_run(name: str, found: BoxColumns, truth: BoxTable) -> None:
+    """Tell a split that was left out from a weak model, which often finds one box."""
+    counts = np.diff(found.images.searchsorted(np.arange(len(truth.images) + 1)))
+    n_none, n_one, n_several = np.bincount(counts.clip(max=2), minlength=3)
+    if min(n_none, n_several) < max(_FEWEST_IMAGES_NOT_RUN, 3 * n_one):
+        return
+    is_of_detected_class = np.isin(truth.columns.classes, found.classes)
+    with_objects = np.unique(truth.columns.images[is_of_detected_class])
+    n_missed = np.count_nonzero(counts[with_objects] == 0)
+    if n_missed >= max(_FEWEST_IMAGES_NOT_RUN, len(with_objects) / 3):
+        warn(
+            f"{name}: {n_missed} of {len(with_objects)} images with objects have no "
+            "detection, while most others have several. Their objects count as "
+            "missed. If the model ran on one split only, pass that split's truth: for "
+            "VOC, a list such as ImageSets/Main/test.txt."
+        )

@@ -197,20 +197,19 @@ class CsvSheet:
     """A text file. Without a header, each name in `header` is empty."""
 
     def __init__(self, path: Path) -> None:
-        self.path, lines = path, read_lines(path)
-        join_quoted_lines(lines)
+        self._path, self._lines = path, read_lines(path)
+        join_quoted_lines(self._lines)
         numbers = [
             number
-            for number, line in enumerate(lines, 1)
+            for number, line in enumerate(self._lines, 1)
             if line.strip(FILLER) and not line.startswith(("# ", "##", "sep="))
         ]
         if not numbers:
             raise ReadError(f"{path} is empty. A table of boxes needs a header.")
-        sample = [lines[number - 1] for number in numbers[:_HEAD_LINES]]
+        sample = [self._lines[number - 1] for number in numbers[:_HEAD_LINES]]
         # Without any box, only the header shows the separator.
         has_numbers = any(len(re.findall(r"\d+", line)) >= 4 for line in sample[1:])
         self._separator = find_separator(sample, has_numbers=has_numbers)
-        self._lines = lines
         head = [self._cells(number) for number in numbers[:_HEAD_LINES]]
         n_above = next((i for i, row in enumerate(head) if _has_box(row)), len(head))
         self.first_box = trimmed(head[n_above]) if n_above < len(head) else []
@@ -223,55 +222,55 @@ class CsvSheet:
 
     def place(self, row: int) -> str:
         """Name a row."""
-        return f"{self.path}, line {self._numbers[row]}"
+        return f"{self._path}, line {self._numbers[row]}"
 
     def read(self, texts: list[int], numbers: list[int]) -> tuple[list[Coded], Array]:
         """Return some columns as text, and others as numbers: NaN where empty."""
-        coders, blocks = [Coder() for _ in texts], []
-        rows = np.arange(len(self._numbers))
-        for block in np.array_split(rows, len(rows) // _BLOCK_LINES + 1):
-            cells = self._block(self._numbers[block].tolist())
+        coders = [Coder() for _ in texts]
+        floats = np.empty((len(self._numbers), len(numbers)))
+        for start in range(0, len(floats), _BLOCK_LINES):
+            block = self._numbers[start : start + _BLOCK_LINES].tolist()
+            cells = self._split(block, numbers)
             for coder, column in zip(coders, texts, strict=True):
-                coder.add(cells[:, column].tolist())
-
-            def place(index: int, block: Array = block) -> str:
-                row, column = divmod(index, len(numbers))
-                return f"{self.place(block[row])}, column {numbers[column] + 1}"
-
-            fields = cells[:, numbers].ravel().tolist()
-            check_marks(fields, place, doubts_points=self._separator == ";")
-            blocks.append(
-                as_coordinates(fields, place, may_lack=True).reshape(-1, len(numbers))
-            )
-        columns = [coder.coded(self.place).map(_cleaned).merged() for coder in coders]
-        return columns, np.concatenate(blocks)
+                coder.add(cells[column].tolist())
+            values = np.column_stack([cells[column] for column in numbers])
+            if values.dtype == object:
+                values = self._as_floats(values, block, numbers)
+            floats[start : start + _BLOCK_LINES] = values
+        return [c.coded(self.place).map(_cleaned).merged() for c in coders], floats
 
     def _cells(self, number: int) -> list[str]:
-        cells = split_line(self._lines[number - 1], self._separator, self.path, number)
+        cells = split_line(self._lines[number - 1], self._separator, self._path, number)
         return [cell.strip(" \t\xa0\x1a") for cell in cells]
 
-    def _block(self, numbers: list[int]) -> Array:
-        """Split lines in one call, or one by one if they are uneven or at fault."""
-        width, needed = len(self.header), len(trimmed(self.header))
-        if numbers:
+    def _split(self, block: list[int], numbers: list[int]) -> Any:
+        """Return the columns of some lines, with floats for any plain `numbers`."""
+        width, lines = len(self.header), [self._lines[number - 1] for number in block]
+        as_text = [object] * width
+        typed = [float if column in numbers else object for column in range(width)]
+        # Between semicolons, a point may separate thousands.
+        for types in [as_text] if self._separator == ";" else [typed, as_text]:
             with suppress(ValueError):
-                lines = [self._lines[number - 1] for number in numbers]
-                if (table := split_table(lines, self._separator)).shape[1] == width:
-                    return table
+                table = split_table(lines, self._separator, [("", t) for t in types])
+                return [table[name][:, 0] for name in table.dtype.names or ()]
+        needed = len(trimmed(self.header)) if any(self.header) else width
         rows = []
-        for number in numbers:
-            cells = self._cells(number)
-            if len(cells) < (needed if any(self.header) else width) or any(
-                cells[width:]
-            ):
-                raise line_error(
-                    self.path,
-                    number,
-                    f"expected {width} cells, found {len(cells)}. The line may be cut "
-                    "short, or hold the separator in a cell without quotes.",
-                )
+        for number in block:
+            if len(cells := self._cells(number)) < needed or any(cells[width:]):
+                problem = f"expected {width} cells, found {len(cells)}. The line may "
+                problem += "be cut short, or hold the separator outside of quotes."
+                raise line_error(self._path, number, problem)
             rows.append((cells + [""] * width)[:width])
-        return np.array(rows, dtype=object).reshape(-1, width)
+        return np.array(rows, dtype=object).T
+
+    def _as_floats(self, cells: Array, block: list[int], columns: list[int]) -> Array:
+        def place(index: int) -> str:
+            row, column = divmod(index, len(columns))
+            return f"{self._path}, line {block[row]}, column {columns[column] + 1}"
+
+        fields = cells.ravel().tolist()
+        check_marks(fields, place, doubts_points=self._separator == ";")
+        return as_coordinates(fields, place, may_lack=True).reshape(cells.shape)
 
 
 class FrameSheet:

@@ -1,12 +1,9 @@
 """One table for all images, with a row per box: a CSV file or a data frame."""
 
-import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,51 +13,20 @@ from skcmc._utils._messages import option
 from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._table import Boxes, BoxTable, Images
 from skcmc.detection._upright_boxes import are_fractions
-from skcmc.io._box_files._classes import (
-    NamesLike,
-    detection_labels,
-    known_labels,
-    truth_labels,
-)
-from skcmc.io._box_files._folders import composed
-from skcmc.io._box_files._images import (
-    TABLE,
-    ImageIndex,
-    ImageSizes,
-    Size,
-    as_size,
-    check_units,
-    in_id_order,
-    scale_of_fractions,
-    with_sizes,
-)
-from skcmc.io._box_files._reading import FileFormat, Options
-from skcmc.io._box_files._rows import (
-    Rows,
-    check_other_readings,
-    detection_table,
-    truth_table,
-)
-from skcmc.io._box_files._sheets import FLAGS, Columns, CsvSheet, FrameSheet, roles_of
+from skcmc.io._box_files import _classes, _images
+from skcmc.io._box_files._classes import NamesLike
+from skcmc.io._box_files._folders import composed, is_path
+from skcmc.io._box_files._formats import Options, read_pair
+from skcmc.io._box_files._images import TABLE, ImageSizes
+from skcmc.io._box_files._rows import Rows, truth_table
+from skcmc.io._box_files._sheets import FLAGS, Columns, CsvSheet, FrameSheet
 from skcmc.io._coded import Coded
-from skcmc.io._numbers import is_number
 from skcmc.io._text import SUMMARY, ReadError, quote
-
-CSV_SUFFIXES = (".csv", ".tsv")
 
 _WHOLE_NUMBER = re.compile("0|[1-9][0-9]{0,17}")
 _FLAGS = FLAGS | {"-1": False}  # Open Images' "unknown"
+_FLAG_COLUMNS = {"iscrowd": "is_crowd", "difficult": "is_difficult"}
 _ONLY_CLASS = "object"
-
-
-class _Table(NamedTuple):
-    """`rows` are the boxes. Their images index `images`, which lists each one once."""
-
-    images: Coded
-    rows: Rows
-    has_labels: bool
-    sizes: list[Size | None] | None
-    columns: dict[str, Array]  # the scores, or the flags that are there
 
 
 def read_box_table(
@@ -123,136 +89,89 @@ def read_box_table(
         prediction_names=prediction_names,
         image_sizes=image_sizes,
     )
-    return TABLES.read(truth, detections, options)
+    return read_pair("table", truth, detections, options)
 
 
-def is_table(path: Path, has_scores: bool) -> bool:
-    """Tell a table from the text file of one image or class."""
-    is_csv = path.suffix.lower() in CSV_SUFFIXES
-    try:
-        sheet = CsvSheet(path)
-    except ReadError:
-        return is_csv
-    roles = {role.removesuffix("_id") for role in roles_of(sheet.header)}
-    if not is_csv or "image" in roles:
-        return "image" in roles and (is_csv or "label" in roles)
-    cells = [cell for cell in sheet.first_box if cell.lower() != "difficult"]
-    return len(cells) != 5 + has_scores or not all(map(is_number, cells[1:]))
+def read_truth(source: Any, options: Options) -> BoxTable:
+    """Read a table with any flags and image sizes."""
+    rows, texts, numbers = _load(source, options, "truth")
+    rows.labels = _classes.truth_labels(rows.labels, options.names)
+    ids = _images.in_id_order(rows.images.values)
+    images = Images(ids, are_normalized=are_fractions(rows.coordinates))
+    flags = {name: _flags(texts[r]) for r, name in _FLAG_COLUMNS.items() if r in texts}
+    truth = truth_table(rows, images, options.names, **flags)
+    return _images.with_sizes(truth, _image_sizes(texts["image"], numbers))
 
 
-def _read_truth(source: Any, options: Options) -> BoxTable:
-    table = _load(source, options, "truth")
-    ids = in_id_order(table.images.values)
-    positions = {image_id: position for position, image_id in enumerate(ids)}
-    moved = table.images.expand([positions[i] for i in table.images.values])
-    rows = replace(
-        table.rows,
-        images=moved[table.rows.images],
-        labels=truth_labels(table.rows.labels, options.names),
-    )
-    truth = truth_table(
-        rows,
-        Images(ids, are_normalized=are_fractions(rows.coordinates)),
-        names=options.names,
-        is_crowd=table.columns.get("iscrowd"),
-        is_difficult=table.columns.get("difficult"),
-    )
-    sizes = zip(map(str, table.images.values), table.sizes or [], strict=False)
-    return with_sizes(truth, {name: size for name, size in sizes if size} or None)
-
-
-def _read_detections(source: Any, truth: BoxTable, options: Options) -> BoxTable:
-    load = partial(_load, options=options, argument="detections")
-    table = options.load_once(load, source)
-    rows, labels = table.rows, table.rows.labels
-    images = _find_images(table.images, truth)[rows.images]
-    names = options.detection_names(truth)
-    is_unlabelled = truth.origin.format == TABLE and known_labels(truth) == {
-        _ONLY_CLASS
-    }
-    if not table.has_labels:
-        if len(truth.labels) > 1 and len(images):
+def read_detections(source: Any, truth: BoxTable, options: Options) -> Rows:
+    """Read a table with scores. Beside COCO truth, it may go by the truth's ids."""
+    rows, texts, _ = _load(source, options, "detections")
+    labels, images, is_coco = rows.labels, texts["image"], truth.numbering == "coco"
+    by_text = {str(image_id): image_id for image_id in truth.images.ids if is_coco}
+    ids = [by_text.get(str(name)) for name in images.values]
+    if None in ids:
+        ids = _images.ImageIndex(truth).find_each_once(images).values
+    rows.images = rows.images._replace(values=ids)
+    names, known = options.detection_names(truth), _classes.known_labels(truth)
+    is_unlabelled = truth.origin.format == TABLE and known == {_ONLY_CLASS}
+    if "label" not in texts:
+        if len(truth.labels) > 1 and labels.values:
             raise ReadError(
                 f"{labels.place(0)}: the table has no column of classes, but the truth "
                 f"has {len(truth.labels)} classes. Add a column 'label'."
             )
-        labels = labels._replace(values=truth.labels.tolist()[:1] or labels.values)
+        rows.labels = labels._replace(values=truth.labels.tolist()[:1] or labels.values)
     elif is_unlabelled and labels.values and _ONLY_CLASS not in labels.values:
         raise ReadError(
             f"{labels.place(0)}: the detections have classes, but the truth has none. "
             "Add a column 'label' to the truth."
         )
     else:
-        is_coco = truth.numbering == "coco" and is_text(truth.labels)
-        if is_coco and not names and not known_labels(truth).issuperset(labels.values):
-            names = truth.categories  # numbers are then its category ids
-        labels = detection_labels(labels, truth, names)
-    rows = replace(rows, images=images, labels=labels)
-    if are_fractions(rows.coordinates):
-        rows = replace(rows, scale=scale_of_fractions(truth, images, labels.place))
-    else:
-        check_units(rows, truth)
-    detections = detection_table(rows, table.columns["score"], truth)
-    if rows.layout != "xywh":
-        return detections
-    pair = truth.origin.layout or "xyxy", "cxcywh"
-    message = (
-        f"{table.images.place(0) if len(images) else ''}: the detections would fit the "
-        "truth far better if x and y were the centre of the box. Pass "
-        + option("box_format", pair)
-        + "."
-    )
-    centred = replace(rows, layout="cxcywh")
-    return check_other_readings(truth, detections, [(message, centred)])
+        if is_coco and is_text(truth.labels) and not known.issuperset(labels.values):
+            names = names or truth.categories
+        rows.labels = _classes.detection_labels(labels, truth, names)
+    rows.are_fractions = are_fractions(rows.coordinates)
+    if rows.layout == "xywh" and labels.values:
+        pair = option("box_format", (truth.origin.layout or "xyxy", "cxcywh"))
+        message = f"{labels.place(0)}: the detections would fit the truth far better "
+        message += "if x and y were the centre of the box. Pass " + pair + "."
+        rows.other_readings = [(message, {"layout": "cxcywh"})]
+    return rows
 
 
-TABLES = FileFormat(
-    _read_truth,
-    _read_detections,
-    truth_options=("columns", "box_format", "names", "image_sizes"),
-    detection_options=("columns", "box_format", "image_sizes"),
-    names_other_layouts=False,
-)
+def _load(
+    source: Any, options: Options, argument: str
+) -> tuple[Rows, dict[str, Coded], Array]:
+    """Return the boxes, the columns of text by role, and those of numbers.
 
-
-def _load(source: Any, options: Options, argument: str) -> _Table:
-    is_path, is_truth = isinstance(source, str | os.PathLike), argument == "truth"
-    sheet = CsvSheet(Path(source)) if is_path else FrameSheet(argument, source)
-    at, layout = (options.columns or Columns({})).locate(
-        sheet.name, sheet.header, has_scores=not is_truth
-    )
+    The numbers and the column "image" keep the rows without a box.
+    """
+    is_truth = argument == "truth"
+    sheet = CsvSheet(Path(source)) if is_path(source) else FrameSheet(argument, source)
+    columns = options.columns or Columns({})
+    at, layout = columns.locate(sheet.name, sheet.header, has_scores=not is_truth)
     layout = _layout(sheet.name, layout, options, is_truth)
-    flags: list[str] = [role for role in ("iscrowd", "difficult") if role in at]
-    text_roles = ["image", *["label"] * ("label" in at), *flags]
-    extra = [r for r in ("image_w", "image_h") if r in at] if is_truth else ["score"]
+    text_roles = [role for role in ("image", "label", *_FLAG_COLUMNS) if role in at]
+    more = [r for r in ("image_w", "image_h") if r in at] if is_truth else ["score"]
     coded, numbers = sheet.read(
         [at[role] for role in text_roles],
-        [at[role] for role in ("x", "y", "x2", "y2", *extra)],
+        [at[role] for role in ("x", "y", "x2", "y2", *more)],
     )
-    texts = dict(zip(text_roles, coded, strict=True))
     if is_truth and not len(numbers):
         raise ReadError(f"{sheet.name}: the table has no rows.")
-    images = _image_ids(texts["image"])
+    texts = dict(zip(text_roles, coded, strict=True))
+    images = _image_ids(texts.pop("image"))
     only_class = Coded([_ONLY_CLASS], np.zeros(len(numbers), np.intp), sheet.place)
-    labels = texts.get("label", only_class)
     is_box = ~np.isnan(numbers[:, :4]).all(axis=1)
-    if "label" in texts:  # a class that has boxes elsewhere lacks one here
-        named = is_box & labels.expand(list(map(bool, labels.values))).astype(bool)
-        is_box |= np.isin(labels.codes, labels.codes[named])
+    if labels := texts.get("label"):  # a class that has boxes elsewhere lacks one here
+        is_named = labels.expand(list(map(bool, labels.values))) == 1
+        is_box |= np.isin(labels.codes, labels.codes[is_box & is_named])
     kept = np.flatnonzero(is_box)
-    rows = Rows(
-        TABLE,
-        images.codes[kept],
-        _compact(labels.take(kept)),
-        numbers[kept, :4],
-        layout,
-    )
-    columns = {role: _flags(_compact(texts[role].take(kept))) for role in flags}
-    if not is_truth:
-        columns["score"] = numbers[kept, 4]
-    sizes = _image_sizes(images, numbers) if len(extra) == 2 else None
-    first_rows = np.unique(images.codes, return_index=True)[1]
-    return _Table(images.take(first_rows), rows, "label" in texts, sizes, columns)
+    texts = {role: _taken(column, kept) for role, column in texts.items()}
+    labels = texts.get("label") or _taken(only_class, kept)
+    rows = Rows(TABLE, images.take(kept), labels, numbers[kept, :4], layout)
+    rows.scores = None if is_truth else numbers[kept, 4]
+    return rows, texts | {"image": images}, numbers
 
 
 def _layout(place: str, named: str, options: Options, is_truth: bool) -> str:
@@ -261,19 +180,18 @@ def _layout(place: str, named: str, options: Options, is_truth: bool) -> str:
         return named
     stated = options.truth_layout if is_truth else options.detection_layout
     if isinstance(options.box_format, str) and ("xyxy" in stated) != (named == "xyxy"):
+        pair = option("box_format", (named, stated) if is_truth else (stated, named))
         raise ReadError(
-            f"{place}: the columns are named as in {named}, but "
-            + option("box_format", stated)
-            + " was given. Give the truth's format and the detections', as in "
-            + option("box_format", (named, stated) if is_truth else (stated, named))
-            + "."
+            f"{place}: the columns are named as in {named}, not {stated}. Give the "
+            "truth's format and the detections', as in " + pair + "."
         )
     return stated
 
 
-def _compact(column: Coded) -> Coded:
-    """Drop the values that no row has."""
-    used, codes = np.unique(column.codes, return_inverse=True)
+def _taken(column: Coded, rows: Array) -> Coded:
+    """Select rows, and drop the values that none of them has."""
+    column = column.take(rows)
+    used, codes, _ = Coded.of_integers(column.codes, column.place)
     return Coded([column.values[code] for code in used], codes, column.place)
 
 
@@ -295,21 +213,14 @@ def _flags(column: Coded) -> Array:
     return column.expand([_FLAGS[cell.lower()] for cell in column.values]) == 1
 
 
-def _image_sizes(images: Coded, numbers: Array) -> list[Size | None] | None:
-    """Return each image's size, unless the two columns are the sides of the boxes."""
+def _image_sizes(images: Coded, numbers: Array) -> dict[str, _images.Size] | None:
+    """Return each image's size, unless those two columns are the sides of the boxes."""
     sides, stated = numbers[:, 2:4] - numbers[:, :2], numbers[:, 4:]
+    if stated.shape[1] < 2 or not (np.abs(sides - stated) > 1.5).any():
+        return None
     sizes = np.empty((len(images.values), 2))
     sizes[images.codes] = stated
-    is_constant = np.array_equal(sizes[images.codes], stated, equal_nan=True)
-    if not is_constant or not (np.abs(sides - stated) > 1.5).any():
+    if not np.array_equal(sizes[images.codes], stated, equal_nan=True):
         return None
-    return [as_size(*size) for size in sizes.tolist()]
-
-
-def _find_images(images: Coded, truth: BoxTable) -> Array:
-    """Go by the ids of COCO truth if they all fit, and else by name."""
-    if truth.numbering == "coco":
-        by_id = {str(image_id): at for at, image_id in enumerate(truth.images.ids)}
-        if all(str(name) in by_id for name in images.values):
-            return images.expand([by_id[str(name)] for name in images.values])
-    return ImageIndex(truth).find_each_once(images)
+    pairs = zip(images.values, sizes.tolist(), strict=True)
+    return {str(i): size for i, s in pairs if (size := _images.as_size(*s))} or None

@@ -10,33 +10,23 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from skcmc.detection._table import Boxes, BoxTable, Images
+from skcmc.io._box_files import _plain_text
 from skcmc.io._box_files._classes import NamesLike, clean_name
 from skcmc.io._box_files._folders import as_path, detection_files, truth_files
+from skcmc.io._box_files._formats import Options, read_pair
 from skcmc.io._box_files._images import as_size
-from skcmc.io._box_files._plain_text import TEXT, are_per_class, read_per_class
-from skcmc.io._box_files._reading import FileFormat, Options
 from skcmc.io._box_files._rows import Rows, as_coordinates, truth_table
 from skcmc.io._box_files._sheets import FLAGS
 from skcmc.io._coded import Coded
 from skcmc.io._numbers import check_marks, parse_numbers
-from skcmc.io._text import (
-    PathLike,
-    ReadError,
-    decode,
-    read_bytes,
-    read_lines,
-)
+from skcmc.io._text import PathLike, ReadError, decode, read_bytes, read_lines
 
 _DEEPEST_XML = 100
-
-_DECLARED_ENCODING = re.compile(
-    rb"""\s*<\?xml[^>]{0,80}?encoding\s*=\s*["']([\w.-]+)"""
-)
+_DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,80}?encoding\s*=\s*[\"']([\w.-]+)")
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _LONG_NAMESPACE = re.compile(r"""xmlns[^=<]{0,500}=\s*(?:"[^"]{500}|'[^']{500})""")
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_SIDES = ("width", "height")
 
 
 def read_voc(
@@ -85,24 +75,31 @@ def read_voc(
     ([[1.0, 1.0, 10.0, 10.0]], [[1.0, 1.0, 10.0, 9.0]])
     """
     options = Options(prediction_names=prediction_names)
-    return VOC.read(truth, detections, options)
+    return read_pair("voc", truth, detections, options)
 
 
-def _read_truth(source: PathLike, options: Options) -> BoxTable:
+def read_truth(source: PathLike, options: Options) -> BoxTable:
+    """Read an XML file for each image."""
     path = as_path("truth", source)
     files = _listed_files(path) if is_image_set(path) else truth_files(path, ".xml")
-    file_names, sides, owners, objects = [], list[str](), [], []
+    file_names, sides, cells = [], list[str](), list[str]()
+    owners, places, names, flags = [], [], [], []
     for image, file in enumerate(files):
         root = _parse(file)
         file_names.append(_text(root, "filename") or None)
-        size = root.find("size")
-        sides += ["", ""] if size is None else [_text(size, tag) for tag in _SIDES]
+        sides += [_text(root.find("size"), tag) for tag in ("width", "height")]
         # The boxes of an object's <part> elements are not objects.
         for number, element in enumerate(root.iter("object"), 1):
+            at = f"{file}, object {number}"
+            if len(boxes := element.findall("bndbox")) != 1:
+                raise ReadError(f"{at}: expected one <bndbox>, but found {len(boxes)}.")
+            if (flag := _text(element, "difficult")).lower() not in FLAGS:
+                raise ReadError(f"{at}: <difficult> must be 0 or 1; got {flag!r:.40}.")
             owners.append(image)
-            objects.append(_read_object(element, f"{file}, object {number}"))
-    places, names, boxes, flags = zip(*objects, strict=True) if objects else [()] * 4
-    cells = [cell for box in boxes for cell in box]
+            places.append(at)
+            names.append(clean_name(_text(element, "name"), f"{at}, <name>"))
+            flags.append(FLAGS[flag.lower()])
+            cells += [_text(boxes[0], tag) for tag in _CORNERS]
 
     def place(index: int) -> str:
         if index < len(cells):
@@ -112,12 +109,19 @@ def _read_truth(source: PathLike, options: Options) -> BoxTable:
     check_marks(cells + sides, place, doubts_points=True)
     corners = as_coordinates(cells, place).reshape(-1, 4)
     labels = Coded.of(names, places.__getitem__)
+    stems = Coded([file.stem for file in files], np.array(owners, int), labels.place)
     sizes = [as_size(*size) for size in parse_numbers(sides).reshape(-1, 2).tolist()]
-    return truth_table(
-        Rows("voc", np.array(owners, int), labels, corners, "xyxy_inclusive"),
-        Images([file.stem for file in files], file_names, sizes),
-        is_difficult=np.array(flags, dtype=bool),
-    )
+    rows = Rows("voc", stems, labels, corners, "xyxy_inclusive")
+    images = Images(stems.values, file_names, sizes)
+    return truth_table(rows, images, is_difficult=np.array(flags, dtype=bool))
+
+
+def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
+    """Read a file for each class, or else for each image."""
+    files, layout = detection_files(path), options.detection_layout
+    if _plain_text.are_per_class(files, truth):
+        return _plain_text.read_per_class("voc", files, layout, truth, options)
+    return _plain_text.read_detections(path, truth, options)
 
 
 def is_image_set(path: Path) -> bool:
@@ -139,35 +143,8 @@ def _listed_files(path: Path) -> list[Path]:
     return [files[name] for name in sorted(names)]
 
 
-def _read_detections(path: PathLike, truth: BoxTable, options: Options) -> BoxTable:
-    files = detection_files(path)
-    if not are_per_class(files, truth):
-        return TEXT.read_detections(path, truth, options)
-    return read_per_class("voc", files, options.detection_layout, truth, options)
-
-
-VOC = FileFormat(
-    _read_truth,
-    _read_detections,
-    detection_options=("box_format",),
-    truth_suffix=".xml",
-)
-
-
-def _read_object(element: Element, place: str) -> tuple[str, str, list[str], bool]:
-    """Return the place, the class, the corners, and whether the object is difficult."""
-    boxes = element.findall("bndbox")
-    if len(boxes) != 1:
-        raise ReadError(f"{place}: expected one <bndbox>, but found {len(boxes)}.")
-    difficult = _text(element, "difficult")
-    if difficult.lower() not in FLAGS:
-        raise ReadError(f"{place}: <difficult> must be 0 or 1; got {difficult!r:.40}.")
-    name = clean_name(_text(element, "name"), f"{place}, <name>")
-    return place, name, [_text(boxes[0], t) for t in _CORNERS], FLAGS[difficult.lower()]
-
-
-def _text(element: Element, tag: str) -> str:
-    return element.findtext(tag, "").strip()
+def _text(element: Element | None, tag: str) -> str:
+    return "" if element is None else element.findtext(tag, "").strip()
 
 
 def _parse(path: Path) -> Element:
@@ -175,11 +152,16 @@ def _parse(path: Path) -> Element:
     text = _decode(read_bytes(path), path).rstrip("\x1a")
     # The text is decoded now, and people leave blank lines above the declaration.
     text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text, count=1)
+    parser = ElementTree.XMLParser(target=(builder := TreeBuilder()))
+    expat = parser.parser
+    expat.AttlistDeclHandler = _forbid
+    # Twice as fast as passing each tag through defusedxml's Python methods.
+    expat.ordered_attributes = False
+    expat.StartElementHandler, expat.EndElementHandler = builder.start, builder.end
     try:
         # Expat copies a namespace into each of a tag's attributes before it reports.
         if _LONG_NAMESPACE.search(text):
             _forbid()
-        parser = _xml_parser()
         parser.feed(text)
         root = parser.close()
     except DefusedXmlException:
@@ -192,9 +174,12 @@ def _parse(path: Path) -> Element:
             f"{path} is not well-formed XML ({error}). It may be empty, cut short or "
             "another kind of file."
         ) from None
-    elements = list(root.iter())
-    if len(elements) > _DEEPEST_XML and _is_too_deep(root):
-        raise ReadError(f"{path} is nested more than {_DEEPEST_XML} levels deep.")
+    level, elements = [root], list(root.iter())
+    if len(elements) > _DEEPEST_XML:
+        for _ in range(_DEEPEST_XML):
+            level = [child for element in level for child in element]
+        if level:
+            raise ReadError(f"{path} is nested more than {_DEEPEST_XML} levels deep.")
     for element in elements:
         if "}" in (tag := element.tag) or not tag.islower():
             element.tag = tag.rpartition("}")[2].lower()
@@ -204,25 +189,6 @@ def _parse(path: Path) -> Element:
             "<annotation>. Export the labels as PASCAL VOC, with one file per image."
         )
     return root
-
-
-def _is_too_deep(root: Element) -> bool:
-    level = [root]
-    for _ in range(_DEEPEST_XML):
-        level = [child for element in level for child in element]
-    return bool(level)
-
-
-def _xml_parser() -> ElementTree.XMLParser:
-    """Return defusedxml's parser, set to refuse attribute defaults too."""
-    builder = TreeBuilder()
-    parser = ElementTree.XMLParser(target=builder)
-    expat = parser.parser
-    expat.AttlistDeclHandler = _forbid
-    # Twice as fast as passing each tag through defusedxml's Python methods.
-    expat.ordered_attributes = False
-    expat.StartElementHandler, expat.EndElementHandler = builder.start, builder.end
-    return parser
 
 
 def _forbid(*_: object) -> NoReturn:

@@ -9,52 +9,25 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._messages import option, warn
-from skcmc.detection._geometry import GEOMETRIES
 from skcmc.detection._table import Boxes, BoxTable, Images
 from skcmc.detection._upright_boxes import LARGEST_FRACTION
-from skcmc.io._box_files._classes import (
-    NamesLike,
-    as_index,
-    detection_labels,
-    keep_apart,
-    read_names,
-    truth_labels,
-)
-from skcmc.io._box_files._coco import COCO
-from skcmc.io._box_files._folders import (
-    as_path,
-    composed,
-    detection_files,
-    images_in,
-    is_yaml,
-    truth_files,
-)
-from skcmc.io._box_files._images import (
-    PROJECT,
-    ImageIndex,
-    ImageSizes,
-    scale_of_fractions,
-    with_header_sizes,
-    with_sizes,
-)
+from skcmc.io._box_files import _classes, _folders, _images
+from skcmc.io._box_files._classes import NamesLike
+from skcmc.io._box_files._formats import Options, read_pair
+from skcmc.io._box_files._images import IN_PIXELS, PROJECT, ImageSizes
 from skcmc.io._box_files._lines import BoxLines, box_columns, read_box_lines
-from skcmc.io._box_files._project import read_split
-from skcmc.io._box_files._reading import FileFormat, Options
+from skcmc.io._box_files._project import Project
 from skcmc.io._box_files._rows import (
     CORNERS,
-    IN_PIXELS,
     Rows,
     are_mostly_fractions,
-    check_other_readings,
-    detection_table,
+    refuse,
     truth_table,
 )
 from skcmc.io._box_files._yolo_shapes import ORIENTED_BOXES, ShapeLines
 from skcmc.io._text import PathLike, ReadError
 
-_LAYOUT = "cxcywh"
 _AS_TEXT = "as text, with " + option("box_format") + "."
-_NOT_FRACTIONS = "is not in fractions of the image. Read pixels " + _AS_TEXT
 
 
 def read_yolo(
@@ -130,107 +103,108 @@ def read_yolo(
         first_class_id=first_class_id,
         iou_type=iou_type,
     )
-    is_json = isinstance(detections, list | dict) or str(detections).lower().endswith(
-        ".json"
-    )
+    is_loaded = isinstance(detections, list | dict)
+    is_json = is_loaded or str(detections).lower().endswith(".json")
     if first_class_id is not None and detections is not None and not is_json:
         raise ReadError(
             option("first_class_id") + " is for results in JSON. For text files that "
             "number the classes differently, pass " + option("prediction_names") + "."
         )
-    return YOLO.read(truth, detections, options, COCO if is_json else YOLO)
+    return read_pair("yolo", truth, detections, options, "coco" if is_json else "yolo")
 
 
-def _read_truth(source: PathLike, options: Options) -> BoxTable:
-    path, names, listed_in = as_path("truth", source), options.names, ""
-    is_project = is_yaml(path)
-    if is_project and names is None:
-        names = keep_apart(read_names("truth", path) or {}, used=())
+def read_truth(source: PathLike, options: Options) -> BoxTable:
+    """Read a split of a project, or a folder of labels."""
+    path, names, listed_in = _folders.as_path("truth", source), options.names, ""
+    if (is_project := _folders.is_yaml(path)) and names is None:
+        names = _classes.keep_apart(_classes.read_names("truth", path) or {})
         listed_in = f"the names in {path}"
     images, files = (
-        read_split(path, options.split) if is_project else _read_folder(path)
+        Project(path).read_split(options.split) if is_project else _read_folder(path)
     )
-    layout = CORNERS if options.iou_type == "obb" else _LAYOUT
+    layout = CORNERS if options.iou_type == "obb" else "cxcywh"
     lines = _read_lines(list(filter(None, files)), box_columns(layout))
-    numbers = ShapeLines(lines.values, lines.counts, lines.heads.place, False)
-    boxes, shapes = numbers.coordinates(options)
-    owners = np.flatnonzero([file is not None for file in files])[lines.files]
-    labels = truth_labels(lines.heads, names, listed_in)
-    rows = Rows(PROJECT if is_project else "yolo", owners, labels, boxes, layout)
-    rows.refuse((boxes > LARGEST_FRACTION).any(axis=1), boxes, "box", _NOT_FRACTIONS)
-    truth = truth_table(rows, images, names=names, is_difficult=lines.is_difficult)
-    _warn_of_overhang(path, truth.columns.shapes.corners)
+    shapes = ShapeLines(lines, options, is_truth=True)
+    ids = [image_id for image_id, file in zip(images.ids, files, strict=True) if file]
+    owners = lines.stems._replace(values=ids)
+    labels = _classes.truth_labels(lines.heads, names, listed_in)
+    is_outside = (shapes.boxes > LARGEST_FRACTION).any(axis=1)
+    problem = "is not in fractions of the image. Read pixels " + _AS_TEXT
+    refuse(is_outside, labels.place, problem, shapes.boxes)
+    rows = Rows(PROJECT if is_project else "yolo", owners, labels, shapes.boxes, layout)
+    rows.other_shapes = shapes.omitted
+    truth = truth_table(rows, images, names, is_difficult=lines.is_difficult)
+    corners = truth.columns.shapes.corners
+    n_outside = np.count_nonzero((np.abs(corners - 0.5) > 0.55).any(axis=1))
+    if n_outside >= max(10, len(corners) / 4):
+        warn(
+            f"{n_outside} of {len(corners)} boxes in {path} reach well outside their "
+            "image. If they are not 'cx cy w h', read them " + _AS_TEXT
+        )
     needs_pixels = options.iou_type in IN_PIXELS
     has_images = is_project or (needs_pixels and all(images.file_names or [None]))
     if options.image_sizes is None and has_images:
-        truth = with_header_sizes(truth)
+        truth = _images.with_header_sizes(truth)
     elif needs_pixels:
-        truth = with_sizes(truth, options.image_sizes)
-    return numbers.laid_over(truth, truth, owners, options).noting(other_shapes=shapes)
+        truth = _images.with_sizes(truth, options.image_sizes)
+    if not needs_pixels:
+        return truth
+    scaled = shapes.in_pixels(owners, truth)
+    columns = replace(truth.columns, shapes=scaled, areas=scaled.areas)
+    return replace(truth, columns=columns)
 
 
-def _read_detections(path: PathLike, truth: BoxTable, options: Options) -> BoxTable:
-    files = detection_files(path)
-    layout = CORNERS if options.iou_type == "obb" else _LAYOUT
-    column, columns = options.score_column, box_columns(layout)
+def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
+    """Read a folder of labels with scores."""
+    files, column = _folders.detection_files(path), options.score_column
+    layout = CORNERS if options.iou_type == "obb" else "cxcywh"
+    columns = box_columns(layout)
     columns.insert(column - 1 if column > 0 else len(columns) + 1 + column, "score")
-    lines = _read_lines(files, columns)
-    scores, coordinates = _split_scores(lines, column)
-    numbers = ShapeLines(coordinates, lines.counts - 1, lines.heads.place, True)
-    boxes, shapes = numbers.coordinates(options)
-    images = ImageIndex(truth).find_files(files)[lines.files]
-    labels = detection_labels(lines.heads, truth, options.detection_names(truth))
-    scale = scale_of_fractions(truth, images, labels.place)
-    rows = Rows("yolo", images, labels, boxes, layout, scale)
-    detections = detection_table(rows, scores, truth)
+    whole = _read_lines(files, columns)
+    lines, scores = _without_scores(whole, column)
+    shapes = ShapeLines(lines, options, is_truth=False)
+    images = lines.stems._replace(values=_images.ImageIndex(truth).find_files(files))
+    names, boxes = options.detection_names(truth), shapes.boxes
+    labels = _classes.detection_labels(lines.heads, truth, names)
+    rows = Rows("yolo", images, labels, boxes, layout, scores, are_fractions=True)
+    rows.other_shapes = shapes.omitted
     if len(boxes) and not are_mostly_fractions(boxes):
         raise ReadError(
-            f"{labels.place(int(boxes.max(axis=1).argmax()))}: the boxes are not in "
-            "fractions of the image. Check "
-            + option("score_column")
-            + ", or read pixels "
-            + _AS_TEXT
+            f"{labels.place(int(boxes.max(axis=1).argmax()))}: the boxes are not "
+            "in fractions of the image. Check " + option("score_column") + ", or "
+            "read pixels " + _AS_TEXT
         )
     if scores.max(initial=0) > 1 and (scores == scores.round()).all():
         warn(
             f"All scores in {path} are whole numbers, so they may be track ids. In "
             "Ultralytics, predict with save_conf=True."
         )
-    if options.iou_type == "bbox" and (lines.counts == 5).all():
-        readings = []
-        for other in (1, -1):
-            message = f"The detections in {path} would fit the truth far better with "
-            message += option("score_column", other) + f" than with {column}."
-            shifted = _split_scores(lines, other)[1].reshape(-1, 4)
-            readings.append((message, replace(rows, coordinates=shifted)))
-        detections = check_other_readings(truth, detections, readings)
-    if ORIENTED_BOXES in shapes and ORIENTED_BOXES in truth.origin.other_shapes:
+    if shapes.omitted == truth.origin.other_shapes == (ORIENTED_BOXES,):
         warn(
             f"The truth and {path} both hold oriented boxes. Each is read as the "
             "upright box around it, so boxes that only cross can match. For the "
             "figures of oriented detection, pass " + option("iou_type", "obb") + "."
         )
-    detections = numbers.laid_over(detections, truth, images, options)
-    return detections.noting(other_shapes=shapes)
-
-
-YOLO = FileFormat(
-    _read_truth,
-    _read_detections,
-    truth_options=("names", "image_sizes", "split"),
-    detection_options=("image_sizes", "score_column"),
-    iou_types=tuple(GEOMETRIES),
-)
+    if options.iou_type in IN_PIXELS:
+        rows.shapes = shapes.in_pixels(images, truth)
+    elif (whole.counts == 5).all():
+        numbers = whole.values.reshape(-1, 5)
+        start = f"The detections in {path} would fit the truth far better with "
+        rows.other_readings = [
+            (start + option("score_column", at) + " instead.", {"coordinates": other})
+            for at, other in ((1, numbers[:, 1:]), (-1, numbers[:, :4]))
+        ]
+    return rows
 
 
 def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:
     """Return the images and their labels. In Ultralytics' layout, some need none."""
-    labels = {file.stem: file for file in truth_files(folder)}
-    stems = {composed(stem): stem for stem in labels}
+    labels = {file.stem: file for file in _folders.truth_files(folder)}
+    stems = {_folders.composed(stem): stem for stem in labels}
     parts = list(folder.absolute().parts)
     if is_laid_out := "labels" in parts[-2:]:
         parts[-1 if parts[-1] == "labels" else -2] = "images"
-    found = images_in(Path(*parts)) or images_in(folder.absolute())
+    found = _folders.images_in(Path(*parts)) or _folders.images_in(folder.absolute())
     files = {stems.get(k, k): file for k, file in found.items()}
     if files.keys().isdisjoint(labels):
         files = {}
@@ -241,34 +215,26 @@ def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:
 
 
 def _read_lines(files: list[Path], columns: list[str]) -> BoxLines:
-    lines = read_box_lines(files, columns, any_count=True)
+    lines = read_box_lines(files, ["class", *columns], any_count=True)
     classes = lines.heads.values
     if any(name[:1] in "-.0123456789" for name in classes):
         for name in classes:
-            if (index := as_index(name)) is None or index < 0:
+            if (index := _classes.as_index(name)) is None or index < 0:
                 problem = f"the class must be a whole number from 0; got {name!r:.60}."
                 raise lines.heads.error(name, problem)
     return lines
 
 
-def _warn_of_overhang(path: Path, corners: Array) -> None:
-    n_outside = np.count_nonzero((np.abs(corners - 0.5) > 0.55).any(axis=1))
-    if n_outside >= max(10, len(corners) / 4):
-        warn(
-            f"{n_outside} of {len(corners)} boxes in {path} reach well outside their "
-            "image. If they are not 'cx cy w h', read them " + _AS_TEXT
-        )
-
-
-def _split_scores(lines: BoxLines, column: int) -> tuple[Array, Array]:
-    """Return the scores, and the other numbers of all lines, end to end."""
-    if len(lines.counts) and abs(column) > lines.counts.min():
+def _without_scores(lines: BoxLines, column: int) -> tuple[BoxLines, Array]:
+    """Return the lines with only their coordinates, and the scores."""
+    values, counts = lines.values, lines.counts
+    if not len(counts):
+        return lines, values
+    if abs(column) > counts.min():
         raise ReadError(
-            f"{lines.heads.place(int(lines.counts.argmin()))}: the line has only "
-            f"{lines.counts.min()} numbers after the class, too few for "
-            + option("score_column", column)
-            + "."
+            f"{lines.heads.place(int(counts.argmin()))}: the line has only "
+            f"{counts.min()} numbers after the class, too few "
+            "for " + option("score_column", column) + "."
         )
-    offsets = column - 1 if column > 0 else lines.counts + column
-    at = run_starts(lines.counts) + (offsets if len(lines.counts) else 0)
-    return lines.values[at], np.delete(lines.values, at)
+    at = run_starts(counts) + (column - 1 if column > 0 else counts + column)
+    return lines._replace(values=np.delete(values, at), counts=counts - 1), values[at]

@@ -1,8 +1,7 @@
-"""YOLO's lines with more than a box: polygons, oriented boxes and keypoints."""
+"""What the numbers of YOLO's lines are: boxes, polygons, oriented boxes or poses."""
 
-from dataclasses import replace
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,221 +9,194 @@ from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._messages import option, warn
 from skcmc.detection._geometry import Shapes
 from skcmc.detection._keypoints import Keypoints
+from skcmc.detection._masks import Masks
 from skcmc.detection._masks._faults import Faults
-from skcmc.detection._masks._shapes import Masks
 from skcmc.detection._table import BoxTable
-from skcmc.detection._upright_boxes import LARGEST_FRACTION
-from skcmc.io._box_files._images import scale_of_fractions
-from skcmc.io._box_files._reading import Options
-from skcmc.io._box_files._rows import IN_PIXELS, LARGEST_NUMBER, check_finite
-from skcmc.io._text import Place, ReadError
+from skcmc.detection._upright_boxes import LARGEST_FRACTION, UprightBoxes
+from skcmc.io._box_files._formats import Options
+from skcmc.io._box_files._images import LARGEST_NUMBER, needed_sizes
+from skcmc.io._box_files._lines import BoxLines
+from skcmc.io._box_files._project import Project
+from skcmc.io._box_files._rows import check_finite
+from skcmc.io._coded import Coded
+from skcmc.io._text import ReadError
 
-_HINTS = {
-    False: "If it has a score, pass the ground truth first. Track ids cannot be read.",
-    True: "One number was taken as the score. To save scores, give Ultralytics "
-    "save_conf=True (YOLOv5: --save-conf). Track ids cannot be read.",
-}
 ORIENTED_BOXES = "oriented boxes"
 _SAMPLED_LINES = 200
 _FAR_OUTSIDE = 9  # fractions are clipped here, so that no product overflows
-_CHECK_TYPE = ". Check " + option("iou_type")
 _JUDGE_POSES = "To judge them, pass " + option("iou_type", "keypoints") + "."
-_STATE_THE_SHAPE = (
-    "For keypoints, pass a data.yaml with their 'kpt_shape', as the truth or as "
-    + option("names")
-    + "."
-)
+_STATE_THE_SHAPE = "For keypoints, pass a data.yaml with their 'kpt_shape', as the "
+_STATE_THE_SHAPE += "truth or as " + option("names") + "."
 
 
-class ShapeLines(NamedTuple):
-    """The `counts` coordinates of all lines end to end, without class and score.
+class ShapeLines:
+    """Lines without their scores.
 
-    Lines are first read as `coordinates`, which all of YOLO's checks look at. Masks
-    and poses then replace those boxes, once the images' sizes are known.
+    `boxes` has each one's centre and size, or its corners. `omitted` names the shapes
+    that were read as upright boxes.
     """
 
-    values: Array
-    counts: Array
-    place: Place
-    are_detections: bool
+    def __init__(self, lines: BoxLines, options: Options, is_truth: bool) -> None:
+        self._values, self._counts = lines.values, lines.counts
+        self._iou_type, self._is_truth = options.iou_type, is_truth
+        self._faults = Faults(lines.heads.place, ReadError)
+        self._keypoint_shape = None
+        self.omitted: tuple[str, ...] = ()
+        if options.iou_type == "bbox" and (lines.counts == 4).all():
+            self.boxes = lines.values.reshape(-1, 4)
+            return
+        if options.yaml_path:
+            self._keypoint_shape = Project(options.yaml_path).keypoint_shape()
+        find_boxes = self._upright if options.iou_type == "bbox" else self._of_shapes
+        self.boxes = find_boxes(prod(self._keypoint_shape or [0]))
 
-    def coordinates(self, options: Options) -> tuple[Array, tuple[str, ...]]:
-        """Return each line's centre and size, or its corners, and what they omit."""
-        counts, n_more = self.counts, prod(options.keypoint_shape or [0])
-        if options.iou_type == "bbox":
-            return self._upright(n_more)
-        if options.iou_type == "keypoints":
-            n_more = n_more or counts[:1].sum() - 4
-            expected = f"a box and {n_more if n_more > 1 else 'more'} for keypoints"
-            self._refuse((counts != 4 + n_more) | (counts < 6), expected + _CHECK_TYPE)
-            return self._first(4), ()
-        if n_more:
-            raise ReadError(
-                "The data.yaml has a 'kpt_shape', so its labels are poses. "
-                + _JUDGE_POSES
-            )
-        if options.iou_type == "obb":
-            self._refuse(
-                counts != 8, "the four corners of an oriented box" + _CHECK_TYPE
-            )
-            return self._first(8), ()
-        # Ultralytics writes fewer points for a detected mask of a few pixels or none.
-        may_be_short = self.are_detections and not (counts == 4).all()
-        is_wrong = (counts % 2 == 1) | (counts < 6) & (not may_be_short)
-        self._refuse(is_wrong, "three or more points of a polygon" + _CHECK_TYPE)
-        return self._with_empty_polygons()._boxes_around(), ()
-
-    def laid_over(
-        self, table: BoxTable, truth: BoxTable, images: Array, options: Options
-    ) -> BoxTable:
-        """Replace the boxes of these lines, which are in `images`, by their shapes."""
-        if options.iou_type not in IN_PIXELS:
-            return table
+    def in_pixels(self, images: Coded, truth: BoxTable) -> Shapes:
+        """Return the masks or the poses, given the id of each line's image."""
         if truth.images.are_normalized:
             raise ReadError(
-                option("iou_type", options.iou_type) + " works in pixels, but YOLO's "
-                "labels are fractions, and the images were not found. Pass "
-                + option("image_sizes")
-                + ", or the project's data.yaml as the truth."
+                option("iou_type", self._iou_type) + " works in pixels, but YOLO's "
+                "labels are fractions, and the images were not found. Pass the "
+                "project's data.yaml as the truth, or " + option("image_sizes") + "."
             )
-        sizes: Any = scale_of_fractions(truth, images, self.place)
-        order = np.argsort(images, kind="stable")
-        shapes: Shapes
-        if options.iou_type == "segm":
-            shapes = self._with_empty_polygons()._masks(sizes).take(order)
-        else:
-            points = self._points(options.keypoint_shape, truth.columns.shapes)
-            points[..., :2] *= sizes[:, None]
-            shapes = self._poses(points[order], table.columns.shapes)
-        areas = None if self.are_detections else shapes.areas
-        columns = replace(table.columns, shapes=shapes, areas=areas)
-        return replace(table, columns=columns)
+        sizes, objects = needed_sizes(images, truth.images), truth.columns.shapes
+        if self._iou_type == "segm":
+            pixels = self._values * np.repeat(sizes, self._counts // 2, axis=0).ravel()
+            return Masks.of_polygons(pixels, self._counts, sizes, self._faults)
+        points = self._points(objects)
+        points[..., :2] *= sizes[:, None]
+        if isinstance(objects, UprightBoxes):  # the truth, as far as it has been read
+            if points.shape[2] == 2:  # Ultralytics takes a negative one as not labelled
+                points = np.dstack([points, (points >= 0).all(axis=2)])
+            return Keypoints.of_objects(points, objects, np.full(len(points), np.nan))
+        is_unsure = (points[..., 2:] < 0.5).any(axis=2)
+        if is_unsure.any() and not points[is_unsure, :2].any():
+            warn(
+                f"{self._faults.place(0)} and others: all {is_unsure.sum()} keypoints "
+                "with a confidence under 0.5 lie at (0, 0), where some versions of "
+                "Ultralytics put them in text files. That lowers OKS. Pass the "
+                "predictions.json that save_json=True writes."
+            )
+        boxes = UprightBoxes.from_format(self.boxes * np.tile(sizes, 2), "cxcywh")
+        return Keypoints.of_detections(points, boxes)
 
-    def _refuse(self, is_wrong: Array, expected: str) -> None:
-        if is_wrong.any():
-            row = int(is_wrong.argmax())
-            start = f"{self.place(row)}: found {self.counts[row]} coordinates"
-            hint = _HINTS[self.are_detections]
-            if self.counts[row] < 3:
-                hint = "The line may be cut short."
-            raise ReadError(f"{start}, but expected " + expected + ". " + hint)
+    def _upright(self, n_more: int) -> Array:
+        """Read longer lines as boxes. `n_more` numbers are known to be keypoints."""
+        counts = self._counts
+        if n_more:
+            is_right = (counts == 4) | (counts == 4 + n_more)
+            self._expect(is_right, f"'cx cy w h' and {n_more} for keypoints")
+        if n_more or self._has_keypoints():
+            self.omitted = ("keypoints",)
+            return self._first(4)
+        is_right = (counts >= 4) & (counts % 2 == 0)
+        self._expect(is_right, "'cx cy w h' or the points of a polygon")
+        if (counts == 8).mean() <= 0.5 or _look_like_keypoints(self._sample(8), 2):
+            self.omitted = ("polygons",)
+        elif _are_tilted(self._sample(8).reshape(-1, 4, 2)):
+            self.omitted = (ORIENTED_BOXES,)
+        return np.where(counts[:, None] == 4, self._first(4), self._boxes_around())
+
+    def _of_shapes(self, n_more: int) -> Array:
+        counts = self._counts
+        if self._iou_type == "keypoints":
+            n_more = n_more or counts[:1].sum() - 4
+            expected = f"a box and {n_more if n_more > 1 else 'more'} for keypoints"
+            self._expect((counts == 4 + n_more) & (counts >= 6), expected)
+            check_finite(self._first(4), self._faults.place)
+            return self._first(4)
+        if n_more:
+            problem = "The data.yaml has a 'kpt_shape', so its labels are poses. "
+            raise ReadError(problem + _JUDGE_POSES)
+        if self._iou_type == "obb":
+            self._expect(counts == 8, "the four corners of an oriented box")
+            return self._first(8)
+        # Ultralytics writes fewer points for a detected mask of a few pixels or none.
+        # Three points at the origin take their place.
+        is_whole, may_be_short = counts >= 6, not self._is_truth and (counts != 4).any()
+        is_right = (counts % 2 == 0) & (is_whole | may_be_short)
+        self._expect(is_right, "three or more points of a polygon")
+        kept = self._values[is_whole.repeat(counts)]
+        self._counts = counts.clip(min=6)
+        self._values = np.zeros(self._counts.sum())
+        self._values[is_whole.repeat(self._counts)] = kept
+        return self._boxes_around()
+
+    def _expect(self, is_right: Array, expected: str) -> None:
+        if is_right.all():
+            return
+        count = self._counts[row := int(is_right.argmin())]
+        problem = f"found {count} coordinates, but expected {expected}. "
+        if self._iou_type != "bbox":
+            problem += "Check " + option("iou_type") + ". "
+        if count < 3:
+            raise self._faults.error(row, problem + "The line may be cut short.")
+        if self._is_truth:
+            problem += "If it has a score, pass the ground truth first."
+        else:
+            problem += "Its score is not counted. If it was saved without confidences, "
+            problem += "give Ultralytics save_conf=True (YOLOv5: --save-conf)."
+        raise self._faults.error(row, problem + " Track ids cannot be read.")
 
     def _first(self, n: int) -> Array:
-        return self.values[run_starts(self.counts)[:, None] + np.arange(n)]
-
-    def _upright(self, n_more: int) -> tuple[Array, tuple[str, ...]]:
-        """Read boxes. `n_more` numbers of keypoints may follow, if that is known."""
-        values, counts, place, _ = self
-        if (counts == 4).all():
-            return values.reshape(-1, 4), ()
-        if n_more:
-            is_wrong = (counts != 4) & (counts != 4 + n_more)
-            self._refuse(is_wrong, f"'cx cy w h' and {n_more} for keypoints")
-        if n_more or _has_keypoints(values, counts, place):
-            return self._first(4), ("keypoints",)
-        is_wrong = (counts < 4) | (counts % 2 == 1)
-        self._refuse(is_wrong, "'cx cy w h' or the points of a polygon")
-        boxes = np.where(counts[:, None] == 4, self._first(4), self._boxes_around())
-        return boxes, _kind_of_outlines(values, counts)
+        return self._values[run_starts(self._counts)[:, None] + np.arange(n)]
 
     def _boxes_around(self) -> Array:
-        points = self.values.reshape(-1, 2).clip(
-            -4 * LARGEST_NUMBER, 4 * LARGEST_NUMBER
-        )
-        starts = run_starts(self.counts) // 2
+        bound = 4 * LARGEST_NUMBER  # past the limit, but safe from overflow
+        points = self._values.clip(-bound, bound).reshape(-1, 2)
+        starts = run_starts(self._counts) // 2
         low, high = (f.reduceat(points, starts) for f in (np.minimum, np.maximum))
         return np.hstack([(low + high) / 2, high - low])
 
-    def _with_empty_polygons(self) -> Self:
-        """Put three points at the origin in place of fewer than three."""
-        is_short = self.counts < 6
-        counts = np.where(is_short, 6, self.counts)
-        values = np.zeros(counts.sum())
-        values[np.repeat(~is_short, counts)] = self.values[
-            np.repeat(~is_short, self.counts)
-        ]
-        return self._replace(values=values, counts=counts)
+    def _sample(self, width: int) -> Array:
+        """Return the numbers of some lines of one width, from all over the set."""
+        starts = run_starts(self._counts)[self._counts == width]
+        starts = starts[:: len(starts) // _SAMPLED_LINES + 1]
+        numbers = self._values[starts[:, None] + np.arange(width)]
+        return numbers.clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
 
-    def _masks(self, sizes: Array) -> Masks:
-        pixels = self.values * np.repeat(sizes, self.counts // 2, axis=0).ravel()
-        faults = Faults(self.place, ReadError)
-        return Masks.of_polygons(pixels, self.counts, sizes, faults)
+    def _has_keypoints(self) -> bool:
+        """Tell keypoints that cannot be a polygon, and warn of those that can."""
+        if not 4 < self._counts.min() == (width := self._counts.max()):
+            return False
+        sample = self._sample(width)
+        fitting = (n for n in (2, 3) if (width - 4) % n == 0)
+        are_likely = any(_look_like_keypoints(sample, n) for n in fitting)
+        if width % 2 == 1 or not sample.max() <= LARGEST_FRACTION:
+            return are_likely
+        is_task_unknown = self._keypoint_shape is None
+        if are_likely or (is_task_unknown and len(self._counts) >= 10 and width > 8):
+            warn(
+                f"{self._faults.place(0)}: all lines have {width} coordinates, and are "
+                f"read as polygons. They {'look like' if are_likely else 'may be'} "
+                "boxes with keypoints. " + _STATE_THE_SHAPE + " " + _JUDGE_POSES
+            )
+        return False
 
-    def _points(self, stated: tuple[int, ...], objects: Shapes) -> Array:
+    def _points(self, objects: Any) -> Array:
         """Return a new array of shape (n, k, 2 or 3), in fractions."""
-        if not len(self.counts):
+        if not len(self._counts):
             return np.zeros((0, 1, 3))
-        numbers = self.values.reshape(len(self.counts), -1)[:, 4:]
-        n, width = numbers.shape
-        known = stated[:1]
+        numbers = self._values.reshape(len(self._counts), -1)[:, 4:]
+        width, known = numbers.shape[1], (self._keypoint_shape or ())[:1]
         if isinstance(objects, Keypoints) and len(objects.x):
             known = objects.x.shape[1:]
         fitting = [d for d in (2, 3) if width % d == 0 and known in ((), (width // d,))]
         if known:
-            expected = f"'cx cy w h' and the truth's {known[0]} keypoints" + _CHECK_TYPE
-            self._refuse(np.array([not fitting]), expected)
+            expected = f"'cx cy w h' and the truth's {known[0]} keypoints"
+            self._expect(np.array([bool(fitting)]), expected)
         elif len(fitting) != 1:
-            raise ReadError(
-                f"{self.place(0)}: the {width} numbers after the box do not tell "
-                "whether a point has two or three. " + _STATE_THE_SHAPE
-            )
-        check_finite(numbers, self.place, "keypoints")
-        return numbers.reshape(n, -1, fitting[0]).copy()
-
-    def _poses(self, points: Array, boxes: Any) -> Keypoints:
-        if not self.are_detections:
-            if points.shape[2] == 2:  # Ultralytics takes a negative one as not labelled
-                points = np.dstack([points, (points >= 0).all(axis=2)])
-            return Keypoints.of_objects(points, boxes, np.full(len(points), np.nan))
-        if points.shape[2] == 3:
-            is_erased = (points[..., :2] == 0).all(axis=2)
-            is_unsure = points[..., 2] < 0.5
-            if is_unsure.any() and is_erased[is_unsure].all():
-                warn(
-                    f"{self.place(0)} and others: all {is_unsure.sum()} keypoints with "
-                    "a confidence under 0.5 lie at (0, 0), where some versions of "
-                    "Ultralytics put them in text files. That lowers OKS. Pass the "
-                    "predictions.json that save_json=True writes."
-                )
-        return Keypoints.of_detections(points, boxes)
+            problem = f"the {width} numbers after the box do not tell whether a point "
+            problem += "has two or three. " + _STATE_THE_SHAPE
+            raise self._faults.error(0, problem)
+        check_finite(numbers, self._faults.place, "keypoints")
+        return numbers.reshape(len(numbers), -1, fitting[0]).copy()
 
 
-def _kind_of_outlines(values: Array, counts: Array) -> tuple[str, ...]:
-    """Name what the longer lines hold, unless it is the corners of upright boxes."""
-    if 2 * np.count_nonzero(counts == 8) <= len(counts):
-        return ("polygons",)
-    starts = _spread(run_starts(counts)[counts == 8])
-    lines = values[starts[:, None] + np.arange(8)].clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
-    if _look_like_keypoints(lines, 2):
-        return ("polygons",)
-    corners = lines.reshape(-1, 4, 2)
+def _are_tilted(corners: Array) -> bool:
+    """Tell whether any quadrilateral is much smaller than the upright box around it."""
     (x1, y1), (x2, y2) = (corners[:, 2:] - corners[:, :2]).transpose(1, 2, 0)
     areas = np.abs(x1 * y2 - x2 * y1) / 2  # from the diagonals
-    is_tilted = areas < 0.9 * np.ptp(corners, axis=1).prod(axis=1)
-    return (ORIENTED_BOXES,) if is_tilted.any() else ()
-
-
-def _has_keypoints(values: Array, counts: Array, place: Place) -> bool:
-    """Tell keypoints that cannot be a polygon, and warn of those that can."""
-    if not 4 < counts.min() == (width := counts.max()):
-        return False
-    lines = _spread(values.reshape(-1, width)).clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
-    are_likely = any(
-        _look_like_keypoints(lines, n) for n in (2, 3) if (width - 4) % n == 0
-    )
-    if width % 2 == 1 or not lines.max() <= LARGEST_FRACTION:
-        return are_likely
-    if are_likely or (len(counts) >= 10 and width > 8):
-        warn(
-            f"{place(0)}: all lines have {width} coordinates, and are read as "
-            f"polygons. They {'look like' if are_likely else 'may be'} boxes with "
-            "keypoints. " + _STATE_THE_SHAPE + " " + _JUDGE_POSES
-        )
-    return False
-
-
-def _spread(rows: Array) -> Array:
-    return rows[:: len(rows) // _SAMPLED_LINES + 1]
+    return bool((areas < 0.9 * np.ptp(corners, axis=1).prod(axis=1)).any())
 
 
 def _look_like_keypoints(lines: Array, n_per_point: int) -> bool:

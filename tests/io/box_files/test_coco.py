@@ -2,6 +2,7 @@
 
 import copy
 import json
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -83,12 +84,39 @@ def test_figures_are_those_of_pycocotools(read):
     [{}, {"note": "}, {" * 20}, {"parts": [{"a": 1}] * 9}, {"image_id": 2**60 + 1}],
 )
 def test_long_files_are_cut_only_between_results(tmp_path, indent, more):
-    scores = np.random.default_rng(0).random(1500).tolist()
+    scores = np.random.default_rng(0).random(4000).tolist()
     results = [more | result(score=score) | more for score in scores]
     (tmp_path / "results.json").write_text(json.dumps(results, indent=indent))
     truth = one_object(image=more.get("image_id", 1))
     _, found = read_coco(truth, tmp_path / "results.json")
     assert found[0]["scores"].tolist() == scores
+
+
+@pytest.mark.parametrize("keys", list(permutations(one_object())))
+@pytest.mark.parametrize("last", [{}, {"area": None}, {"iscrowd": True}])
+def test_long_truth_is_the_same_from_a_file_as_loaded(tmp_path, keys, last):
+    """Its first records are the longest, and other lists stand before or after."""
+    numbers = np.random.default_rng(0).random((4000, 5)).tolist()
+    records = [result(bbox=row[:4], area=row[4], iscrowd=0) for row in numbers]
+    records[:99] = [record | {"note": "]" * 2000} for record in records[:99]]
+    records[-1] |= last
+    truth = one_object() | {"annotations": records}
+    truth["categories"].append({"id": 2, "name": "dog"})
+    (tmp_path / "truth.json").write_text(json.dumps({key: truth[key] for key in keys}))
+    (saved,), (loaded,) = (read_coco(t)[0] for t in (tmp_path / "truth.json", truth))
+    np.testing.assert_equal(saved, loaded)
+
+
+@pytest.mark.parametrize(
+    "start", ['{"info": {"annotations": %s}, ', '{"annotations": %s, ']
+)
+@pytest.mark.parametrize("n_objects", [0, 1])
+def test_other_lists_called_annotations_are_no_objects(tmp_path, start, n_objects):
+    truth = one_object(area=5)
+    decoy = json.dumps(truth["annotations"] * 3)
+    truth["annotations"] *= n_objects
+    (tmp_path / "truth.json").write_text(start % decoy + json.dumps(truth)[1:])
+    assert len(read_coco(tmp_path / "truth.json")[0][0]["boxes"]) == n_objects
 
 
 @pytest.mark.parametrize(
@@ -118,10 +146,12 @@ def test_unknown_image_is_named(read, image):
         read(one_object(), [result(), result(image)])
 
 
-def test_ignore_flag_warns_and_has_no_effect(read):
+@pytest.mark.parametrize("area", [None, 1200])
+def test_ignore_flag_warns_and_has_no_effect(read, area):
     with warned("truth .*'ignore'.*'iscrowd'"):
-        assert mean_ap(read(one_object(ignore=1), [result()])) == 1
-    assert mean_ap(read(one_object(ignore=0), [result()])) == 1
+        assert mean_ap(read(one_object(ignore=1, area=area), [result()])) == 1
+    for unset in 0, "0", None, []:
+        assert mean_ap(read(one_object(ignore=unset, area=area), [result()])) == 1
 
 
 def test_numbers_as_floats_or_text(read):

@@ -208,7 +208,7 @@ def test_a_fault_names_its_record(scene, tmp_path, side, iou_type, field, value,
 
 @pytest.mark.parametrize("rows", [slice(5), slice(5, None)])
 def test_boxes_for_only_some_results(scene, tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(_box_files._coco_json, "_BLOCK_BYTES", 200)
+    monkeypatch.setattr(_box_files._coco_json, "_BLOCK_BYTES", 2000)
     truth, results = scene
     for result in results[rows]:
         del result["bbox"]

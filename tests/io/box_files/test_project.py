@@ -121,6 +121,18 @@ def test_folders_whose_images_share_a_name(entry):
         read_yolo("data.yaml", save(results({1: FOUND["a"][:1]})))
 
 
+def test_sizes_go_by_the_longest_end_of_the_path():
+    for folder in "day", "night":
+        save_image(f"images/{folder}/1.png")
+        write(Path("labels", folder), {"1.txt": f"0 {BOX}"})
+    write(Path(), {"data.yaml": "val: images\nnc: 1"})
+    sizes = {"/set/day/1.png": (40, 20), "/set/night/1.png": (80, 20)}
+    y_true, _ = read_yolo("data.yaml", image_sizes=sizes)
+    assert [item["image_size"] for item in y_true] == [(40, 20), (80, 20)]
+    with refused("--image-sizes .*'day/1'"):
+        read_yolo("data.yaml", image_sizes={"a/1.png": (40, 20), "b/1.png": (80, 20)})
+
+
 def test_an_image_above_its_namesake_is_not_taken_for_it():
     path = project()
     save_image("set/images/val/more/a.jpg")
@@ -285,6 +297,21 @@ def test_the_shape_of_keypoints_settles_what_a_line_holds(points):
     assert_is_scene(*read_yolo(path, "saved"))
     with refused("a.txt, line 1: .*save_conf"):
         read_yolo(path, "set/labels/val")
+
+
+def test_a_project_without_a_shape_of_keypoints_has_polygons():
+    path, outline = project(), ".1 .1 .3 .1 .4 .2 .3 .3 .1 .3"
+    labels = write(
+        Path("set/labels/val"), {"a.txt": f"0 {outline}\n" * 10, "c d.txt": ""}
+    )
+    for y_true, _ in (
+        read_yolo(path),
+        read_yolo(labels, names=path, image_sizes=(WIDTH, HEIGHT)),
+    ):
+        corners = y_true[0]["boxes"][0] / [WIDTH, HEIGHT, WIDTH, HEIGHT]
+        assert corners == pytest.approx([0.1, 0.1, 0.4, 0.3])
+    with warned("a.txt, line 1: .*kpt_shape"):  # this file says nothing of the task
+        read_yolo(labels, names=write(Path(), {"n.yaml": "names: [cat]"}) / "n.yaml")
 
 
 @pytest.mark.parametrize("seed", range(3))
