@@ -131,7 +131,7 @@ def _as_rows(
         return Rows("coco", ids, labels, np.reshape(columns["poly"], (-1, 8)), CORNERS)
     if "segmentation" not in columns and "keypoints" not in columns:
         return Rows("coco", ids, labels, columns["bbox"], "xywh")
-    boxes = _optional_boxes(columns.get("bbox"), ids)
+    boxes = _optional_boxes(columns.get("bbox", ()), ids)
     if objects is not None:
         problem = "only some results have a 'bbox', which decides whether they are "
         problem += "small, medium or large. Give one to all, or to none."
@@ -146,7 +146,7 @@ def _as_rows(
 
 def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
     """Check the boxes that come with other shapes. A row of NaN stands for none."""
-    if boxes is None:
+    if not len(boxes):
         boxes = np.full((len(ids.codes), 4), np.nan)
     elif isinstance(boxes, list):
         boxes = [box or [np.nan] * 4 for box in boxes]

@@ -23,9 +23,9 @@ from skcmc.io._text import ReadError, decode, read_bytes
 
 Id = int | str
 Reference = Id | float  # data frames write 1 as 1.0, which finds the same id
-Box = tuple[float, float, float, float]
+_PlainBox = tuple[float, float, float, float]
 
-_BLOCK_BYTES = 1 << 17
+_BLOCK_BYTES, _RUN = 1 << 17, 2000
 _DOUBLE_FOLLOWS = 0xCB  # in MessagePack
 _ID_FIELDS = ("image_id", "category_id")
 _UP_TO_LAST_GAP = rb"(?s)(.*\})\s{0,99},(?=\s{0,99}\{)"
@@ -60,6 +60,15 @@ class Content(Struct):
     columns: dict[str, Any]
 
 
+class _Box(Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    """Many of these take less memory than tuples, and no time to collect."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 class _Annotation(Struct, gc=False):
     image_id: Reference
     category_id: Reference
@@ -68,12 +77,12 @@ class _Annotation(Struct, gc=False):
     ignore: Any = None
 
 
-class _Result(Struct, gc=False):
+class _Result(Struct, gc=False, kw_only=True):
     image_id: Reference
-    score: float
+    file_name: str | None = None
     category_id: Reference | None = None
     category_name: str | None = None
-    file_name: str | None = None
+    score: float
 
 
 class _Rle(TypedDict):
@@ -83,7 +92,7 @@ class _Rle(TypedDict):
 
 # The field that holds the shapes of each `iou_type`, its type, and its description.
 _SHAPE_FIELDS: dict[str, tuple[str, Any, str]] = {
-    "bbox": ("bbox", Box, "four numbers"),
+    "bbox": ("bbox", _Box, "four numbers"),
     "segm": ("segmentation", _Rle | list[list[float]], "polygons or RLE"),
     "keypoints": ("keypoints", list[float], "numbers in one flat list"),
     "obb": ("poly", tuple[(float,) * 8], "four corners"),  # type: ignore[misc]
@@ -100,7 +109,7 @@ _EXPECTED = {
 class _PlainAnnotation(Struct, gc=False):
     image_id: float
     category_id: float
-    bbox: Box
+    bbox: _PlainBox
     area: float
     iscrowd: float = 0.0
     ignore: float = 0.0
@@ -109,7 +118,7 @@ class _PlainAnnotation(Struct, gc=False):
 class _PlainResult(Struct, gc=False):
     image_id: float
     category_id: float
-    bbox: Box
+    bbox: _PlainBox
     score: float
 
 
@@ -160,14 +169,7 @@ def load(side: str, source: Any, iou_type: str) -> Content:
     except RecursionError:
         raise ReadError(f"{name} is nested too deeply to be COCO JSON.") from None
     records = getattr(loaded, "annotations", loaded)
-    columns: dict[str, Any] = {
-        field: list(map(attrgetter(field), records))
-        for field in _record_type(side, iou_type).__struct_fields__
-        if not field.endswith("_name") or (records and getattr(records[0], field))
-    }
-    if iou_type == "bbox":
-        columns["bbox"] = np.array(_doubles(columns["bbox"], _NO_BOX), dtype=float).T
-    return _content(name, loaded, columns)
+    return _content(name, loaded, _as_columns(records, side, iou_type))
 
 
 def other_shapes(source: Any) -> tuple[str, ...]:
@@ -217,6 +219,28 @@ def _file_type(side: str, iou_type: str) -> Any:
     return data_set if side == "truth" else records | data_set
 
 
+def _as_columns(records: list[Any], side: str, iou_type: str) -> dict[str, Any]:
+    """Move records to columns, in runs that fit the cache. Names go by the first."""
+    has_boxes = iou_type == "bbox"
+    others: dict[str, Any] = {
+        field: []
+        for field in _record_type(side, iou_type).__struct_fields__
+        if field not in (*_ID_FIELDS, *["bbox"] * has_boxes)
+        and (not field.endswith("_name") or (records and getattr(records[0], field)))
+    }
+    images, classes, boxes = [], [], np.empty((4, len(records) * has_boxes))
+    for start in range(0, len(records), _RUN):
+        run = records[rows := slice(start, start + _RUN)]
+        records[rows] = [None] * len(run)  # so that they are freed with the run
+        images += [record.image_id for record in run]
+        classes += [record.category_id for record in run]
+        if has_boxes:
+            boxes[:, rows] = _doubles([record.bbox for record in run], _Box(*_NO_BOX))
+        for field, column in others.items():
+            column += map(attrgetter(field), run)
+    return {"image_id": images, "category_id": classes, "bbox": boxes.T} | others
+
+
 def _content(name: str, loaded: Any, columns: dict[str, Any]) -> Content:
     start = f"{name}, field " + ("" if isinstance(loaded, list) else "annotations")
     code = Coded.of if isinstance(columns["image_id"], list) else Coded.of_integers
@@ -231,8 +255,10 @@ def _decode(source: Any, kind: Any) -> Any:
     content = read_bytes(path := Path(source))
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
-    except msgspec.ValidationError:
-        if not re.search(rb'[A-Z][a-z_]{0,20}"\s{0,9}:', content):  # no key to lower
+    except msgspec.ValidationError as error:
+        has_upper_case_key = re.search(rb'[A-Z][a-z_]{0,20}"\s{0,9}:', content)
+        # Only `convert` names the field of a box that has too many numbers.
+        if not has_upper_case_key and "at most" not in str(error):
             raise
     except (msgspec.DecodeError, UnicodeError):
         pass
