@@ -146,7 +146,7 @@ def _as_rows(
 
 def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
     """Check the boxes that come with other shapes. A row of NaN stands for none."""
-    if not len(boxes):
+    if not len(boxes):  # the records have no such field
         boxes = np.full((len(ids.codes), 4), np.nan)
     elif isinstance(boxes, list):
         boxes = [box or [np.nan] * 4 for box in boxes]

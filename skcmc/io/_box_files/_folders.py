@@ -17,7 +17,7 @@ _COMPANIONS = re.compile(
 )
 _FOUR_NUMBERS = re.compile(r"""(?:[\s,;|"']{1,9}[-+]?[.,]?\d[\d.eE+-]{0,40}){4}""")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
-_SEARCHED_FOLDERS, SAMPLED_FILES, _SAMPLED_BYTES = 200, 20, 1 << 16
+_SEARCHED_FOLDERS, SAMPLED_FILES = 200, 20
 IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|bmp|tiff?|webp|gif|p[bgpf]m|hei[cf]|avif|dng|mpo|dcm)$",
     re.I,
@@ -125,7 +125,7 @@ def warn_of_subfolders(source: Any, suffix: str, inputs: Collection[Any]) -> Non
     taken = set(map(os.path.realpath, filter(is_path, inputs)))
     for folder, names in islice(walk(Path(source), taken), 1, _SEARCHED_FOLDERS):
         files = (Path(folder, name) for name in names if name.lower().endswith(suffix))
-        if any(_holds_boxes(opening(file)) for file in islice(files, SAMPLED_FILES)):
+        if any(map(_holds_boxes, islice(files, SAMPLED_FILES))):
             warn(
                 f"{folder} holds label files too, but only those directly in {source} "
                 "are read. If they belong to this set, move them up, under names that "
@@ -134,16 +134,17 @@ def warn_of_subfolders(source: Any, suffix: str, inputs: Collection[Any]) -> Non
             return
 
 
-def opening(path: Path) -> str:
+def opening(path: Path, n_bytes: int = 1 << 16) -> str:
     """Return the ASCII at a file's start, which UTF-16 keeps between zeros."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         return ""
     with open(path, "rb") as file:
-        start = file.read(_SAMPLED_BYTES)
+        start = file.read(n_bytes)
     return start.translate(None, b"\0\r").decode("ascii", "ignore").strip()
 
 
-def _holds_boxes(text: str) -> bool:
+def _holds_boxes(path: Path) -> bool:
+    text = opening(path, 1 << 14)
     return "<bndbox" in text.lower() or any(map(_FOUR_NUMBERS.search, text.split("\n")))
 
 
@@ -155,5 +156,5 @@ def _is_companion(folder: Path, name: str, stem: str) -> bool:
     """Tell a class list or a note from the labels of an image or class of that name."""
     if not _COMPANIONS.fullmatch(stem):
         return False
-    text = "\n".join(read_lines(folder / name)).strip()
-    return not _holds_boxes(text) if text else stem == "classes"
+    lines = [line for line in read_lines(folder / name) if line.strip()]
+    return not any(map(_FOUR_NUMBERS.search, lines)) if lines else stem == "classes"
