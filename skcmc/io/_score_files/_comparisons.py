@@ -72,6 +72,8 @@ class Comparisons:
     @cached_property
     def same_ids(self) -> Array:
         """Which lines have one id on both sides."""
+        if not self.layout.sides and self.pair_ids:  # needed anyway, and faster
+            return np.equal(*self.pair_ids.codes.T)
         return are_equal(*self.ids(self.pair))
 
     @cached_property

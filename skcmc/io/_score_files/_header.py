@@ -80,17 +80,23 @@ def is_cut(scores: Array, flags: Array) -> bool:
 
 @dataclass(frozen=True, order=True)
 class Column:
-    """A column, as some of its `rows` show it. Its `position` counts empty ones too."""
+    """A column of a sheet whose rows begin at line `start`."""
 
     index: int
-    position: int
     name: str
-    rows: list[Row] = field(compare=False, repr=False)
+    start: int
+    sheet: Sheet = field(compare=False)
+
+    @property
+    def position(self) -> int:
+        """Its index in the file, where empty columns count too."""
+        return self.sheet.position_of(self.index)
 
     @cached_property
     def cells(self) -> list[str]:
-        """Its cells in those rows."""
-        return cells_of(self.rows, self.index)
+        """Its first cells, and some later ones."""
+        rows = self.sheet.below(self.start - 1) + self.sheet.later_rows
+        return cells_of(rows, self.index)
 
     @cached_property
     def values(self) -> set[str]:
@@ -159,14 +165,9 @@ class Header:
         """The first rows below."""
         return self.sheet.below(self.start - 1)
 
-    @cached_property
-    def _sample(self) -> list[Row]:
-        return self.head + self.sheet.later_rows
-
     def column(self, index: int) -> Column:
         """Return one column. A matrix has too many to make them all."""
-        position = self.sheet.position_of(index)
-        return Column(index, position, self.names[index], self._sample)
+        return Column(index, self.names[index], self.start, self.sheet)
 
     @cached_property
     def given(self) -> dict[str, Column]:

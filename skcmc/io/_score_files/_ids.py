@@ -52,8 +52,8 @@ def clean_id(name: str) -> str:
 
 def cleaned(ids: Coded) -> Coded:
     """Merge the ids that `clean_id` makes equal."""
-    clean = ids.map(clean_id)
-    return ids if clean.values == ids.values else clean.merged()
+    values = list(map(clean_id, ids.values))
+    return ids if values == ids.values else ids._replace(values=values).merged()
 
 
 def as_strings(ids: Coded | Sequence[str], path: Path) -> Array:

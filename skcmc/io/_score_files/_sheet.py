@@ -11,6 +11,7 @@ from random import Random
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from skcmc._utils._arrays import Array
 from skcmc.io._cells import (
@@ -23,7 +24,13 @@ from skcmc.io._cells import (
     trimmed,
 )
 from skcmc.io._coded import Coded, Coder
-from skcmc.io._numbers import DecimalMarks, is_fraction, is_numeric, parse_numbers
+from skcmc.io._numbers import (
+    DecimalMarks,
+    is_fraction,
+    is_numeric,
+    parse_long_numbers,
+    parse_numbers,
+)
 from skcmc.io._score_files._ids import cleaned
 from skcmc.io._score_files._names import as_flag
 from skcmc.io._text import Place, ReadError, line_error, quote, read_text
@@ -31,6 +38,8 @@ from skcmc.io._text import Place, ReadError, line_error, quote, read_text
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 200_000, 12
 _BLOCK_CHARACTERS, _FEWEST_BLOCK_LINES = 2**17, 16
 _LONGEST_PADDED_ID, _MOST_PADDING = 256, 8  # characters, and times the text
+# Many long scores repay the import that `parse_long_numbers` needs.
+_LONG_SCORE, _PADDED_SCORE, _LARGE_FILE = 16, "S32", 2**23  # characters
 _COMMENT_MARKS = ("# ", "##")
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
 # Beside these separators, only the other mark may separate thousands.
@@ -74,6 +83,7 @@ class Sheet:
         self, path: Path, holds: Literal["scores", "flags", "ids"] = "scores"
     ) -> None:
         self.path, self._holds, self._text = path, holds, read_text(path)
+        self.size = len(self._text)
         joined = self._join_quoted_lines()
         self.empty_columns: set[int] = set()
         self._model: list[str] = []  # a usual row, to tell comments from
@@ -98,7 +108,8 @@ class Sheet:
         self.head = [row for row in rows if self.is_row(lines[row.line])]
         self.full_rows = [row for row in self.head if len(row.cells) == self.width]
         self.comments = self._comments()
-        self._check_comments()
+        if any("#" in line for line in lines.values()):
+            self._check_comments()
         self._check_joined(joined)
 
     @cached_property
@@ -269,6 +280,11 @@ class ColumnReader:
     ) -> None:
         self._sheet, self._scores = sheet, np.array(scores, dtype=np.intp)
         self._id_sizes = dict.fromkeys(ids, 0)
+        sample = cells_of(sheet.head, scores[0]) if scores else []
+        are_long = len("".join(sample)) > _LONG_SCORE * len(sample)
+        self._score_type: DTypeLike = float
+        if are_long and sheet.size > _LARGE_FILE:
+            self._score_type = _PADDED_SCORE
         empty = list(sheet.empty_columns)
         self._positions = np.setdiff1d(np.arange(width + len(empty)), empty)[:width]
         self._marks = DecimalMarks(_DOUBTED_MARKS.get(sheet.separator, ".,"))
@@ -325,8 +341,12 @@ class ColumnReader:
             records = split_table(lines, sheet.separator, dtype, may_have_quotes=quotes)
         except ValueError:
             return None
+        cells = records["scores"][:, 0]
+        scores = cells if cells.dtype == float else parse_long_numbers(cells)
+        if scores is None:
+            self._score_type = float  # NumPy also takes numbers such as inf and .5
+            return self._as_records(text, lines)
         ids = {column: records[str(positions[column])].flatten() for column in sizes}
-        scores = records["scores"][:, 0]
         # The last character of each padded id must be empty, as must spare cells.
         spare = {*sheet.empty_columns, *range(positions[-1] + 1, n_cells)}
         empty = [ids[c].view(character)[n - 1 :: n] for c, n in sizes.items()]
@@ -343,7 +363,7 @@ class ColumnReader:
         sizes = {self._positions[c]: size for c, size in self._id_sizes.items()}
         others = (*range(begin), *range(end, n_cells))
         fields: list[Any] = [(str(p), f"{kind}{sizes.get(p, 1)}") for p in others]
-        fields.insert(begin, ("scores", float, (len(at),)))
+        fields.insert(begin, ("scores", self._score_type, (len(at),)))
         return fields
 
     def _as_text(self, numbers: Array, lines: list[str]) -> _Block:

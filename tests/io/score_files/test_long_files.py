@@ -15,6 +15,7 @@ LINES = ["probe,gallery,score", *(f"p{i % 9},p{i // 9},0.{i}" for i in range(300
 def small_blocks(monkeypatch):
     monkeypatch.setattr(_sheet, "_BLOCK_CHARACTERS", 30)
     monkeypatch.setattr(_sheet, "_FEWEST_BLOCK_LINES", 1)
+    monkeypatch.setattr(_sheet, "_LARGE_FILE", 0)
 
 
 @pytest.mark.parametrize("layout", ["matrix", "long", "bob 5"])
@@ -72,3 +73,24 @@ def test_late_thousands_separator(tmp_path):
     text = "".join(f"p{i};p{i};{i}\n" for i in range(300)) + "a;b;1.000\n"
     with pytest.raises(ReadError, match=r"line 301, column 3.*thousands"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:.22g}"])
+@pytest.mark.parametrize("late", ["7", "-inf", "+.5", "1e999", "0." + "0" * 40 + "1"])
+@pytest.mark.parametrize("width", [1, 3])
+def test_long_scores_are_rounded_as_float_does(tmp_path, style, late, width):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, width)) * 10.0 ** rng.integers(-320, 300, (300, 1))
+    cells = [list(map(style.format, row)) for row in values.tolist()]
+    cells[250][-1] = late
+    rows = [[f"p{i}", *row] for i, row in enumerate(cells)]
+    table = read(tmp_path, as_text([["", *map("p{}".format, range(width))], *rows]))
+    assert table.y_score.tolist() == [list(map(float, row)) for row in cells]
+
+
+@pytest.mark.parametrize("fault", ["1,2", "", "true", "null", "[1]", "1 2", "1_0", "ë"])
+def test_late_faults_among_long_scores(tmp_path, fault):
+    lines = [f"p{i};p{i};{1 / 3 + i!r}" for i in range(300)]
+    lines[250] = f"a;b;{fault}"
+    with pytest.raises(ReadError, match="line 251"):
+        read(tmp_path, "\n".join(lines))
