@@ -105,22 +105,21 @@ def warn_of_ids(path: Path, probes: list[str], gallery: list[str]) -> None:
     entries = zip(_folded(gallery), gallery, strict=False) if spellings else ()
     renamed = filter(None, map(_RENAMED.fullmatch, only_gallery))
     lookalikes = {
-        "If a line with '#' is a comment, begin it with '# '": (
+        "{} and {} count as two identities. Begin a comment with '# '": (
             (name, name[1:])
             for name in unshared
             if name[0] == "#" and name[1:] in shared
         ),
-        "If they are one, spell them alike": (
+        "the probe {} and the gallery's {} differ. If they are one, spell them alike": (
             (spellings[folded], name) for folded, name in entries if folded in spellings
         ),
-        "pandas, polars and R rename repeated columns so. Give those the same id": (
+        "{} and {} differ, as when pandas or R rename repeated columns. Undo that": (
             (match[1], match[0]) for match in renamed if match[1] in shared
         ),
     }
-    for fix, pairs in lookalikes.items():
+    for message, pairs in lookalikes.items():
         for pair in islice(pairs, 1):
-            both = " and ".join(map(quote, pair))
-            warn(f"{path}: {both} count as different identities. {fix}.")
+            warn(f"{path}: {message.format(*map(quote, pair))}.")
 
 
 def _outer(ids: list[str], shared: set[str]) -> list[str]:

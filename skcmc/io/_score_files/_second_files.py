@@ -35,7 +35,7 @@ from skcmc.io._score_files._names import as_flag, names_its_kind, side_of_trial
 from skcmc.io._score_files._saved_arrays import Variables
 from skcmc.io._score_files._sheet import Row, Sheet, cells_of
 from skcmc.io._score_files._table import ScoreTable, join_lists
-from skcmc.io._text import ReadError, line_error, listing, quote
+from skcmc.io._text import SUMMARY, ReadError, line_error, listing, quote
 
 _MOST_KEY_COLUMNS = 50
 _CHANNELS = ("side",), ("channel",)
@@ -138,6 +138,9 @@ def _read_one_list(
             return row_vector.scores.ravel(), "auto", None
         _check_last_column(header, rows)
     warn_of_unnamed_series(header)
+    usual = {word for row in rows[:-1] for word in row.cells}
+    for word in {*filter(SUMMARY.fullmatch, sheet.last_words())} - usual:
+        warn(f"{path}: the last line counts as a score. Remove it if it is a {word}.")
     (score,) = scores or [header.column(last)]
     lines = Comparisons.read(Layout(header, "pyeer", score))
     if (column := lines.copies.telling_column(lines)) and _names.is_model(column.name):

@@ -125,6 +125,11 @@ class Sheet:
                 rows += self._rows({0: line}) if self.is_row(line) else []
         return rows
 
+    def last_words(self) -> list[str]:
+        """Return the words of the last line that holds any."""
+        end = self._text[-_HEAD_CHARACTERS:].rstrip(FILLER + "\n").rpartition("\n")[2]
+        return _BETWEEN_WORDS.split(end.replace('"', "")) if self.is_row(end) else []
+
     def blocks(self, start: int, size: int) -> Iterator[tuple[int, str, list[str]]]:
         """Yield the first line's number, the text and the lines of each block.
 

@@ -227,6 +227,13 @@ def test_header_of_a_nameless_series_gets_a_warning(tmp_path):
         read(tmp_path, "0.75\n", impostors=save(tmp_path, text, "impostors.csv"))
 
 
+@pytest.mark.parametrize("last", ["Total,0.7\n", '"Grand total",0.7\n,\n', "mean,0.4"])
+def test_summary_below_a_plain_list_gets_a_warning(tmp_path, last):
+    impostors = save(tmp_path, "ann,0.5\nbo,0.25\n" + last, "impostors.csv")
+    with pytest.warns(EvaluationWarning, match=r"impostors\.csv.*last line"):
+        read(tmp_path, "mean,0.75\nmean,0.8\n", impostors=impostors)
+
+
 def test_first_score_without_an_id_is_no_header(tmp_path):
     impostors = save(tmp_path, "who,score\n,0.5\nbo,0.25\n", "impostors.csv")
     table = read(tmp_path, "0.75\n", impostors=impostors)
