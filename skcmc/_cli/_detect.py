@@ -16,9 +16,9 @@ from skcmc._cli._report import (
 from skcmc._statistics._result import estimate, headlines
 from skcmc._statistics._table import DETECTION
 from skcmc._utils._printing import Table, describe
+from skcmc.detection._class_means import RARE_CLASSES
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import FREQUENCIES, check_sigmas, resolve_protocol
-from skcmc.detection._rare_classes import RARE_CLASSES
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.detection._table import table_of
 from skcmc.io._box_files._formats import choices_made, is_project, read_boxes

@@ -9,7 +9,7 @@ import numpy as np
 from skcmc._statistics._intervals import Resampling, Spread
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._messages import warn
-from skcmc.detection._rare_classes import doubt_of_mean
+from skcmc.detection._class_means import doubt_of_mean
 
 if TYPE_CHECKING:
     from skcmc.detection._class_means import ClassMean

@@ -10,8 +10,10 @@ import numpy as np
 
 from skcmc._statistics._intervals import Estimate, Resampling, Spread
 from skcmc._utils._arrays import Array, ratio, running_total, runs, slices
+from skcmc._utils._messages import wording
 from skcmc.detection._curves import AreaRange, mean_of_defined
 from skcmc.detection._matching import FALSE_POSITIVE, TRUE_POSITIVE
+from skcmc.detection._protocol import SIZES
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -20,6 +22,11 @@ _RESAMPLES_AT_A_TIME = 16
 _POINTS_AT_A_TIME = 2**14
 _FALSE_POSITIVES_PER_IMAGE = np.logspace(-2, 0, 9)
 _LOWEST_MISS_RATE = 1e-10
+RARE_CLASSES = "The error of this mean over classes cannot be trusted: "
+
+_FEWEST_IMAGES = 5
+_ALWAYS_FEW_CLASSES, _ALWAYS_TOO_MANY_CLASSES = 9, 61
+_OBJECTS = ("objects that count", *(f"{size} objects" for size in SIZES))
 
 
 class ClassMean(Estimate):
@@ -185,3 +192,25 @@ def by_image(
 
     values = np.ones(len(rows)) if values is None else values
     return csr_array((values, (rows, images)), shape=shape)
+
+
+def doubt_of_mean(n_images: Array, area: int) -> str | None:
+    """Say so if too many classes are rare, given each one's images in an area range.
+
+    A class's figures come out too high on few images, by more than those can show.
+    Over many such classes the noise averages out, and the bias does not. The limits are
+    where benchmarks/detection_coverage.py finds 95% intervals that cover under 90%.
+    """
+    n_rare = np.count_nonzero(n_images < _FEWEST_IMAGES)
+    too_many = min(len(n_images) / 2, _ALWAYS_TOO_MANY_CLASSES)
+    if n_rare <= _ALWAYS_FEW_CLASSES or n_rare < too_many:
+        return None
+    return (
+        f"{RARE_CLASSES}{n_rare} of {len(n_images)} classes have "
+        f"{_OBJECTS[area]} in fewer than "
+        f"{_FEWEST_IMAGES} images, where results come out too good and gaps between "
+        "detectors too small. Evaluate on more images"
+    ) + wording(
+        python=", or pass only the frequent classes as labels.",
+        command_line=". Other statistics may be affected too.",
+    )

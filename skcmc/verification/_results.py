@@ -19,8 +19,7 @@ from skcmc._utils._validation import check_flag, check_fraction, check_number
 from skcmc.verification import _thresholds
 from skcmc.verification._chunks import Reread
 from skcmc.verification._counts import Counts, Roc, accepted, at_observed, corners
-from skcmc.verification._groups import split_pairs
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._pair_costs import Pairs, split_pairs
 from skcmc.verification._thresholds import OperatingPoint
 
 _USUAL_FARS = (0.1, 0.01, 0.001)

@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from skcmc import EvaluationWarning, evaluate_detections
 from skcmc.detection._masks import Masks, _rle
-from skcmc.detection._masks._faults import Faults
+from skcmc.detection._masks._rle import Faults
 from tests.detection.scenes import changed, in_format, quiet, random_scenes, with_masks
 from tests.detection.test_against_pycocotools import as_coco
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, concatenated_ranges, reduce_runs, running_total
 from skcmc._utils._messages import option, warn
-from skcmc.detection._masks._faults import Faults
-from skcmc.detection._masks._rle import PIXEL_BITS, Runs, batches
+from skcmc.detection._masks._rle import PIXEL_BITS, Faults, Runs, batches
 from skcmc.detection._upright_boxes import are_fractions
 
 _FARTHEST = 10**7

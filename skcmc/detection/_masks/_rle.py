@@ -6,20 +6,40 @@ one. A number takes five bits a character, the lowest first; a sixth bit says th
 follow, and the last character holds the sign.
 """
 
-from collections.abc import Collection, Iterator, Sized
+from collections.abc import Callable, Collection, Iterator, Sized
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skcmc._utils._arrays import Array, reduce_runs, run_starts, running_total
-from skcmc.detection._masks._faults import Faults
 
 PIXEL_BITS = 31  # `mask << PIXEL_BITS | pixel` orders the pixels of many masks
 _BATCH = 2**17
 _ZERO, _MORE = ord("0"), 32
 _MOST_CHARACTERS = 7  # of one number
 _REMEDY = " Encode the mask again, at the size that is stated."
+
+
+class Faults(NamedTuple):
+    """Errors of this `kind`, which name the `place` of a row's mask."""
+
+    place: Callable[[int], str]
+    kind: type[ValueError] = ValueError
+
+    def among(self, rows: Array | range) -> "Faults":
+        """Return the faults of a list that holds only some rows."""
+        return Faults(lambda row: self.place(int(rows[row])), self.kind)
+
+    def refuse(self, is_wrong: Any, problem: str | Callable[[int], str]) -> None:
+        """Raise for the first row that is flagged, if any."""
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            raise self.error(row, problem if isinstance(problem, str) else problem(row))
+
+    def error(self, row: int, problem: str) -> ValueError:
+        """Return the error about one row."""
+        return self.kind(f"{self.place(row)}: " + problem)
 
 
 class Runs(NamedTuple):

@@ -14,10 +14,10 @@ from skcmc._utils._arrays import Array, begins_run, running_total
 from skcmc._utils._validation import as_array, as_numbers
 from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
 from skcmc.detection._items import ItemReader
-from skcmc.detection._masks._faults import Faults
 from skcmc.detection._masks._polygons import Polygons
 from skcmc.detection._masks._rle import (
     PIXEL_BITS,
+    Faults,
     Runs,
     batches,
     decode,

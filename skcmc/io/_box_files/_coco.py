@@ -161,7 +161,7 @@ def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
 
 def _masks(columns: dict[str, Any], ids: Coded, images: Images) -> Any:
     from skcmc.detection._masks import Masks
-    from skcmc.detection._masks._faults import Faults
+    from skcmc.detection._masks._rle import Faults
 
     sizes = _images.size_table(images)[_images.positions_of(ids, images)]
     listed, faults = columns["segmentation"], Faults(ids.place, ReadError)

@@ -9,8 +9,8 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc.detection import _other_readings as readings
+from skcmc.detection._box_checks import images_that_may_repeat
 from skcmc.detection._geometry import Shapes
-from skcmc.detection._surplus import images_that_may_repeat
 from skcmc.detection._table import BoxColumns, BoxTable, Images, Origin
 from skcmc.detection._upright_boxes import (
     LARGEST_FRACTION,

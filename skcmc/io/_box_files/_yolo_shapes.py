@@ -10,7 +10,7 @@ from skcmc._utils._messages import option, warn
 from skcmc.detection._geometry import Shapes
 from skcmc.detection._keypoints import Keypoints
 from skcmc.detection._masks import Masks
-from skcmc.detection._masks._faults import Faults
+from skcmc.detection._masks._rle import Faults
 from skcmc.detection._table import BoxTable
 from skcmc.detection._upright_boxes import LARGEST_FRACTION, UprightBoxes
 from skcmc.io._box_files._formats import Options
