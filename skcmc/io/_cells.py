@@ -3,6 +3,7 @@
 The separator ``" "`` stands for any run of white space.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -74,6 +75,44 @@ def split_table(
     if len(cells) != len(lines):
         raise ValueError("A line is blank.")
     return cells
+
+
+def split_plain_table(text: str, separator: str, dtype: DTypeLike) -> dict[str, Array]:
+    """Cut ASCII lines without quotes into the fields of `dtype`, which all hold bytes.
+
+    This is several times faster than `split_table`, and cuts longer cells as that does.
+    Raises `ValueError` unless each line has exactly one separator between two cells.
+    """
+    record = np.dtype(dtype)
+    characters = np.frombuffer(
+        f"\n{text}\n".encode() + bytes(record.itemsize), np.uint8
+    )
+    body = characters[: -record.itemsize]
+    is_gap = body <= ord(" ") if separator == " " else body == ord(separator)
+    (gaps,) = (is_gap | (body == ord("\n"))).nonzero()
+    counts = {name: math.prod(record[name].shape) for name in record.names or ()}
+    starts = (gaps[:-1] + 1).reshape(-1, sum(counts.values()))
+    lengths = gaps[1:].reshape(starts.shape) - starts
+    line_gaps = f"{separator * (starts.shape[1] - 1)}\n".encode()
+    is_even = body.take(gaps[1:]).tobytes() == line_gaps * len(starts)
+    if not is_even or (separator == " " and not lengths.all()):
+        raise ValueError("The lines differ in width, or their cells are padded.")
+    fields, stop = {}, 0
+    for name, count in counts.items():
+        columns, stop = slice(stop, stop + count), stop + count
+        size = record[name].base.itemsize
+        fields[name] = _cut(characters, starts[:, columns], lengths[:, columns], size)
+    return fields
+
+
+def _cut(characters: Array, starts: Array, lengths: Array, size: int) -> Array:
+    """Copy up to `size` bytes from each start, and clear those past its length."""
+    size = min(size, int(lengths.max(initial=0)) // 8 * 8 + 8)
+    at_each_byte = np.ndarray(len(characters) - size, f"S{size}", characters, strides=1)
+    cells = at_each_byte[starts.ravel()].view(np.uint8).reshape(-1, size)
+    masks = np.tri(size + 1, size, -1, np.uint8) * np.uint8(255)
+    cells &= masks.take(lengths.ravel(), axis=0, mode="clip")
+    return cells.view(f"S{size}").reshape(starts.shape)
 
 
 def _check_quotes(text: str, separator: str) -> None:

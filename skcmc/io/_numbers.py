@@ -18,7 +18,6 @@ _NUMBER = re.compile(
 _MISSING = re.compile(r"-?nan|#?n/?a|#nv|<na>|none|null|#[A-Z/0]+[!?]|[-?]", re.I)
 _DIGIT_OF_ANOTHER_SCRIPT = re.compile(r"[^\D0-9]")
 _COMMA_WITHOUT_DECIMALS = re.compile(r",(?!\d)")  # "8." is a number, but "8," is not
-_PADDING_AS_SPACES = bytes.maketrans(b"\0", b" ")
 # Numbers that may have a thousands separator, and those that would then need none.
 _OF_SCORES = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}"), re.compile(r"[-+]?[1-9]\d?\d?")
 _OF_PIXELS = re.compile(r"-?[1-9]\d?[,.]\d{3}"), re.compile(r"\d+")
@@ -57,23 +56,22 @@ def parse_numbers(cells: Sequence[str]) -> Array:
     )
 
 
-def parse_long_numbers(cells: Array) -> Array | None:
-    """Convert padded bytes, which past 15 digits is far faster than NumPy's parser.
+def parse_padded_numbers(cells: Array) -> Array:
+    """Convert padded bytes, several times faster than NumPy's parser does.
 
-    JSON's numbers are among ours, and msgspec too rounds them exactly. Return None if
-    a cell holds anything else, or fills its size and so may have been cut.
+    JSON's numbers are among ours, and msgspec too rounds them exactly. Raises
+    `ValueError` if a cell holds anything else, or fills its size and so may be cut.
     """
     import msgspec
 
-    characters = cells.flatten().view(np.uint8).reshape(cells.size, -1)
-    if characters[:, -1].any():
-        return None
-    characters[:-1, -1] = ord(",")
-    text = b"[%s]" % characters.tobytes().translate(_PADDING_AS_SPACES)
-    with suppress(msgspec.DecodeError, ValueError):
-        numbers = msgspec.json.decode(text, type=list[float])
-        return np.fromiter(numbers, float, len(numbers)).reshape(cells.shape)
-    return None
+    characters = cells.ravel().view(np.uint8).reshape(-1, cells.itemsize)
+    if not characters[:, -1].any():
+        spaced = characters | (characters == 0) * np.uint8(ord(" "))
+        spaced[:-1, -1] = ord(",")
+        with suppress(msgspec.DecodeError):
+            numbers = msgspec.json.decode(b"[%s]" % spaced.data, type=list[float])
+            return np.fromiter(numbers, float, len(numbers)).reshape(cells.shape)
+    raise ValueError("A cell is too long, or is no number in JSON.")
 
 
 def _standard(text: str) -> str:

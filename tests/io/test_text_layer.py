@@ -15,6 +15,7 @@ from skcmc.io._cells import (
     find_separator,
     join_quoted_lines,
     split_line,
+    split_plain_table,
     split_table,
 )
 from skcmc.io._coded import Coded, Coder, factorize
@@ -159,3 +160,29 @@ def test_errors_keep_their_options():
     column = Coded.of(["a"], str)
     for error in line_error(PATH, 3, problem), column.error("a", problem):
         assert Option("format", "long") in parts_of(error)
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_plain_tables_are_cut_as_python_splits_them(separator):
+    rng = np.random.default_rng(0)
+    dtype = [("id", "S8"), ("scores", "S32", (2,)), ("spare", "S1")]
+    n_read = 0
+    for _ in range(400):
+        sizes = rng.choice([1, 2, 7, 8, 9, 31, 40], (rng.integers(1, 5), 4))
+        cells = [["".join(rng.choice(list("ab.7"), n)) for n in row] for row in sizes]
+        text = list("\n".join(map(separator.join, cells)))
+        for place in rng.integers(len(text), size=rng.integers(3)):
+            text[place] = rng.choice(["", "\n", "\t", " ", separator])
+        text = "".join(text)
+        rows = [line.split(separator.strip(" ") or None) for line in text.split("\n")]
+        try:
+            fields = split_plain_table(text, separator, dtype)
+        except ValueError:
+            is_even = {len(row) for row in rows} == {4}
+            assert not is_even or text != "\n".join(map(separator.join, rows))
+            continue
+        n_read += 1
+        assert np.hstack(list(fields.values())).astype(str).tolist() == [
+            [a[:8], b[:32], c[:32], d[:1]] for a, b, c, d in rows
+        ]
+    assert 100 < n_read < 400

@@ -20,6 +20,7 @@ from skcmc.io._cells import (
     find_separator,
     join_quoted_lines,
     split_line,
+    split_plain_table,
     split_table,
     trimmed,
 )
@@ -28,8 +29,8 @@ from skcmc.io._numbers import (
     DecimalMarks,
     is_fraction,
     is_numeric,
-    parse_long_numbers,
     parse_numbers,
+    parse_padded_numbers,
 )
 from skcmc.io._score_files._ids import cleaned
 from skcmc.io._score_files._names import as_flag
@@ -38,8 +39,8 @@ from skcmc.io._text import Place, ReadError, line_error, quote, read_text
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 200, 200_000, 12
 _BLOCK_CHARACTERS, _FEWEST_BLOCK_LINES = 2**17, 16
 _LONGEST_PADDED_ID, _MOST_PADDING = 256, 8  # characters, and times the text
-# Many long scores repay the import that `parse_long_numbers` needs.
-_LONG_SCORE, _PADDED_SCORE, _LARGE_FILE = 16, "S32", 2**23  # characters
+# A large file repays the import that `parse_padded_numbers` needs.
+_PADDED_SCORE, _LARGE_FILE = "S32", 2**21  # characters
 _COMMENT_MARKS = ("# ", "##")
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
 # Beside these separators, only the other mark may separate thousands.
@@ -130,17 +131,17 @@ class Sheet:
         end = self._text[-_HEAD_CHARACTERS:].rstrip(FILLER + "\n").rpartition("\n")[2]
         return _BETWEEN_WORDS.split(end.replace('"', "")) if self.is_row(end) else []
 
-    def blocks(self, start: int, size: int) -> Iterator[tuple[int, str, list[str]]]:
-        """Yield the first line's number, the text and the lines of each block.
+    def blocks(self, start: int, size: int) -> Iterator[tuple[range, str]]:
+        """Yield the line numbers and the text of each block.
 
         A block has about `size` characters, so that few strings exist at a time.
         """
         offset = self._offset(start)
         while offset < len(self._text):
             block = self._text[offset : self._line_end(offset + size)]
-            lines = block.split("\n")
-            yield start, block, lines
-            start, offset = start + len(lines), offset + len(block) + 1
+            stop = start + block.count("\n") + 1
+            yield range(start, stop), block
+            start, offset = stop, offset + len(block) + 1
 
     def split(self, number: int, line: str) -> list[str]:
         """Split one line. Its cells keep their outer spaces."""
@@ -203,8 +204,8 @@ class Sheet:
         return offset
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        for first, _, lines in self.blocks(1, _HEAD_CHARACTERS):
-            yield from enumerate(lines, first)
+        for numbers, text in self.blocks(1, _HEAD_CHARACTERS):
+            yield from zip(numbers, text.split("\n"), strict=True)
 
     def _first_lines(self) -> Iterator[tuple[int, str]]:
         count = size = 0
@@ -285,11 +286,6 @@ class ColumnReader:
     ) -> None:
         self._sheet, self._scores = sheet, np.array(scores, dtype=np.intp)
         self._id_sizes = dict.fromkeys(ids, 0)
-        sample = cells_of(sheet.head, scores[0]) if scores else []
-        are_long = len("".join(sample)) > _LONG_SCORE * len(sample)
-        self._score_type: DTypeLike = float
-        if are_long and sheet.size > _LARGE_FILE:
-            self._score_type = _PADDED_SCORE
         empty = list(sheet.empty_columns)
         self._positions = np.setdiff1d(np.arange(width + len(empty)), empty)[:width]
         self._marks = DecimalMarks(_DOUBTED_MARKS.get(sheet.separator, ".,"))
@@ -316,50 +312,59 @@ class ColumnReader:
         return lines, ids, np.frombuffer(all_scores).reshape(len(lines), -1)
 
     def _parse(
-        self, blocks: Iterable[tuple[int, str, list[str]]]
+        self, blocks: Iterable[tuple[range, str]]
     ) -> Iterator[tuple[Array, _Block]]:
-        for first, text, lines in blocks:
-            numbers = np.arange(first, first + len(lines), dtype=np.int32)
+        for span, text in blocks:
+            numbers = np.arange(span.start, span.stop, dtype=np.int32)
             are_rows = self._scores.size and "#" not in text  # if each has a score
-            if are_rows and (block := self._as_records(text, lines)):
+            if are_rows and (block := self._as_records(text, len(span))):
                 yield numbers, block
                 continue
+            lines = text.split("\n")
             # Most lines begin with a letter or a digit, which spares the call.
             is_row = [line[:1].isalnum() or self._sheet.is_row(line) for line in lines]
             numbers, lines = numbers[is_row], list(compress(lines, is_row))
             if lines:
-                block = self._as_records(text, lines)
+                block = self._as_records("\n".join(lines), len(lines))
                 yield numbers, block or self._as_text(numbers, lines)
 
-    def _as_records(self, text: str, lines: list[str]) -> _Block | None:
+    def _as_records(self, text: str, n_lines: int) -> _Block | None:
         """Parse the lines in one call. Return None if anything is unusual."""
         sheet, sizes, positions = self._sheet, self._id_sizes, self._positions
+        first_line = text.partition("\n")[0]
         can_pad = all(0 < size <= _LONGEST_PADDED_ID for size in sizes.values())
-        can_pad &= len(lines) * sum(sizes.values()) <= _MOST_PADDING * len(text)
+        can_pad &= n_lines * sum(sizes.values()) <= _MOST_PADDING * len(text)
         can_skip_marks = not self._scores.size or self._marks.can_skip(text)
-        if not (can_pad and can_skip_marks and lines[0].strip()):
+        if not (can_pad and can_skip_marks and first_line.strip()):
             return None
-        kind, character = ("S", np.uint8) if text.isascii() else ("U", np.uint32)
         try:
-            n_cells = len(split_line(lines[0], sheet.separator, sheet.path, 0))
-            dtype, quotes = self._record_type(n_cells, kind), '"' in text
-            records = split_table(lines, sheet.separator, dtype, may_have_quotes=quotes)
+            n_cells = len(split_line(first_line, sheet.separator, sheet.path, 0))
+            records, scores = self._records(text, n_cells)
         except ValueError:
             return None
-        cells = records["scores"][:, 0]
-        scores = cells if cells.dtype == float else parse_long_numbers(cells)
-        if scores is None:
-            self._score_type = float  # NumPy also takes numbers such as inf and .5
-            return self._as_records(text, lines)
-        ids = {column: records[str(positions[column])].flatten() for column in sizes}
+        ids = [records[str(positions[column])].flatten() for column in sizes]
         # The last character of each padded id must be empty, as must spare cells.
+        character = np.uint8 if text.isascii() else np.uint32
         spare = {*sheet.empty_columns, *range(positions[-1] + 1, n_cells)}
-        empty = [ids[c].view(character)[n - 1 :: n] for c, n in sizes.items()]
+        empty = [cells.view(character).reshape(n_lines, -1)[:, -1] for cells in ids]
         empty += [records[str(p)].view(character) for p in spare if p < n_cells]
         is_unusual = any(map(np.any, empty)) or np.isnan(scores).any()
-        return None if is_unusual else (list(ids.values()), scores)
+        return None if is_unusual else (ids, scores)
 
-    def _record_type(self, n_cells: int, kind: str) -> list[Any]:
+    def _records(self, text: str, n_cells: int) -> tuple[Any, Array]:
+        """Return the cells that are no scores, by their position, and the scores."""
+        separator, has_quotes = self._sheet.separator, '"' in text
+        if self._sheet.size > _LARGE_FILE and text.isascii() and not has_quotes:
+            with suppress(ValueError):  # loadtxt also takes numbers such as inf and .5
+                dtype = self._record_type(n_cells, "S", _PADDED_SCORE)
+                fields = split_plain_table(text, separator, dtype)
+                return fields, parse_padded_numbers(fields["scores"])
+        dtype = self._record_type(n_cells, "S" if text.isascii() else "U", float)
+        lines = text.split("\n")
+        records = split_table(lines, separator, dtype, may_have_quotes=has_quotes)
+        return records, records["scores"][:, 0]
+
+    def _record_type(self, n_cells: int, kind: str, score: DTypeLike) -> list[Any]:
         """Give the scores one field, and each other cell one named by its position."""
         at = self._positions[self._scores]
         begin, end = (at[0], at[-1] + 1) if at.size else (0, 0)
@@ -368,7 +373,7 @@ class ColumnReader:
         sizes = {self._positions[c]: size for c, size in self._id_sizes.items()}
         others = (*range(begin), *range(end, n_cells))
         fields: list[Any] = [(str(p), f"{kind}{sizes.get(p, 1)}") for p in others]
-        fields.insert(begin, ("scores", self._score_type, (len(at),)))
+        fields.insert(begin, ("scores", score, (len(at),)))
         return fields
 
     def _as_text(self, numbers: Array, lines: list[str]) -> _Block:

@@ -11,11 +11,12 @@ from tests.io.score_files.test_as_saved import SAVED
 LINES = ["probe,gallery,score", *(f"p{i % 9},p{i // 9},0.{i}" for i in range(300))]
 
 
-@pytest.fixture(autouse=True)
-def small_blocks(monkeypatch):
+@pytest.fixture(autouse=True, params=["large", "small"])
+def small_blocks(request, monkeypatch):
     monkeypatch.setattr(_sheet, "_BLOCK_CHARACTERS", 30)
     monkeypatch.setattr(_sheet, "_FEWEST_BLOCK_LINES", 1)
-    monkeypatch.setattr(_sheet, "_LARGE_FILE", 0)
+    if request.param == "large":
+        monkeypatch.setattr(_sheet, "_LARGE_FILE", 0)
 
 
 @pytest.mark.parametrize("layout", ["matrix", "long", "bob 5"])
