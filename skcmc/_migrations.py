@@ -13,9 +13,10 @@ from typing import Any
 
 FORMAT = 2
 
-# The modules of format 1 that are gone, and the classes that its pickles seek there.
+# The modules of format 1 that are gone, and the names that its pickles seek there.
+# A scorer or a search pickles the function that it calls.
 _RETIRED = {
-    "_comparison": "Comparison",
+    "_comparison": "Comparison compare",
     "_resampling": "ConfidenceInterval",
     "_scores": "",
     "_scores._distances": "MetricDistances",
@@ -29,15 +30,23 @@ _RETIRED = {
     "detection._boxes": "BoxColumns Boxes Images",
     "detection._matches": "Matches",
     "detection._ordering": "Heads",
+    "detection._threshold_metrics": "detection_confusion_matrix detection_f1_score",
+    "identification._cmc": "cmc_auc_score cmc_curve cmc_rank_k evaluate_identification",
+    "identification._open_set_metrics": "dir_at_fpir open_set_curve",
     "io._boxes": "",
+    "io._boxes._box_text": "read_box_text",
     "io._boxes._classes": "Categories",
+    "io._boxes._coco": "read_coco",
     "io._boxes._names": "Names",
+    "io._boxes._voc": "read_voc",
+    "io._boxes._yolo": "read_yolo",
     "io._scores": "",
+    "io._scores._read": "read_scores",
     "io._scores._table": "ScoreTable",
     "verification._operating_point": "OperatingPoint",
     "verification._pairs": "Chunk Pairs _Reread",
 }
-# Where those classes are now, unless they are gone too.
+# Where those are now, unless they are gone too.
 _HOMES = ("skcmc", "skcmc.io", "skcmc._search._gallery")
 
 
@@ -45,11 +54,11 @@ def provide_retired_modules() -> None:
     """Let pickle import the modules that are gone. Nothing loads until it does."""
     for path, names in _RETIRED.items():
         module = sys.modules[f"skcmc.{path}"] = ModuleType(f"skcmc.{path}")
-        vars(module).update(__path__=[], __getattr__=partial(_stand_in, names.split()))
+        vars(module).update(__path__=[], __getattr__=partial(stand_in, names.split()))
 
 
-def _stand_in(names: list[str], name: str) -> Any:
-    """Return today's class, or a bare one that takes the fields of one that is gone."""
+def stand_in(names: list[str], name: str) -> Any:
+    """Return what now has a name, or a bare class that takes a gone one's fields."""
     if name not in names:
         raise AttributeError(name)
     for module in map(import_module, _HOMES):

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sized
 from dataclasses import fields, replace
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from skcmc._migrations import stand_in
 from skcmc._pickling import State
 from skcmc._utils._arrays import Array, begins_run, ratio
 from skcmc._utils._messages import option
@@ -26,6 +28,8 @@ _BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "xyxy_inclusive", "xywh_inclusive")
 BoxFormat = str | tuple[str, str]
 # A number for each detection and each object. The two of a pair have the same.
 Groups = tuple[Array, Array]
+
+__getattr__ = partial(stand_in, ["box_iou"])  # where pickles of format 1 seek it
 
 
 class Overlaps(NamedTuple):

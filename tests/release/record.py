@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from tests.release.stored import answers, build
-from tests.release.surface import surface
+from tests.release.surface import modules, surface
 
 if __name__ == "__main__":
     target = Path(sys.argv[1])
@@ -23,4 +23,5 @@ if __name__ == "__main__":
         name: (pickle.dumps(value), answers(value)) for name, value in objects.items()
     }
     (target / "stored.pickle.xz").write_bytes(lzma.compress(pickle.dumps(stored)))
-    (target / "surface.json").write_text(json.dumps(surface(), indent=0) + "\n")
+    for name, listing in (("surface", surface()), ("modules", modules())):
+        (target / f"{name}.json").write_text(json.dumps(listing, indent=0) + "\n")

@@ -27,6 +27,15 @@ def surface():
     return dict(sorted(names.items()))
 
 
+def modules():
+    """Map each public function and class to the module under which it pickles."""
+    return {
+        f"{package.__name__}.{name}": getattr(package, name).__module__
+        for package in (skcmc, skcmc.io)
+        for name in package.__all__
+    }
+
+
 def _own_members(value):
     """List what users may use of a class, but for what it inherits from elsewhere."""
     ours = [c for c in getattr(value, "__mro__", ()) if c.__module__[:5] == "skcmc"]

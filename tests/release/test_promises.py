@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -50,6 +51,13 @@ def test_names_parameters_defaults_and_flags(release):
     old, new = json.loads((release / "surface.json").read_text()), surface()
     assert old.keys() <= new.keys()
     assert not {name: b for name in old if (b := list(breaks(old[name], new[name])))}
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_pickled_functions_and_classes_are_found(release):
+    for path, module in json.loads((release / "modules.json").read_text()).items():
+        content = f"c{module}\n{path.rpartition('.')[2]}\n.".encode()
+        assert pickle.loads(content) is resolve_name(path)
 
 
 @pytest.mark.parametrize(
