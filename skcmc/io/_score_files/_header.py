@@ -366,11 +366,19 @@ def find_header(sheet: Sheet, roles: Roles, *, is_lenient: bool = False) -> Head
         top = next(possible_headers(sheet), None)
     elif sheet.separator == " " and _is_sentence(top.cells):
         top = None
+    if top and not is_lenient:
+        top = _without_unused(sheet, top)
     excess = len(top.cells) - sheet.width if top else -1
     if top and (excess == 0 or (excess > 0 and is_lenient)):
         # Text that has words of the rows may be a damaged one, which reading reports.
         is_sure = top.line >= rows[0].line and any(map(_names.is_score, top.cells))
         return Header(sheet, *top, top.line + 1 if is_sure else rows[0].line, roles)
+    if top and excess > 0 and sheet.width > 1 and any(map(_names.is_score, top.cells)):
+        warn(
+            f"{sheet.path}, line {top.line}: this line is passed over, since the rows "
+            f"fill only {sheet.width} of its {len(top.cells)} cells. If it is the "
+            "header, fill or remove the other columns; if not, begin it with '# '."
+        )
     return Header.absent(sheet, rows[0].line, roles)
 
 
@@ -385,6 +393,17 @@ def possible_headers(sheet: Sheet) -> Iterator[Row]:
             return  # a matrix, though its ids may be words such as "Sim" or "q"
         if not is_prose or (not excess and _names_columns(row.cells)):
             yield row
+            if (shorter := _without_unused(sheet, row)) != row:
+                yield shorter
+
+
+def _without_unused(sheet: Sheet, header: Row) -> Row:
+    """Drop the last names if the rows have empty cells there, and not for scores."""
+    used, unused = header.cells[: sheet.width], header.cells[sheet.width :]
+    if any(map(_names.is_score, unused)) or any(map(is_numeric, used)):
+        return header
+    is_padded = unused and sheet.has_room_for(header.cells, _scored(sheet)[0])
+    return Row(header.line, used) if is_padded else header
 
 
 def with_row_numbers(sheet: Sheet, header: Row, rows: list[Row]) -> Row:
@@ -422,10 +441,13 @@ def _titles(sheet: Sheet) -> Iterator[tuple[Row, bool]]:
 def _check_titles(sheet: Sheet, titles: list[Row]) -> None:
     """Refuse to skip, as a title, a line that may be a damaged row."""
     rows = sheet.below(titles[-1].line) if titles else []
-    below = {cell for row in rows for cell in row.cells}
+    below, first = {cell for row in rows for cell in row.cells}, _scored(sheet)[0]
     for line, cells in titles:
         n_known = sum(is_number(cell) or cell in below for cell in cells)
-        if is_fraction(cells[-1]) or n_known > len(cells) / 2:
+        pairs = zip(cells, first.cells, strict=False)
+        has_score = cells[0] and any(is_number(a) and is_number(b) for a, b in pairs)
+        has_note = has_score and sheet.has_room_for(cells, first)
+        if has_note or is_fraction(cells[-1]) or n_known > len(cells) / 2:
             raise sheet.error(
                 line,
                 f"expected {sheet.width} cells, as in the lines below, but found "
@@ -443,6 +465,8 @@ def _heads_the_others(rows: list[Row], is_lenient: bool) -> bool:
     if not any(map(is_numeric, first)):
         return below.isdisjoint(first)
     columns = [(name, cells_of(others, index)) for index, name in enumerate(first)]
+    if is_lenient and not first[0] and _names.count_columns(first[1:]):
+        return True  # as pandas writes it above its index
     if _names.count_columns(first):
         has_no_counts = any(not any(map(str.isdigit, cells)) for _, cells in columns)
         return has_no_counts and (is_lenient or not all(map(is_numeric, below)))

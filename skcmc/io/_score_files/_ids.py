@@ -13,8 +13,8 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import warn
 from skcmc.io._cells import LINE_BREAK
 from skcmc.io._coded import Coded, factorize
-from skcmc.io._score_files._names import describes_a_sample
-from skcmc.io._text import SUMMARY, check_expansion, quote
+from skcmc.io._score_files._names import describes_a_sample, is_summary
+from skcmc.io._text import check_expansion, quote
 
 _OUTER_IDS = 500
 _RENAMED = re.compile(r"(.+)(\.1|_duplicated_0)")
@@ -95,7 +95,7 @@ def warn_of_ids(path: Path, probes: list[str], gallery: list[str]) -> None:
     for name in unshared:
         # Max and Min are people too, and a summary comes last.
         is_extreme = name.lower() in ("max", "min") and name == gallery[-1]
-        if is_extreme or SUMMARY.fullmatch(name) or describes_a_sample(name):
+        if is_extreme or is_summary(name) or describes_a_sample(name):
             warn(
                 f"{path}: {quote(name)} counts as an identity. If it sums up the "
                 "others, or holds something other than scores, remove it."

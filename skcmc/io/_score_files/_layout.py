@@ -209,11 +209,12 @@ def _with_roles(header: Header, columns: dict[str, Column]) -> Layout:
 
 def _around_given_columns(header: Header) -> Layout:
     """Take the caller's roles. What they leave out follows the usual order."""
-    columns, free = dict(header.given), header.free
+    columns, width = dict(header.given), header.sheet.width
+    free = [column for column in header.free if column.index < width]
     scores = [column for column in free if column.holds_scores] or free
     if not header.given_as(SCORE_ROLES) and len(scores) == 1:
         columns["score"], free = scores[0], [c for c in free if c not in scores]
-    usual = ["genuine"] if len(header.names) == 2 else SIDES
+    usual = ["genuine"] if width == 2 else SIDES
     missing = [role for role in usual if role not in columns]
     if not header.given_as(FLAG_ROLES) and len(missing) == len(free):
         columns |= zip(missing, free, strict=True)

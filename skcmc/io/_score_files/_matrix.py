@@ -97,9 +97,9 @@ def _row_of_ids_near(
         if not is_probe or not any(map(is_numeric, first.cells[1:])):
             break
         has_corner = _is_corner(cells[0]) and cells[0] not in cells_of(rows, 0)
-        if len(cells) == sheet.width:
+        if len(cells) == sheet.width or sheet.has_room_for(cells, first):
             is_likely = has_corner or lists_probes(cells[1:], rows)
-            if is_likely and _fits_matrix(cells, rows):
+            if is_likely and _fits_matrix(cells[: sheet.width], rows):
                 return Row(line, cells)
         elif len(cells) == sheet.width - 1 and not has_corner:  # as R writes it
             is_likely = lists_probes(cells, rows) or bool(above and not first_fits)
@@ -176,7 +176,12 @@ def read_matrix(header: Header, format: str | None, has_mates: bool) -> ScoreTab
     (probes,), gallery = ids.values(), cleaned(Coded.of(names, str))
 
     unlike = "counts as an identity, but its scores are unlike the others."
-    if odd := _unlike_the_others(scores, gallery, probes):
+    odd: list[int] = []
+    is_guess = not (format or has_mates or header.roles or header.row_roles)
+    if is_guess and _may_be_numbered_list(header, probes.values, scores):
+        problem = "read as a matrix, but it may be a list after row numbers."
+        warn(f"{path}: {problem}" + advise("matrix", "columns"))
+    elif odd := _unlike_the_others(scores, gallery, probes):
         column = _innermost(header, [columns[i] for i in odd])
         fix = _index_advice(header, down, column)
         warn(f"{path}, column {column.position + 1}: {column} {unlike}" + fix)
@@ -287,6 +292,18 @@ def _check_is_no_list(header: Header, ids: list[int], columns: list[int]) -> Non
         raise replace(header, roles={}).unknown_columns()
 
 
+def _may_be_numbered_list(header: Header, probes: list[str], scores: Array) -> bool:
+    """Tell row numbers, and ids or flags, under names such as ``,0,1,2`` or V1."""
+    corner, *names = header.names
+    if not 1 < len(names) <= _WIDEST_LIST or len(probes) <= len(names):
+        return False
+    are_numbered = _names.is_row_number(corner) and all(map(str.isdigit, probes))
+    # pandas also calls the scores of a stacked frame "0".
+    name_no_probe = _names.count_columns(names) or set(names) & set(probes) <= {"0"}
+    has_whole_column = (scores == np.rint(scores)).all(axis=0).any()
+    return bool(are_numbered and name_no_probe and has_whole_column)
+
+
 def _check_text(header: Header, text: list[int], down: str, across: str) -> None:
     """Refuse outer columns, or a first row, of text."""
     rows = header.head
@@ -344,6 +361,8 @@ def _unlike_the_others(scores: Array, ids: Coded, row_ids: Coded) -> list[int]:
     usual = shared if shared.size else np.arange(n_columns)
     usual = usual[:: -(-len(usual) // _SAMPLED_COLUMNS)]
     are_numbered = all(has_digit(ids.at(c)) for c in usual[0 if shared.size else 1 :])
+    has_row_numbers = len(row_ids.values) == n_rows > n_columns
+    has_row_numbers = has_row_numbers and _names.count_columns(row_ids.values)
     unlike = []
     for column, is_whole in zip(edge, are_whole, strict=True):
         name, cells = ids.at(column), rows[:, column]
@@ -355,7 +374,8 @@ def _unlike_the_others(scores: Array, ids: Coded, row_ids: Coded) -> list[int]:
             is_odd = False
         elif name in known:  # as where MATLAB's corner is padded with zeros
             is_count = is_whole and _varies(cells) and cells.min() >= 0
-            is_odd = is_count and cells.max() > 1 and _has_decimals(rest)
+            is_count = is_count and (cells.max() > 1 or has_row_numbers)  # or flags
+            is_odd = is_count and _has_decimals(rest)
         elif is_whole:
             is_odd = _is_unlike(cells, rest, is_word or _names.is_sample(name))
         else:

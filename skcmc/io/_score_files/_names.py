@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from skcmc.io._numbers import is_number, parse_numbers
+from skcmc.io._text import SUMMARY
 
 _SIDES = {
     "probe": "probe prob prb query qry q p search real true actual",
@@ -203,6 +204,11 @@ def is_sample(name: str) -> bool:
 def describes_a_sample(name: str) -> bool:
     """Tell a name such as ``camera`` or ``y_pred``, which hardly is an identity."""
     return bool(_ABOUT_THE_PROBE.fullmatch(name))
+
+
+def is_summary(name: str) -> bool:
+    """Tell a word such as "Total:" or "mean"."""
+    return bool(SUMMARY.fullmatch(name.rstrip(":=. ")))
 
 
 def without_side(name: str) -> str | None:

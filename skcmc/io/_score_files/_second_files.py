@@ -35,7 +35,7 @@ from skcmc.io._score_files._names import as_flag, names_its_kind, side_of_trial
 from skcmc.io._score_files._saved_arrays import Variables
 from skcmc.io._score_files._sheet import Row, Sheet, cells_of
 from skcmc.io._score_files._table import ScoreTable, join_lists
-from skcmc.io._text import SUMMARY, ReadError, line_error, listing, quote
+from skcmc.io._text import ReadError, line_error, listing, quote
 
 _MOST_KEY_COLUMNS = 50
 _CHANNELS = ("side",), ("channel",)
@@ -134,13 +134,16 @@ def _read_one_list(
         scores = [header.column(named[0])]
     if not scores and not format and last:
         if len(rows) == 1 and last > 1 and all(map(is_numeric, rows[0].cells)):
-            row_vector = header.read([], range(sheet.width))  # as MATLAB writes it
-            return row_vector.scores.ravel(), "auto", None
+            is_index, *others = map(_names.is_row_number, header.names)
+            first = int(is_index and not any(others))
+            row_vector = header.read([], range(first, sheet.width))  # as from MATLAB
+            return row_vector.scores.ravel(), header.score_type(last), None
         _check_last_column(header, rows)
     warn_of_unnamed_series(header)
     usual = {word for row in rows[:-1] for word in row.cells}
-    for word in {*filter(SUMMARY.fullmatch, sheet.last_words())} - usual:
-        warn(f"{path}: the last line counts as a score. Remove it if it is a {word}.")
+    for word in {*filter(_names.is_summary, sheet.last_words())} - usual:
+        problem = f"the last line counts as a score, though it says {quote(word)}."
+        warn(f"{path}: {problem} If it sums up the others, remove it.")
     (score,) = scores or [header.column(last)]
     lines = Comparisons.read(Layout(header, "pyeer", score))
     if (column := lines.copies.telling_column(lines)) and _names.is_model(column.name):
@@ -150,16 +153,43 @@ def _read_one_list(
 
 def _header_of_one_list(sheet: Sheet, roles: Roles) -> Header:
     header, width = find_header(sheet, roles), sheet.width
-    first = header.head[0].cells if header.head[1:] else []
-    if len(first) == width and not first[0] and not any(map(is_fraction, first)):
-        return Header.of(sheet, header.head[0], roles)  # pandas' ",0" above a series
+    if series := _header_of_series(header):
+        return series
     has_number = re.match(r"[-+]?[.,]?\d", name := header.names[width - 1])
-    if has_number and not is_number(name) and not header.is_comment:
+    if has_number and not (is_number(name) or header.is_comment or _is_sure(header)):
         return Header.absent(sheet, header.line, roles)  # a damaged score, to report
-    for comment in [] if any(header.names) else sheet.comments[-1:]:
-        if len(comment.cells) == width and _names.score_type(comment.cells[-1]):
-            return Header(sheet, *comment, header.start, roles)
+    titles = [row for row in sheet.head if row.line < header.start][-1:]
+    titles = [row for row in titles if _names.score_type(row.cells[-1]) != "auto"]
+    for row in [] if any(header.names) else [*titles, *sheet.comments[-1:]]:
+        if len(row.cells) == width and _names.score_type(row.cells[-1]):
+            return Header(sheet, *row, header.start, roles)
     return header
+
+
+def _header_of_series(found: Header) -> Header | None:
+    """Return pandas' ",0" or ",2024", which `find_header` leaves as the first row."""
+    sheet, first = found.sheet, found.head[0].cells if found.head[1:] else []
+    if len(first) != sheet.width or first[0] or any(map(is_fraction, first)):
+        return None
+    header = Header.of(sheet, found.head[0], found.roles)
+    is_usual, is_word = _names.count_columns(first[1:]), not is_numeric(first[-1])
+    if _is_sure(header) or ((is_usual or is_word) and not any(found.names)):
+        return header
+    if not is_usual and any(map(_names.is_score, found.names)):
+        return None
+    problem = f"{quote(first[-1])} is taken for a name, as the first cell is empty. "
+    problem += "If it is a score, fill that cell in."
+    fix = advise(option("columns", {"score": first[-1]}) + " if it is a name")
+    warn(f"{sheet.path}, line {header.line}: {problem}" + fix)
+    return header
+
+
+def _is_sure(header: Header) -> bool:
+    """Tell a header from a row by its words, the caller's names, or pandas' index."""
+    names, given = header.names, header.roles.values()
+    has_index = not names[0] and _names.count_columns(cells_of(header.head, 0))
+    is_named = any(find(names, name) for name in given)
+    return has_index or is_named or _names.is_score(names[header.sheet.width - 1])
 
 
 def _check_last_column(header: Header, rows: list[Row]) -> None:

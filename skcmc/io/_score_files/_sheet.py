@@ -127,9 +127,18 @@ class Sheet:
         return rows
 
     def last_words(self) -> list[str]:
-        """Return the words of the last line that holds any."""
-        end = self._text[-_HEAD_CHARACTERS:].rstrip(FILLER + "\n").rpartition("\n")[2]
-        return _BETWEEN_WORDS.split(end.replace('"', "")) if self.is_row(end) else []
+        """Return the words of the last row."""
+        lines = reversed(self._text[-_HEAD_CHARACTERS:].split("\n"))
+        last = next(filter(self.is_row, lines), "")
+        return _BETWEEN_WORDS.split(last.replace('"', ""))
+
+    def has_room_for(self, cells: list[str], row: Row) -> bool:
+        """Tell whether a row is shorter than these cells only by empty ones."""
+        if len(cells) <= len(row.cells):
+            return False
+        start = self._offset(row.line)
+        line = self._text[start : self._line_end(start)]
+        return len(self.split(row.line, line)) >= len(cells)
 
     def blocks(self, start: int, size: int) -> Iterator[tuple[range, str]]:
         """Yield the line numbers and the text of each block.
