@@ -187,9 +187,12 @@ def _header_of_series(found: Header) -> Header | None:
 def _is_sure(header: Header) -> bool:
     """Tell a header from a row by its words, the caller's names, or pandas' index."""
     names, given = header.names, header.roles.values()
-    has_index = not names[0] and _names.count_columns(cells_of(header.head, 0))
+    last = names[header.sheet.width - 1]
+    is_word = bool(re.search(r"[^\W\d]{3}", last))  # unlike a slip such as "91x"
+    is_counted = _names.count_columns(cells_of(header.head, 0))
+    has_index = not names[0] and (is_word or is_counted)
     is_named = any(find(names, name) for name in given)
-    return has_index or is_named or _names.is_score(names[header.sheet.width - 1])
+    return has_index or is_named or _names.is_score(last)
 
 
 def _check_last_column(header: Header, rows: list[Row]) -> None:

@@ -28,6 +28,7 @@ def impostors(tmp_path):
         ("0,0.9,0.8\n", [0, 0.9, 0.8], "auto"),
         ("Cosine distance\na 0.1\nb 0.2\n", [0.1, 0.2], "distance"),
         (",1:1 score\n0,0.9\n1,0.8\n", [0.9, 0.8], "auto"),
+        (",1:1 match\na,0.9\nb,0.8\n", [0.9, 0.8], "auto"),
         ("file,3D distance\na,0.1\nb,0.2\n", [0.1, 0.2], "distance"),
         (",2024\n0,91\n1,82\n", [91, 82], "auto"),
         ("who,score\n,91\nb,82\nc,77\n", [91, 82, 77], "auto"),
