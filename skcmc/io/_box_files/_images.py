@@ -3,8 +3,8 @@
 import os
 import re
 import struct
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +16,7 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable, Images
-from skcmc.io._box_files._folders import IMAGE_SUFFIX, composed, images_in
+from skcmc.io._box_files._folders import IMAGE_SUFFIX, composed, visible_names
 from skcmc.io._coded import Coded
 from skcmc.io._text import PathLike, ReadError
 
@@ -232,7 +232,8 @@ def with_sizes(truth: BoxTable, image_sizes: ImageSizes | None) -> BoxTable:
     if (lacking := columns.images[np.isnan(scale[:, 0])]).size:
         raise ReadError(
             option("image_sizes") + " has no entry for the image "
-            f"{names[lacking[0]]!r}. Give one size for each image that has boxes."
+            f"{names[lacking[0]]!r}. Give one size for each image that has boxes, by "
+            "its path if several have the same stem."
         )
     if (scale != 1).any():
         shapes = _scaled(columns.shapes, scale)
@@ -259,27 +260,60 @@ def _scaled(shapes: Any, scale: Array) -> Any:
 
 
 def _given_sizes(image_sizes: ImageSizes, names: list[str]) -> list[Size | None]:
+    sizes: dict[str, Size]
     if isinstance(image_sizes, str | os.PathLike):
-        if not (files := images_in(Path(image_sizes))):
-            raise ReadError(
-                option("image_sizes") + f" is {str(image_sizes)!r:.200}, which is no "
-                "folder of images. Pass one, or a (width, height)."
-            )
-        found = (files.get(composed(name)) or files.get(_stem(name)) for name in names)
-        return [_header_size(file) if file else None for file in found]
-    if not isinstance(image_sizes, Mapping):
+        files = _image_files(Path(image_sizes), names)
+        keys = _fitting_keys(files, names)
+        sizes = {key: _header_size(files[key]) for fitting in keys for key in fitting}
+    elif isinstance(image_sizes, Mapping):
+        sizes = {str(k): _checked_size(s, f"[{k!r}]") for k, s in image_sizes.items()}
+        keys = _fitting_keys(sizes, names)
+    else:
         return [_checked_size(image_sizes)] * len(names)
-    sizes = {str(k): _checked_size(size, f"[{k!r}]") for k, size in image_sizes.items()}
-    by_tail = defaultdict(set)
-    for key, size in sizes.items():
-        for tail in _tails(key):
-            by_tail[tail].add(size)
+    found = ({sizes[key] for key in fitting} for fitting in keys)
+    return [stated.pop() if len(stated) == 1 else None for stated in found]
 
-    def by_longest_tail(name: str) -> Size | None:
-        fitting = next(filter(None, map(by_tail.get, _tails(name))), ())
-        return min(fitting) if len(fitting) == 1 else None
 
-    return [sizes.get(name) or by_longest_tail(name) for name in names]
+def _image_files(folder: Path, names: list[str]) -> dict[str, str]:
+    """Find the images in a folder, and in the subfolders that the names have."""
+    files = {}
+    for below in sorted({"", *(os.path.dirname(_tails(name)[0]) for name in names)}):
+        if os.path.isdir(at := folder / below):
+            for name in filter(IMAGE_SUFFIX.search, visible_names(at)):
+                files[os.path.join(below, name)] = file = os.path.join(at, name)
+                if IMAGE_SUFFIX.search(stem := _stem(name)):  # a.jpg for a.jpg.png
+                    files.setdefault(os.path.join(below, stem), file)
+    if not files:
+        raise ReadError(
+            option("image_sizes") + f" is {str(folder)!r:.200}, which is no folder of "
+            "images. Pass one, or a (width, height)."
+        )
+    return files
+
+
+def _fitting_keys(keys: Collection[str], names: list[str]) -> list[list[str]]:
+    """Give each key to the image that shares the longest tail of its path.
+
+    A tail that several images have stands only for the one whose whole path it is.
+    """
+    if all(name in keys for name in names):
+        return [[name] for name in names]
+    tails = {name: _tails(name) for name in names}
+    n_formats = Counter(own[0] for own in tails.values())
+    paths = {own[0]: own for own in tails.values()}
+    n_paths = Counter(tail for own in paths.values() for tail in own)
+    by_tail = defaultdict(list)
+    for key in keys:
+        by_tail[next((t for t in _tails(key) if t in n_paths), None)].append(key)
+
+    def fitting(name: str) -> list[str]:
+        path, *shorter = tails[name]
+        own = [path, *(tail for tail in shorter if n_paths[tail] == 1)]
+        found = next((by_tail[tail] for tail in own if tail in by_tail), [])
+        alike = [key for key in found if key.endswith(os.path.splitext(name)[1])]
+        return alike if alike or n_formats[path] > 1 else found  # a.jpg beside a.png
+
+    return [[name] if name in keys else fitting(name) for name in names]
 
 
 def _checked_size(size: Any, entry: str = "") -> Size:

@@ -342,3 +342,59 @@ def test_a_random_project_gives_pycocotools_figures(run, seed):  # noqa: F811
     (model,) = run(f"detect data.yaml {save(found)} --json").models
     figures = np.array(list(model.values())[1:], dtype=float)
     np.testing.assert_allclose(figures, pycocotools_figures(truth, found), atol=1e-12)
+
+
+def project_of(sizes):
+    """Write images that each have one box, which fills it."""
+    for name, size in sizes.items():
+        save_image(Path("images/val", name), size)
+        label = Path("labels/val", name).with_suffix(".txt")
+        label.parent.mkdir(parents=True, exist_ok=True)
+        label.write_text("0 0.5 0.5 1 1")
+    Path("data.yaml").write_text("val: images/val\nnames: [cat]")
+    return "data.yaml"
+
+
+@pytest.mark.parametrize("prefix", ["", "images/val/", "C:\\set\\val\\", None])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a.jpg", "b.jpg", "more/a.jpg"],
+        ["day/a.jpg", "night/a.jpg"],
+        ["a.jpg", "a.png", "more/a.jpg"],
+        ["a.jpg", "more/a.jpg", "more/a.png"],
+    ],
+)
+def test_given_sizes_of_images_that_share_a_stem(names, prefix):
+    sizes = {name: (100 * n, 80) for n, name in enumerate(names, 1)}
+    given = "images/val" if prefix is None else {prefix + n: sizes[n] for n in names}
+    y_true, _ = read_yolo(project_of(sizes), image_sizes=given)
+    assert [tuple(item["boxes"][0, 2:]) for item in y_true] == list(sizes.values())
+
+
+def test_no_image_takes_the_size_of_its_namesake():
+    path = project_of(dict.fromkeys(["a.jpg", "more/a.jpg", "more/b.jpg"], (9, 9)))
+    for name in "ab":
+        save_image(f"flat/{name}.jpg")
+    for given in "flat", dict.fromkeys("ab", (8, 4)):
+        with refused("--image-sizes .*'more/a'"):
+            read_yolo(path, image_sizes=given)
+    with refused("--image-sizes .*'a'"):
+        read_yolo(path, image_sizes=dict.fromkeys(["more/a", "b"], (8, 4)))
+    y_true, _ = read_yolo(
+        path, image_sizes={"a": (1, 4), "more/a": (2, 4), "b": (3, 4)}
+    )
+    assert [item["boxes"][0, 2] for item in y_true] == [1, 2, 3]
+
+
+def test_folder_of_sizes_with_several_extensions():
+    write(Path("labels"), {"a.jpg.txt": "0 0.5 0.5 1 1"})
+    save_image("photos/a.jpg.png", (30, 20))
+    save_image("photos/a.png", (60, 20))
+    y_true, _ = read_yolo("labels", image_sizes="photos")
+    assert y_true[0]["boxes"].tolist() == [[0, 0, 30, 20]]
+    write(Path("labels"), {"b.txt": "0 0.5 0.5 1 1"})
+    save_image("photos/b.jpg", (30, 20))
+    save_image("photos/b.png", (60, 20))
+    with refused("--image-sizes .*'b'"):
+        read_yolo("labels", image_sizes="photos")
