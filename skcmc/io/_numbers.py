@@ -99,7 +99,9 @@ class DecimalMarks:
         """Look at some more cells."""
         grouped, whole = _OF_PIXELS if self._pixels else _OF_SCORES
         text = "".join(cells)
-        for mark in (m for m in ".," if m not in self._decimal and m in text):
+        # Among pixels, 1.300 is in doubt beside commas even after a decimal point.
+        watched = [m for m in ".," if m not in self._decimal or self._pixels]
+        for mark in (m for m in watched if m in text):
             marked = {c.strip(): c for c in dict.fromkeys(cells) if mark in c}
             for first, pick in (self._grouped, filter), (self._decimal, filterfalse):
                 numbers = filter(is_number, pick(grouped.fullmatch, marked))
@@ -119,14 +121,19 @@ class DecimalMarks:
         fix = "Save all numbers with a decimal point and no thousands separator, and "
         fix += "add a 0 to one with just three decimals."
         seen = self._decimal | self._grouped
-        if len(seen) > 1 and (not self._pixels or "." in self._grouped):
+        problem = "has a mark that may be a decimal mark or separate thousands"
+        if self._pixels:
+            problem = "has a mark that may stand for decimals or for thousands"
+            if "." in self._grouped and "," in seen:
+                cause = f"since {seen[',']} has a comma"
+                raise ReadError(f"{seen['.']} {problem}, {cause}. {fix}")
+        elif len(seen) > 1:
             both = f"{seen['.']} and {seen[',']}"
             raise ReadError(f"{both} differ in their decimal marks. {fix}")
         for mark in self._doubted:
             is_beside_whole = self._has_whole or (self._pixels and mark == ",")
             if mark in seen and mark not in self._decimal and is_beside_whole:
-                problem = "may be a decimal mark or separate thousands"
-                raise ReadError(f"{seen[mark]} has a mark that {problem}. {fix}")
+                raise ReadError(f"{seen[mark]} {problem}. {fix}")
 
 
 def check_marks(cells: Sequence[str], place: Place, *, doubts_points: bool) -> None:

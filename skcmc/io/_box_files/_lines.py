@@ -225,12 +225,18 @@ def _ends_like_box(fields: list[str]) -> bool:
 def _with_decimal_points(path: Path, texts: list[str]) -> list[Line]:
     """Split the lines, and refuse a mark that may stand for thousands."""
     lines = _split_punctuated(path, texts)
-    boxes = [(n, f) for n, f in lines if len(f) > 4 and f[0] != "#"]
-    owners = [number for number, fields in boxes for _ in fields[1:]]
+    boxes = []
+    for row, (number, fields) in enumerate(lines):
+        may_be_prose = row < _LONGEST_TITLE or fields[0].startswith(("#", "//", "%"))
+        is_prose = may_be_prose and sum(map(is_number, fields)) < 4
+        if len(fields) > 4 and fields[0] != "#" and not is_prose:
+            # DOTA's long lines begin with a coordinate, and others with a name.
+            boxes.append((number, fields if len(fields) > 8 else fields[1:]))
+    owners = [number for number, fields in boxes for _ in fields]
     check_marks(
-        [cell for _, fields in boxes for cell in fields[1:]],
+        [cell for _, fields in boxes for cell in fields],
         lambda index: f"{path}, line {owners[index]}",
-        doubts_points=any(";" in texts[number - 1] for number, _ in boxes[:1]),
+        doubts_points=any(";" in texts[number - 1] for number, _ in boxes),
     )
     return [
         (n, [f.replace(",", ".") if "," in f and is_number(f) else f for f in fields])

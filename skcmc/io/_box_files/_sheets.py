@@ -11,6 +11,7 @@ import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
+from skcmc.io._box_files._folders import composed
 from skcmc.io._box_files._rows import as_coordinates
 from skcmc.io._cells import (
     FILLER,
@@ -22,8 +23,8 @@ from skcmc.io._cells import (
     trimmed,
 )
 from skcmc.io._coded import Coded, Coder
-from skcmc.io._numbers import check_marks, is_number
-from skcmc.io._text import ReadError, line_error, listing, quote, read_lines
+from skcmc.io._numbers import DecimalMarks, is_number
+from skcmc.io._text import Place, ReadError, line_error, listing, quote, read_lines
 
 FLAGS = dict.fromkeys(["0", "0.0", "false", "no", "unspecified", ""], False)
 FLAGS |= dict.fromkeys(["1", "1.0", "true", "yes"], True)
@@ -71,7 +72,7 @@ def roles_of(header: Sequence[str]) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", composed(name).casefold())
 
 
 class Columns:
@@ -92,7 +93,8 @@ class Columns:
                     + f" has the unknown role {quote(str(word))}. The "
                     f"role comes first, and is one of {listing(list(_GIVEN), 20)}."
                 )
-            if isinstance(name, bool) or not isinstance(name, str | Integral):
+            is_usable = isinstance(name, str | Integral) and not isinstance(name, bool)
+            if not is_usable or re.fullmatch(r"-\d+", str(name)):
                 raise ValueError(
                     option("columns") + " needs a header name or a position from 0 for "
                     f"{word!r}; got {name!r:.60}."
@@ -228,34 +230,48 @@ class CsvSheet:
         """Return some columns as text, and others as numbers: NaN where empty."""
         coders = [Coder() for _ in texts]
         floats = np.empty((len(self._numbers), len(numbers)))
-        for start in range(0, len(floats), _BLOCK_LINES):
-            block = self._numbers[start : start + _BLOCK_LINES].tolist()
-            cells = self._split(block, numbers)
+        # Between semicolons, a point too may separate thousands.
+        doubted = ".," if self._separator == ";" else ","
+        marks, plain_blocks = DecimalMarks(doubted, pixels=True), []
+        starts = range(0, len(floats), _BLOCK_LINES)
+        for start in starts:
+            block = self._numbers[start : start + _BLOCK_LINES]
+            cells = self._split(block, [] if "." in doubted else numbers)
             for coder, column in zip(coders, texts, strict=True):
                 coder.add(cells[column].tolist())
-            values = np.column_stack([cells[column] for column in numbers])
+            values, written = np.column_stack([cells[column] for column in numbers]), ""
             if values.dtype == object:
-                values = self._as_floats(values, block, numbers)
-            floats[start : start + _BLOCK_LINES] = values
+                fields, place = self._fields(values, block, numbers)
+                values = as_coordinates(fields, place, may_lack=True)
+                written = "".join(fields)
+            if any(mark in written for mark in doubted):
+                marks.add(fields, place)
+            else:
+                plain_blocks.append(block)
+            floats[start : start + _BLOCK_LINES] = values.reshape(len(block), -1)
+        if len(plain_blocks) < len(starts):  # a doubted mark makes all numbers matter
+            for block in plain_blocks:
+                values = np.transpose(self._split(block, []))[:, numbers]
+                marks.add(*self._fields(values, block, numbers))
+        marks.check()
         return [c.coded(self.place).map(_cleaned).merged() for c in coders], floats
 
     def _cells(self, number: int) -> list[str]:
         cells = split_line(self._lines[number - 1], self._separator, self._path, number)
         return [cell.strip(" \t\xa0\x1a") for cell in cells]
 
-    def _split(self, block: list[int], numbers: list[int]) -> Any:
+    def _split(self, block: Array, numbers: list[int]) -> Any:
         """Return the columns of some lines, with floats for any plain `numbers`."""
-        width, lines = len(self.header), [self._lines[number - 1] for number in block]
+        width, lines = len(self.header), [self._lines[n - 1] for n in block.tolist()]
         as_text = [object] * width
         typed = [float if column in numbers else object for column in range(width)]
-        # Between semicolons, a point may separate thousands.
-        for types in [as_text] if self._separator == ";" else [typed, as_text]:
+        for types in [typed, as_text] if numbers else [as_text]:
             with suppress(ValueError):
                 table = split_table(lines, self._separator, [("", t) for t in types])
                 return [table[name][:, 0] for name in table.dtype.names or ()]
         needed = len(trimmed(self.header)) if any(self.header) else width
         rows = []
-        for number in block:
+        for number in block.tolist():
             if len(cells := self._cells(number)) < needed or any(cells[width:]):
                 problem = f"expected {width} cells, found {len(cells)}. The line may "
                 problem += "be cut short, or hold the separator outside of quotes."
@@ -263,14 +279,14 @@ class CsvSheet:
             rows.append((cells + [""] * width)[:width])
         return np.array(rows, dtype=object).T
 
-    def _as_floats(self, cells: Array, block: list[int], columns: list[int]) -> Array:
+    def _fields(
+        self, cells: Array, block: Array, columns: list[int]
+    ) -> tuple[list[str], Place]:
         def place(index: int) -> str:
             row, column = divmod(index, len(columns))
             return f"{self._path}, line {block[row]}, column {columns[column] + 1}"
 
-        fields = cells.ravel().tolist()
-        check_marks(fields, place, doubts_points=self._separator == ";")
-        return as_coordinates(fields, place, may_lack=True).reshape(cells.shape)
+        return cells.ravel().tolist(), place
 
 
 class FrameSheet:
@@ -291,7 +307,9 @@ class FrameSheet:
 
     def read(self, texts: list[int], numbers: list[int]) -> tuple[list[Coded], Array]:
         """Return some columns as text, and others as numbers: NaN where empty."""
-        floats = np.column_stack([self._floats(column) for column in numbers])
+        marks = DecimalMarks(",", pixels=True)
+        floats = np.column_stack([self._floats(column, marks) for column in numbers])
+        marks.check()
         return [self._texts(column) for column in texts], floats
 
     def _series(self, column: int) -> Any:
@@ -307,7 +325,7 @@ class FrameSheet:
             ) from None
         return values.map(_as_text).merged()
 
-    def _floats(self, column: int) -> Array:
+    def _floats(self, column: int, marks: DecimalMarks) -> Array:
         values = self._series(column).to_numpy()
         if values.dtype.kind in "fiu" and values.ndim == 1:
             return values.astype(float)
@@ -316,7 +334,7 @@ class FrameSheet:
         def place(code: int) -> str:
             return f"{cells.place_of(cells.values[code])}, {quote(self.header[column])}"
 
-        check_marks(cells.values, place, doubts_points=False)
+        marks.add(cells.values, place)
         return as_coordinates(cells.values, place, may_lack=True)[cells.codes]
 
 

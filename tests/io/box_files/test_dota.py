@@ -131,3 +131,8 @@ def test_detections_beside_upright_truth_name_the_geometry(image):
     _, found = files(Task1_ship=f"{image} 0.8 {BAR}")
     with refused("DOTA.*--iou-type obb"):
         read_voc(read_box_text("upright")[0], found)
+
+
+def test_thousands_in_the_first_number():
+    with refused("P1.txt, line 1: 1,300 .*thousands"):
+        read_dota(files("1,300 0 999 0 999 9 990 9 ship 0")[0])

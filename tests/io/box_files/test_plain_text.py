@@ -156,3 +156,16 @@ def test_two_files_for_one_image(tmp_path):
     truth = write(tmp_path / "truth", {"a.txt": "cat 1 2 3 4"})
     with refused("a.jpg.txt .*a.txt .*'a'"):
         read_box_text(truth, write(tmp_path / "found", {"a.txt": "", "a.jpg.txt": ""}))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Made with version 1.5 today\nclass;x1;y1;x2;y2",
+        "cat 1 2 3 4",
+        "cat;1;2;3;4\n" * 20 + "// made with version 1.5 today",
+    ],
+)
+def test_no_other_line_hides_thousands(read, above):
+    with refused(f"line {len(above.splitlines()) + 1}: 1.100 .*thousands"):
+        read(f"{above}\ncat;1;2;1.100;4", "")

@@ -319,3 +319,59 @@ def test_advice_on_the_layout_can_be_followed():
         evaluate_detections(*read_box_table(*sides))
     result = evaluate_detections(*read_box_table(*sides, box_format=("xyxy", "xywh")))
     assert result.mean_average_precision == 1
+
+
+def long_table(separator, usual, odd, is_odd_first):
+    """Write many rows of the `usual` numbers, and one for image b at either end."""
+    rows = [f"a cat {numbers}" for numbers in usual for _ in range(4000)]
+    rows.insert(0 if is_odd_first else len(rows), f"b cat {odd}")
+    return text("\n".join([HEADER.replace(",", " "), *rows]).replace(" ", separator))
+
+
+@pytest.mark.parametrize("is_odd_first", [False, True])
+@pytest.mark.parametrize(
+    ("separator", "usual", "odd"),
+    [
+        ("\t", ["10,5 20,25 300 400"], "1.100 20 1.300 400"),
+        ("\t", ["10.5 20 300 400", "10,5 20 300 400", "1 2 3 4"], "1.100 2 3 4"),
+        (";", ["10.5 20 300 400", "10,5 20 300 400"], "1.100 2 3 4"),
+        (";", ["1 2 3 4"], "1.100 1.200 1.300 1.400"),
+        ("\t", ["10.5 20 300 400"], "1,100 2 3 4"),
+    ],
+)
+def test_thousands_far_from_what_puts_them_in_doubt(
+    separator, usual, odd, is_odd_first
+):
+    line = 2 if is_odd_first else 4000 * len(usual) + 2
+    with refused(f"line {line}, column 3: 1.100 .*thousands"):
+        read_box_table(long_table(separator, usual, odd, is_odd_first))
+
+
+@pytest.mark.parametrize("is_odd_first", [False, True])
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize("mark", ".,")
+def test_decimals_far_from_what_settles_them(separator, mark, is_odd_first):
+    usual, odd = f"10{mark}5 20 300 400", f"12{mark}125 20 300 400"
+    y_true, _ = read_box_table(long_table(separator, [usual], odd, is_odd_first))
+    assert y_true[1]["boxes"].tolist() == [[12.125, 20, 300, 400]]
+
+
+def test_a_frames_columns_are_judged_together():
+    row = {"image": "a", "x1": "0,5", "y1": "2", "x2": "12,125", "y2": "4"}
+    y_true, _ = read_box_table(pd.DataFrame([row]))
+    assert y_true[0]["boxes"].tolist() == [[0.5, 2, 12.125, 4]]
+    with refused("row 0, 'x2': 1.300 .*thousands"):
+        read_box_table(pd.DataFrame([row | {"x2": "1.300"}]))
+
+
+@pytest.mark.parametrize("names", [("\xe8", "e\u0300"), ("e\u0300", "\xe8")])
+def test_column_name_with_its_accent_apart(names):
+    path = text(f"{HEADER},{names[0]}\na,cat,1,2,3,4,lynx")
+    y_true, _ = read_box_table(path, columns={"label": names[1]})
+    assert y_true[0]["labels"].tolist() == ["lynx"]
+
+
+@pytest.mark.parametrize("position", [-1, np.int64(-1), "-1"])
+def test_negative_column_position(position):
+    with pytest.raises(ValueError, match=r"^columns .*from 0 for 'label'.*-1"):
+        read_box_table(frame(TRUTH), columns={"label": position})
