@@ -100,8 +100,8 @@ class DecimalMarks:
         grouped, whole = _OF_PIXELS if self._pixels else _OF_SCORES
         text = "".join(cells)
         # Among pixels, 1.300 is in doubt beside commas even after a decimal point.
-        watched = [m for m in ".," if m not in self._decimal or self._pixels]
-        for mark in (m for m in watched if m in text):
+        settled = self._decimal.keys() - ({"."} if self._pixels else set())
+        for mark in (m for m in ".," if m not in settled and m in text):
             marked = {c.strip(): c for c in dict.fromkeys(cells) if mark in c}
             for first, pick in (self._grouped, filter), (self._decimal, filterfalse):
                 numbers = filter(is_number, pick(grouped.fullmatch, marked))
