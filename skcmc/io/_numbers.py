@@ -91,8 +91,8 @@ class DecimalMarks:
     def __init__(self, doubted: str, *, pixels: bool = False) -> None:
         self._doubted, self._pixels = doubted, pixels
         # For each mark, the first number that shows it to be decimal, or does not.
-        self._decimal: dict[str, str] = {}
-        self._grouped: dict[str, str] = {}
+        self._decimal: dict[str, tuple[str, str]] = {}
+        self._grouped: dict[str, tuple[str, str]] = {}
         self._has_whole = False
 
     def add(self, cells: Sequence[str], place: Place) -> None:
@@ -106,7 +106,7 @@ class DecimalMarks:
             for first, pick in (self._grouped, filter), (self._decimal, filterfalse):
                 numbers = filter(is_number, pick(grouped.fullmatch, marked))
                 if mark not in first and (cell := next(numbers, None)):
-                    first[mark] = f"{place(cells.index(marked[cell]))}: {cell:.60}"
+                    first[mark] = place(cells.index(marked[cell])), cell[:60]
         if not self._decimal and not self._has_whole:
             self._has_whole = any(whole.fullmatch(cell.strip()) for cell in set(cells))
 
@@ -120,7 +120,8 @@ class DecimalMarks:
         """Refuse mixed marks, and a mark that may separate thousands."""
         fix = "Save all numbers with a decimal point and no thousands separator, and "
         fix += "add a 0 to one with just three decimals."
-        seen = self._decimal | self._grouped
+        firsts = self._decimal | self._grouped
+        seen = {mark: ": ".join(first) for mark, first in firsts.items()}
         problem = "has a mark that may be a decimal mark or separate thousands"
         if self._pixels:
             problem = "has a mark that may stand for decimals or for thousands"
@@ -128,8 +129,9 @@ class DecimalMarks:
                 cause = f"since {seen[',']} has a comma"
                 raise ReadError(f"{seen['.']} {problem}, {cause}. {fix}")
         elif len(seen) > 1:
-            both = f"{seen['.']} and {seen[',']}"
-            raise ReadError(f"{both} differ in their decimal marks. {fix}")
+            point, comma = ("{} has {!r}".format(*firsts[mark]) for mark in ".,")
+            problem = "so the decimal mark is unclear"
+            raise ReadError(f"{point} but {comma}, {problem}. {fix}")
         for mark in self._doubted:
             is_beside_whole = self._has_whole or (self._pixels and mark == ",")
             if mark in seen and mark not in self._decimal and is_beside_whole:

@@ -47,7 +47,7 @@ BAD = [
     (MATRIX.replace(".", ","), "decimal"),
     (LONG.replace(".", ","), r"line 2:\D*3\D*4.*decimal"),
     ("probe,gallery,score\n1,1,0,9\n2,1,0,1\n", "line 2:.*decimal"),
-    (";a;b\na;0,9;0.1\n", "line 2, column 3: 0.1 .*line 2, column 2: 0,9 "),
+    (";a;b\na;0,9;0.1\n", "line 2, column 3 .*'0.1'.*line 2, column 2 .*'0,9'"),
     ("\ta\tb\na\t1,234\t987\n", "line 2, column 2: 1,234 .*thousands"),
     (";a;b\na;1.234;987\n", "line 2, column 2: 1.234 .*thousands"),
     ("probe,gallery,score,distance\na,a,0.9,0.1\n", "line 1:.*'score', 'distance'"),
