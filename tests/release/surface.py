@@ -33,6 +33,7 @@ def modules():
         f"{package.__name__}.{name}": getattr(package, name).__module__
         for package in (skcmc, skcmc.io)
         for name in package.__all__
+        if not name.startswith("read_")  # no scorer or search holds a reader
     }
 
 
