@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from skcmc._statistics._false_rates import SLACK
 from skcmc._utils._arrays import Array, begins_run, running_total, slices
 from skcmc.verification._chunks import Chunk
 from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._sieve import Weighted, pick, sift
 
 _COSTS_AT_A_TIME = 2**17
 _LARGE_BATCH = 2**21
@@ -18,7 +19,6 @@ _THRESHOLDS_AT_A_TIME = 2**15
 _HELD_BACK_ONE_IN = 256
 # Under this, the sum of two counts fits in 32 bits.
 _NARROW_COUNT = 2**30
-_Weighted: TypeAlias = tuple[Array, Array | None]
 # In what `accepted` returns, the weight under each threshold, and up to it.
 UNDER, UP_TO = slice(1, -1, 2), slice(2, -1, 2)
 
@@ -118,7 +118,8 @@ def accepted(
     """Return 0, the weight under and up to each sorted threshold, and the total."""
     n = len(thresholds)
     totals: Array = np.zeros(2 * n + 2, dtype=count_type if weights is None else float)
-    for costs, spread in _sorted_batches(side, weights, n):
+    parts = ((c.costs, None if weights is None else c.spread(weights)) for c in side)
+    for costs, spread in _sorted_batches(sift(parts, thresholds, totals), n):
         reached = None if spread is None else running_total(spread)
         skipped = int(thresholds.searchsorted(costs[0]))  # these accept none
         for start in range(skipped, n, _THRESHOLDS_AT_A_TIME):
@@ -131,9 +132,7 @@ def accepted(
     return totals
 
 
-def _sorted_batches(
-    side: Iterable[Chunk], weights: Array | None, n_thresholds: int
-) -> Iterator[_Weighted]:
+def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[Weighted]:
     """Yield all costs with their weights, in sorted batches that are not empty.
 
     The best few of each batch are held back for a last one. For a good model's
@@ -143,23 +142,19 @@ def _sorted_batches(
     # Batches outgrow the thresholds, or searching them would outweigh sorting. Where
     # those are millions, memory matters more.
     most = max(_LARGE_BATCH, n_thresholds // 2)
-    for batch in _batches(side, max(_COSTS_AT_A_TIME, min(2 * n_thresholds, most))):
-        costs, spread = _sort(
-            [(c.costs, None if weights is None else c.spread(weights)) for c in batch]
-        )
+    for batch in _batches(parts, max(_COSTS_AT_A_TIME, min(2 * n_thresholds, most))):
+        costs, spread = _sort(batch)
         batch.clear()
         cut = len(costs) // _HELD_BACK_ONE_IN
-        yield costs[cut:], None if spread is None else spread[cut:]
+        yield pick(costs, spread, slice(cut, None))
         if cut:
-            held_back.append(
-                (costs[:cut].copy(), None if spread is None else spread[:cut].copy())
-            )
+            held_back.append(pick(costs, spread, np.arange(cut)))  # as copies
         del costs
     if held_back:
         yield _sort(held_back)
 
 
-def _sort(parts: list[_Weighted]) -> _Weighted:
+def _sort(parts: list[Weighted]) -> Weighted:
     costs = np.concatenate([costs for costs, _ in parts])
     weights = [spread for _, spread in parts if spread is not None]
     if not weights:
@@ -182,12 +177,12 @@ def _places(costs: Array, thresholds: Array) -> Array:
     return places.ravel()
 
 
-def _batches(chunks: Iterable[Chunk], size: int) -> Iterator[list[Chunk]]:
-    batch: list[Chunk] = []
+def _batches(parts: Iterable[Weighted], size: int) -> Iterator[list[Weighted]]:
+    batch: list[Weighted] = []
     filled = 0
-    for chunk in chunks:
-        batch.append(chunk)
-        filled += len(chunk.costs)
+    for part in parts:
+        batch.append(part)
+        filled += len(part[0])
         if filled >= 0.75 * size:
             yield batch
             batch, filled = [], 0

@@ -30,7 +30,7 @@ from skcmc.verification._influence import (
     weighted_sum,
 )
 
-_COSTS_AT_A_TIME = 2**16
+_COSTS_AT_A_TIME = 2**17
 
 
 def auc(roc: Roc) -> Estimate:
@@ -258,5 +258,5 @@ def _moments(costs: Array, weights: Array | None) -> tuple[float, float, float]:
         weighted = offsets if weights is None else offsets * weights
         total = len(costs) if weights is None else weights.sum()
         mean = np.einsum("i->", weighted) / total
-        squares = np.einsum("i,i->", weighted, offsets)
+        squares = np.einsum("i->", np.multiply(weighted, offsets, out=offsets))
         return total, origin + mean, np.maximum(squares / total - mean**2, 0)

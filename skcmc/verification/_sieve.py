@@ -1,0 +1,84 @@
+"""Count the costs that lie clear of all thresholds, so that few are left to sort."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from skcmc._utils._arrays import Array, running_total
+
+Weighted: TypeAlias = tuple[Array, Array | None]
+_BINS = 2**17
+_COSTS_AT_A_TIME = 2**16
+_FEWEST_COSTS = 2**15
+# Past these, so many costs share a bin with a threshold that sorting all is quicker.
+_MOST_THRESHOLDS, _MOST_LEFT = 2**20, 0.35
+
+
+def sift(
+    parts: Iterable[Weighted], thresholds: Array, totals: Array
+) -> Iterator[Weighted]:
+    """Yield the costs that lie close to one of the sorted thresholds.
+
+    In the end, the others are added to `totals`, which is laid out as in `accepted`.
+    """
+    bins, repays = None, len(thresholds) <= _MOST_THRESHOLDS
+    for costs, weights in parts:
+        done = 0
+        if len(costs) >= _FEWEST_COSTS and costs.dtype == thresholds.dtype:
+            while repays and done < len(costs):
+                bins = bins or _Bins(thresholds, weights is not None)
+                piece = pick(costs, weights, slice(done, done + _COSTS_AT_A_TIME))
+                left = bins.add(*piece)
+                yield pick(*piece, left)
+                done += len(piece[0])
+                repays = len(left) <= _MOST_LEFT * _COSTS_AT_A_TIME
+        yield pick(costs, weights, slice(done, None))
+    if bins:
+        reached = running_total(bins.weights * ~bins.holds_threshold)
+        totals[1:-1] += reached[bins.of_thresholds].repeat(2)
+        totals[-1] += reached[-1]
+
+
+def pick(costs: Array, weights: Array | None, which: slice | Array) -> Weighted:
+    """Return some costs with their weights, if they have any."""
+    return costs[which], None if weights is None else weights[which]
+
+
+class _Bins:
+    """Equal bins across some sorted thresholds, and the weight of the costs in each.
+
+    Rounding never reverses the order of two numbers. So a cost in a bin that holds no
+    threshold is under exactly the thresholds of the later bins.
+    """
+
+    def __init__(self, thresholds: Array, is_weighted: bool) -> None:
+        # With a finite origin and a finite, positive scale, no place is NaN.
+        dtype, limits = thresholds.dtype, np.finfo(thresholds.dtype)
+        finite = thresholds[np.isfinite(thresholds)]
+        self.origin, last = finite[[0, -1]] if finite.size else np.zeros(2, dtype)
+        with np.errstate(over="ignore", divide="ignore"):
+            scale = (_BINS - 4) / (last - self.origin)
+        self.scale = dtype.type(np.clip(scale, limits.tiny, limits.max))
+        size = max(_COSTS_AT_A_TIME, len(thresholds))
+        self.buffers = [np.empty(size, kind) for kind in (dtype, np.int32, np.intp)]
+        self.of_thresholds = self._find(thresholds).copy()
+        self.holds_threshold = np.bincount(self.of_thresholds, minlength=_BINS) > 0
+        self.weights = np.zeros(_BINS, dtype=float if is_weighted else np.intp)
+
+    def add(self, costs: Array, weights: Array | None) -> Array:
+        """Count some costs, and return where those are that share a threshold's bin."""
+        bins = self._find(costs)
+        np.add.at(self.weights, bins, 1 if weights is None else weights)
+        return np.flatnonzero(self.holds_threshold.take(bins))
+
+    def _find(self, costs: Array) -> Array:
+        places, narrow, bins = (buffer[: len(costs)] for buffer in self.buffers)
+        with np.errstate(over="ignore", under="ignore"):
+            np.subtract(costs, self.origin, out=places)
+            places *= self.scale
+        places += 1.5  # leaves the first bin to what lies under all thresholds
+        # NumPy has vector instructions for a cast to 32 bits alone.
+        narrow[:] = places.clip(0, _BINS - 1, out=places)
+        bins[:] = narrow
+        return bins
