@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcmc._search._blocks import Block, Piece
+from skcmc._search._blocks import Block, MatrixBlock, Piece
 from skcmc._search._pairing import count_in_runs
 from skcmc._utils._arrays import (
     Array,
@@ -83,6 +83,15 @@ def count_rivals(
     return ahead, tied
 
 
+def count_rivals_of_one(block: MatrixBlock, limits: Array) -> tuple[Array, Array]:
+    """Count the same in a block that `has_one_gap`, from each row's mate or -inf."""
+    ahead, not_behind = np.zeros((2, len(block)), dtype=np.intp)
+    for rows, others in block.contested(limits):
+        ahead[rows], not_behind[rows] = _compare(others, limits[rows])
+    tied = not_behind - ahead - (limits == np.inf)  # as the hidden entry is
+    return ahead[block.mate_rows], tied[block.mate_rows]
+
+
 def best_mates(block: Block) -> tuple[Array, Array, Array]:
     """Return each probe's best mate's cost and first column, and how many share it."""
     cost = reduce_runs(np.minimum, block.mates, block.n_mates, np.inf)
@@ -114,13 +123,17 @@ def _in_rounds(
         if contested.size:
             is_all = contested.size == len(others)
             rivals = others if is_all else others.take(contested, axis=0)
-            # Spreading the limits once is quicker than broadcasting them twice.
-            limits = np.empty_like(rivals)
-            limits[:] = rounds[turn].take(contested)[:, None]
             mates = starts[contested] + turn
-            ahead[mates] = not_behind[mates] = count_in_rows(rivals < limits)
-            if np.count_nonzero(is_tied := rivals == limits):
-                not_behind[mates] += count_in_rows(is_tied)
+            ahead[mates], not_behind[mates] = _compare(rivals, rounds[turn][contested])
+
+
+def _compare(others: Array, mates: Array) -> tuple[Array, Array]:
+    """Count the entries of each row below its mate, and those not above it."""
+    # Spreading the mates once is quicker than broadcasting them twice.
+    limits = np.empty_like(others)
+    limits[:] = mates[:, None]
+    ahead, is_tied = count_in_rows(others < limits), others == limits
+    return ahead, ahead + count_in_rows(is_tied) if np.count_nonzero(is_tied) else ahead
 
 
 def _by_merging(piece: Piece, mates: _Mates, columns: Array) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcmc._search._blocks import Block
+from skcmc._search._blocks import Block, MatrixBlock
 from skcmc._search._fusion import sort_rows
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._score_checks import (
@@ -22,6 +22,7 @@ from skcmc.identification._counting import (
     TIES,
     best_mates,
     count_rivals,
+    count_rivals_of_one,
     ties_lost,
     top_identities,
 )
@@ -221,8 +222,11 @@ def _rank_block(
         mates, n_mates = sort_rows(block.mates, block.n_mates), block.n_mates
     keeper = RivalKeeper(block, mates, n_mates, n_kept) if n_kept else None
     limits = np.where(n_mates > 0, mate_costs, -np.inf) if ranks_only else None
-    pieces = block.pieces(limits=limits)
-    ahead, tied = count_rivals(block, pieces, mates, n_mates, keeper)
+    if limits is not None and isinstance(block, MatrixBlock) and block.has_one_gap:
+        ahead, tied = count_rivals_of_one(block, limits)
+    else:
+        pieces = block.pieces(limits=limits)
+        ahead, tied = count_rivals(block, pieces, mates, n_mates, keeper)
     other_costs = block.best
     top = block.codes[:0]
     if not ranks_only:

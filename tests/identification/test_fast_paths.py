@@ -99,6 +99,34 @@ def test_fusion_by_counting(dtype, fusion):
             close(rates, loops.by_probe(search, found, ties, fusion).mean(axis=0))
 
 
+@pytest.mark.parametrize("ties", ["average", "pessimistic", "first", "last"])
+@pytest.mark.parametrize("dtype", DTYPES[:-1])
+def test_one_column_for_each_class(dtype, ties, monkeypatch):
+    monkeypatch.setattr(_blocks, "_LONG_ROW", 0)
+    found, dtype = partial(loops.found_by_rank, n_ranks=4), np.dtype(dtype)
+    for seed, values in enumerate(value_sets(dtype)):
+        rng = np.random.default_rng(seed)
+        scores = rng.choice(np.array(values, dtype), (60, 4)).astype(dtype)
+        search = {"y_true": np.arange(60) % 4, "labels": rng.permutation(4)}
+        # Some probes lose their mate to the camera rule.
+        search |= {"cameras": rng.integers(5, size=60), "gallery_cameras": [0] * 4}
+        for sign, kind in [(1, "distance"), (-1, "similarity")]:
+            _, rates = skcmc.cmc_curve(
+                **search, y_score=scores, score_type=kind, ties=ties, unmatched="miss"
+            )
+            exact = search | {"y_score": sign * scores.astype(np.longdouble)}
+            close(rates, loops.by_probe(exact, found, ties).mean(axis=0))
+
+
+@pytest.mark.parametrize("kind", ["distance", "similarity"])
+@pytest.mark.parametrize("column", [0, 149, 150, 151, 299])
+def test_nan_is_found_on_either_side_of_the_mate(column, kind):
+    scores = np.zeros((5, 300))
+    scores[4, column] = np.nan
+    with pytest.raises(ValueError, match=f"row 4, column {column}"):
+        skcmc.cmc_curve([150] * 5, scores, labels=np.arange(300), score_type=kind)
+
+
 def test_a_median_between_neighbouring_floats():
     labels = [0, 0, 1, 1, 2, 2, 3]
     for low in np.float32(1) + np.arange(2, dtype="f4") * np.finfo("f4").eps:
