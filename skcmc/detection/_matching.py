@@ -15,7 +15,7 @@ import numpy as np
 from skcmc._utils._arrays import Array, begins_run, runs, slices
 from skcmc.detection._geometry import Overlaps
 from skcmc.detection._protocol import Rules
-from skcmc.detection._sorting import descending_within, inverse, sort_with_index
+from skcmc.detection._sorting import descending_within, inverse, narrowed, stable_order
 from skcmc.detection._table import BoxColumns, Images
 
 TRUE_POSITIVE, FALSE_POSITIVE, IGNORED = 1, 0, -1
@@ -63,16 +63,18 @@ class Ranking:
         """
         if self.detections.places is not None:
             return self.detections.places.take(self.rows) < k
-        order, groups = self._by_image_and_class
+        images, (order, classes) = self.detections.images, self._by_image_and_class
         is_early = np.ones(len(order), dtype=bool)
-        is_early[order[k:]] = groups[k:] != groups[:-k]
+        differs = (images[k:] != images[:-k]) | (classes[k:] != classes[:-k])
+        is_early[order[k:]] = differs
         return is_early
 
     @cached_property
     def _by_image_and_class(self) -> tuple[Array, Array]:
-        """The ranks in order of image and class, and the group of each."""
-        groups = self.detections.groups(self.n_classes).take(self.rows)
-        return sort_with_index(groups), groups
+        """The ranks in order of image and class, and the class of each."""
+        order = stable_order(narrowed(self.detections.images).take(self.rows))
+        classes = narrowed(np.arange(self.n_classes)).repeat(np.diff(self.class_bounds))
+        return order, classes.take(order)
 
 
 class Assignment(NamedTuple):
@@ -210,7 +212,7 @@ def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
         n_classes=ranking.n_classes,
         crowds=truth.is_crowd if rules.divides_crowds_by_detection else None,
     )
-    ranks = inverse(ranking.rows).take(pairs.detections)
+    ranks = inverse(ranking.rows, pairs.detections)
     pairs = Overlaps(ranks, pairs.objects, pairs.ious)
     if rules.prefers_last_object:
         order = len(ranks) - 1 - descending_within(ranks[::-1], pairs.ious[::-1])

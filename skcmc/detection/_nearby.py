@@ -163,11 +163,10 @@ def _windows(
     scale = (2**bits - 1) / max(right - left, 1e-30)
 
     def keys(group: Array, positions: Array) -> Array:
-        cells = positions.clip(left, right)
-        cells -= left
-        cells *= scale
-        packed = cells.astype(np.int64)
-        packed |= group << bits
+        packed = np.left_shift(group, bits, dtype=np.int64)
+        for some in slices(len(group), _PAIRS_AT_A_TIME):
+            cells = (positions[some].clip(left, right) - left) * scale
+            packed[some] |= cells.astype(np.int64)
         return packed
 
     sorted_keys = keys(groups[0], centres)

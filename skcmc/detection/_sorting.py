@@ -26,6 +26,18 @@ def sort_with_index(keys: Array) -> Array:
     return order
 
 
+def narrowed(codes: Array) -> Array:
+    """Return codes from 0 in the narrowest type, in which they are quick to gather."""
+    return codes.astype(np.min_scalar_type(int(codes.max(initial=0))))
+
+
+def stable_order(codes: Array) -> Array:
+    """Return the stable order of codes from 0."""
+    if codes.itemsize <= 2:  # these NumPy sorts by counting
+        return codes.argsort(kind="stable")
+    return sort_with_index(codes.astype(np.int64))
+
+
 def descending_within(groups: Array, scores: Array) -> Array:
     """Return the stable order by group, then by falling score."""
     if not len(scores):
@@ -51,8 +63,9 @@ def descending_within(groups: Array, scores: Array) -> Array:
     return order
 
 
-def inverse(order: Array) -> Array:
-    """Return each entry's position in an order."""
-    positions = np.empty_like(order)
-    positions[order] = np.arange(len(order))
-    return positions
+def inverse(order: Array, entries: Array | None = None) -> Array:
+    """Return the position in an order of each entry, or of some."""
+    # Narrow numbers are quicker to scatter.
+    positions = np.empty(len(order), dtype=np.min_scalar_type(len(order)))
+    positions[order] = np.arange(len(order), dtype=positions.dtype)
+    return (positions if entries is None else positions.take(entries)).astype(np.intp)

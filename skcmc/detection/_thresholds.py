@@ -92,8 +92,8 @@ def confusion_matrix(matches: Matches, threshold: ScoreThreshold) -> Array:
     pairs = false.overlaps(missed, matches.rules.passing_ious[0])
     differ = false.classes[pairs.detections] != missed.classes[pairs.objects]
     pairs = pairs.where(differ)
-    turns = inverse(descending_within(false.images, false.scores))
-    pairs = pairs.take(descending_within(turns[pairs.detections], pairs.ious))
+    turns = inverse(descending_within(false.images, false.scores), pairs.detections)
+    pairs = pairs.take(descending_within(turns, pairs.ious))
     wants, never = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
     taken = settle(pairs.detections, pairs.objects, wants, never)
     detections, objects, _ = pairs.where(taken)

@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from skcmc import detection_average_precision_score, evaluate_detections
 from skcmc.detection import _matching, _nearby
-from skcmc.detection._sorting import descending_within
+from skcmc.detection._sorting import descending_within, inverse, narrowed, stable_order
 from tests.detection import loops
 from tests.detection.scenes import VOC, quiet, random_scenes
 
@@ -97,3 +97,13 @@ def test_packed_sort_keeps_the_last_bit_of_a_score(dtype):
     values = np.array([*close, -np.inf, np.inf, 0.0, -0.0, -3], dtype=dtype)
     groups, scores = rng.integers(5, size=2000), rng.choice(values, 2000)
     assert_array_equal(descending_within(groups, scores), np.lexsort((-scores, groups)))
+
+
+@pytest.mark.parametrize("n", [0, 1, 255, 256, 257, 65_535, 65_536, 65_537])
+def test_orders_at_the_limits_of_narrow_types(n):
+    codes = np.random.default_rng(n).permutation(np.arange(2 * n) // 2)
+    order = stable_order(narrowed(codes))
+    assert_array_equal(order, np.argsort(codes, kind="stable"))
+    places = inverse(order[order < n])
+    assert places.dtype == np.intp
+    assert_array_equal(places, np.argsort(order[order < n]))
