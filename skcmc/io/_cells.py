@@ -6,6 +6,7 @@ The separator ``" "`` stands for any run of white space.
 import math
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from skcmc.io._text import line_error
 
 # What a line that holds nothing may consist of.
 FILLER = ' \t,;|"\xa0\x0c\x1a'
+COMMENT_MARKS = ("# ", "##")  # in a table, "#7" may be an id
+SEPARATOR_HINT = re.compile('"?sep=.')  # a first line for Excel
 
 # Stands for a line break inside a quoted cell, so that each row stays one line.
 LINE_BREAK = "\N{LINE SEPARATOR}"
@@ -110,9 +113,13 @@ def _cut(characters: Array, starts: Array, lengths: Array, size: int) -> Array:
     size = min(size, int(lengths.max(initial=0)) // 8 * 8 + 8)
     at_each_byte = np.ndarray(len(characters) - size, f"S{size}", characters, strides=1)
     cells = at_each_byte[starts.ravel()].view(np.uint8).reshape(-1, size)
-    masks = np.tri(size + 1, size, -1, np.uint8) * np.uint8(255)
-    cells &= masks.take(lengths.ravel(), axis=0, mode="clip")
+    cells &= _masks(size).take(lengths.ravel(), axis=0, mode="clip")
     return cells.view(f"S{size}").reshape(starts.shape)
+
+
+@cache
+def _masks(size: int) -> Array:
+    return np.tri(size + 1, size, -1, np.uint8) * np.uint8(255)
 
 
 def _check_quotes(text: str, separator: str) -> None:

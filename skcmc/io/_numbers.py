@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc.io._text import Place, ReadError
 
+_DOUBLE = 0xCB  # the byte that precedes one in MessagePack
 _MINUS = "\N{MINUS SIGN}"
 _NUMBER = re.compile(
     rf"[-+{_MINUS}]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+{_MINUS}]?\d+)?|(?a:inf(inity)?))",
@@ -70,8 +72,24 @@ def parse_padded_numbers(cells: Array) -> Array:
         spaced[:-1, -1] = ord(",")
         with suppress(msgspec.DecodeError):
             numbers = msgspec.json.decode(b"[%s]" % spaced.data, type=list[float])
-            return np.fromiter(numbers, float, len(numbers)).reshape(cells.shape)
+            return as_doubles(numbers, 0.0)[0].astype(float).reshape(cells.shape)
     raise ValueError("A cell is too long, or is no number in JSON.")
+
+
+def as_doubles(records: list[Any], blank: Any) -> list[Array]:
+    """Return an array for each number of the records, which hold only floats.
+
+    In MessagePack such records all have the layout of `blank`, so NumPy can pick out
+    their doubles: several times faster than visiting each number in Python.
+    """
+    import msgspec
+
+    template, packed = map(msgspec.msgpack.encode, (blank, records))
+    size, n_records = len(template), len(records)
+    body = memoryview(packed)[len(packed) - size * n_records :]
+    shape = max(size - 7, 0), n_records
+    at_each_byte = np.ndarray(shape, ">f8", body, strides=(1, size))
+    return [at_each_byte[at + 1] for at, byte in enumerate(template) if byte == _DOUBLE]
 
 
 def _standard(text: str) -> str:

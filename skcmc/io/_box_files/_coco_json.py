@@ -19,6 +19,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc.io._box_files._folders import is_path, source_name
 from skcmc.io._coded import Coded
+from skcmc.io._numbers import as_doubles
 from skcmc.io._text import ReadError, decode, read_bytes
 
 Id = int | str
@@ -26,7 +27,6 @@ Reference = Id | float  # data frames write 1 as 1.0, which finds the same id
 _PlainBox = tuple[float, float, float, float]
 
 _BLOCK_BYTES, _RUN = 1 << 17, 2000
-_DOUBLE_FOLLOWS = 0xCB  # in MessagePack
 _ID_FIELDS = ("image_id", "category_id")
 _UP_TO_LAST_GAP = rb"(?s)(.*\})\s{0,99},(?=\s{0,99}\{)"
 _UP_TO_LIST_END = rb"(?s)(.*?\})\s{0,99}\]"
@@ -105,7 +105,7 @@ _EXPECTED = {
 }
 
 
-# The usual records. All their numbers are floats, so that `_doubles` can take them.
+# The usual records. All their numbers are floats, so that `as_doubles` can take them.
 class _PlainAnnotation(Struct, gc=False):
     image_id: float
     category_id: float
@@ -235,7 +235,7 @@ def _as_columns(records: list[Any], side: str, iou_type: str) -> dict[str, Any]:
         images += [record.image_id for record in run]
         classes += [record.category_id for record in run]
         if has_boxes:
-            boxes[:, rows] = _doubles([record.bbox for record in run], _Box(*_NO_BOX))
+            boxes[:, rows] = as_doubles([record.bbox for record in run], _Box(*_NO_BOX))
         for field, column in others.items():
             column += map(attrgetter(field), run)
     return {"image_id": images, "category_id": classes, "bbox": boxes.T} | others
@@ -324,7 +324,7 @@ def _decode_plain(path: Any, kind: Any, blank: Struct) -> tuple[Any, dict[str, A
         raise ValueError("An id is no whole number that a float holds exactly.")
     columns: dict[str, Any] = {"counts": strings}
     for field, value in msgspec.structs.asdict(blank).items():
-        if n := len(_offsets_of_doubles(msgspec.msgpack.encode(value))):
+        if n := len(as_doubles([], value)):
             own, numbers = numbers[:n], numbers[n:]
             columns[field] = own[0] if n == 1 else own.T
     return rest, columns | dict(zip(_ID_FIELDS, ids, strict=True))
@@ -332,7 +332,7 @@ def _decode_plain(path: Any, kind: Any, blank: Struct) -> tuple[Any, dict[str, A
 
 def _read_numbers(file: BinaryIO, blank: Struct) -> tuple[Array, list[str]]:
     """Return a row for each number of a record, and the strings of any masks."""
-    numbers, strings, stop = np.empty((len(_doubles([], blank)), 0)), [], 0
+    numbers, strings, stop = np.empty((len(as_doubles([], blank)), 0)), [], 0
     opening, n_bytes = file.tell(), os.fstat(file.fileno()).st_size - file.tell()
     for records in _batches(file, type(blank)):
         for record in records if isinstance(blank, _PlainMask) else ():
@@ -343,7 +343,7 @@ def _read_numbers(file: BinaryIO, blank: Struct) -> tuple[Array, list[str]]:
             room = int(1.2 * stop * n_bytes / (file.tell() - opening))
             numbers, before = np.empty((len(numbers), room)), numbers
             numbers[:, :start] = before[:, :start]
-        for row, doubles in zip(numbers, _doubles(records, blank), strict=True):
+        for row, doubles in zip(numbers, as_doubles(records, blank), strict=True):
             row[start:stop] = doubles
     return numbers[:, :stop], strings
 
@@ -367,21 +367,3 @@ def _batches(file: BinaryIO, record: Any) -> Iterator[list[Any]]:
         has_ended = pattern is _UP_TO_LIST_END
         file.seek(run.end() - len(block), os.SEEK_CUR)
         yield records
-
-
-def _doubles(records: list[Any], blank: Any) -> list[Array]:
-    """Return an array for each number of the records, which hold only floats.
-
-    In MessagePack such records all have the layout of `blank`, so NumPy can pick out
-    their doubles: several times faster than visiting each number in Python.
-    """
-    template, packed = map(msgspec.msgpack.encode, (blank, records))
-    size, n_records = len(template), len(records)
-    body = memoryview(packed)[len(packed) - size * n_records :]
-    at_each_byte = np.ndarray((size - 7, n_records), ">f8", body, strides=(1, size))
-    return [at_each_byte[offset] for offset in _offsets_of_doubles(template)]
-
-
-@cache
-def _offsets_of_doubles(template: bytes) -> list[int]:
-    return [at + 1 for at, byte in enumerate(template) if byte == _DOUBLE_FOLLOWS]

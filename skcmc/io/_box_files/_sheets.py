@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,10 @@ from skcmc._utils._messages import option
 from skcmc.io._box_files._folders import composed
 from skcmc.io._box_files._rows import as_coordinates
 from skcmc.io._cells import (
+    COMMENT_MARKS,
     FILLER,
     LINE_BREAK,
+    SEPARATOR_HINT,
     find_separator,
     join_quoted_lines,
     split_line,
@@ -24,6 +25,7 @@ from skcmc.io._cells import (
 )
 from skcmc.io._coded import Coded, Coder
 from skcmc.io._numbers import DecimalMarks, is_number
+from skcmc.io._roles import check_roles
 from skcmc.io._text import Place, ReadError, line_error, listing, quote, read_lines
 
 FLAGS = dict.fromkeys(["0", "0.0", "false", "no", "unspecified", ""], False)
@@ -79,28 +81,8 @@ class Columns:
     """The ``columns`` option. A table that lacks a given name goes by its header."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        if not isinstance(given, Mapping):
-            raise TypeError(
-                "columns must map roles to header names or positions, such as "
-                f"{{'label': 'species'}}; got {type(given).__name__}."
-            )
-        self._given = dict(given)
+        self._given = check_roles(given, list(_GIVEN), [("x1", "x"), ("y1", "y")])
         self._errors: dict[str, ReadError | None] = {}
-        for word, name in self._given.items():
-            if word not in _GIVEN:
-                raise ValueError(
-                    option("columns")
-                    + f" has the unknown role {quote(str(word))}. The "
-                    f"role comes first, and is one of {listing(list(_GIVEN), 20)}."
-                )
-            is_usable = isinstance(name, str | Integral) and not isinstance(name, bool)
-            if not is_usable or re.fullmatch(r"-\d+", str(name)):
-                raise ValueError(
-                    option("columns") + " needs a header name or a position from 0 for "
-                    f"{word!r}; got {name!r:.60}."
-                )
-        if len({_GIVEN[word] for word in self._given}) < len(self._given):
-            raise ValueError(option("columns") + " takes x1 and y1, or else x and y.")
 
     def locate(
         self, place: str, header: list[str], *, has_scores: bool
@@ -204,8 +186,10 @@ class CsvSheet:
         numbers = [
             number
             for number, line in enumerate(self._lines, 1)
-            if line.strip(FILLER) and not line.startswith(("# ", "##", "sep="))
+            if line.strip(FILLER) and not line.startswith(COMMENT_MARKS)
         ]
+        if numbers and SEPARATOR_HINT.match(self._lines[numbers[0] - 1]):
+            del numbers[0]
         if not numbers:
             raise ReadError(f"{path} is empty. A table of boxes needs a header.")
         sample = [self._lines[number - 1] for number in numbers[:_HEAD_LINES]]

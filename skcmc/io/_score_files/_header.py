@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import Message, option, warn
 from skcmc.io._coded import Coded
 from skcmc.io._numbers import is_fraction, is_number, is_numeric, parse_numbers
+from skcmc.io._roles import Roles
 from skcmc.io._score_files import _names
 from skcmc.io._score_files._names import as_flag
 from skcmc.io._score_files._sheet import (
@@ -25,8 +26,6 @@ from skcmc.io._score_files._sheet import (
     lists_probes,
 )
 from skcmc.io._text import ReadError, listing, quote
-
-Roles: TypeAlias = Mapping[str, str | int]  # the ``columns`` option
 
 SIDES, SAMPLES = ("probe", "gallery"), ("probe_sample", "gallery_sample")
 SCORE_ROLES, FLAG_ROLES = ("score", "distance"), ("genuine", "impostor")

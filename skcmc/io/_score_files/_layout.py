@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from skcmc._utils._messages import option, warn
 from skcmc.io._numbers import is_fraction, is_number, is_numeric
+from skcmc.io._roles import Roles
 from skcmc.io._score_files import _names
 from skcmc.io._score_files._header import (
     FLAG_ROLES,
@@ -15,7 +16,6 @@ from skcmc.io._score_files._header import (
     SIDES,
     Column,
     Header,
-    Roles,
     advise,
     find_header,
     possible_headers,

@@ -9,13 +9,13 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc.io._coded import Coded
 from skcmc.io._numbers import is_fraction, is_number, is_numeric
+from skcmc.io._roles import Roles
 from skcmc.io._score_files import _names
 from skcmc.io._score_files._header import (
     SAMPLES,
     SIDES,
     Column,
     Header,
-    Roles,
     advise,
     find,
 )

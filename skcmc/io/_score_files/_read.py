@@ -1,13 +1,13 @@
 """The one door for all score files, where the options are checked."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from pathlib import Path
 
 from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_option
+from skcmc.io._roles import Roles, check_roles
 from skcmc.io._score_files._array_files import (
     NPY_SIGNATURE,
     first_bytes,
@@ -20,7 +20,6 @@ from skcmc.io._score_files._header import (
     SCORE_ROLES,
     SIDES,
     Header,
-    Roles,
     advise,
     needless,
 )
@@ -35,7 +34,7 @@ from skcmc.io._score_files._second_files import (
 )
 from skcmc.io._score_files._sheet import Sheet
 from skcmc.io._score_files._table import ScoreTable
-from skcmc.io._text import PathLike, ReadError, listing, quote
+from skcmc.io._text import PathLike, ReadError
 
 FORMATS = (
     *("matrix", "long", "bob", "pyeer", "pairs", "npz", "mat"),
@@ -140,7 +139,8 @@ def read_scores(
     0.5
     """
     check_option("format", format, (None, *FORMATS))
-    path, roles = Path(path), _check_roles(columns)
+    path, given = Path(path), {} if columns is None else columns
+    roles = check_roles(given, _ROLES, [SCORE_ROLES, FLAG_ROLES])
     _check_together(
         format, roles, mates=mates, impostors=impostors, trials=trials, metric=metric
     )
@@ -168,31 +168,6 @@ def read_scores(
         table = read_list(layout, format, known_mates)
     is_full = table.labels is not None
     return known_mates.identify(table) if known_mates and is_full else table
-
-
-def _check_roles(columns: object) -> Roles:
-    """Check the option as far as that needs no file."""
-    if columns is None:
-        return {}
-    if not isinstance(columns, Mapping):
-        raise TypeError(
-            "columns must map roles to header names or positions, such as "
-            f"{{'score': 'cosine'}}; got {type(columns).__name__}."
-        )
-    for role, name in columns.items():
-        is_position = isinstance(name, Integral) and not isinstance(name, bool)
-        if role not in _ROLES:
-            problem = f" has the unknown role {quote(str(role))}. The role comes "
-            problem += f"first, and is one of {listing(_ROLES)}."
-            raise ValueError(option("columns") + problem)
-        if not (int(name) >= 0 if is_position else isinstance(name, str) and name):
-            problem = f" needs a header name or a position from 0 for {role!r}"
-            raise ValueError(option("columns") + f"{problem}; got {name!r}.")
-    for one, other in SCORE_ROLES, FLAG_ROLES:
-        if one in columns and other in columns:
-            problem = f" has both {one!r} and {other!r}. Give one."
-            raise ValueError(option("columns") + problem)
-    return {role: n if isinstance(n, str) else int(n) for role, n in columns.items()}
 
 
 def _check_together(format: str | None, roles: Roles, **options: object) -> None:

@@ -12,6 +12,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc.io._coded import Coded, factorize
 from skcmc.io._numbers import is_fraction, is_number, is_numeric
+from skcmc.io._roles import Roles
 from skcmc.io._score_files import _names
 from skcmc.io._score_files._array_files import NPY_SIGNATURE, first_bytes, load_npy
 from skcmc.io._score_files._comparisons import Comparisons
@@ -22,7 +23,6 @@ from skcmc.io._score_files._header import (
     Body,
     Column,
     Header,
-    Roles,
     advise,
     find,
     find_header,

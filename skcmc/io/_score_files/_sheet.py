@@ -15,8 +15,10 @@ from numpy.typing import DTypeLike
 
 from skcmc._utils._arrays import Array
 from skcmc.io._cells import (
+    COMMENT_MARKS,
     FILLER,
     LINE_BREAK,
+    SEPARATOR_HINT,
     find_separator,
     join_quoted_lines,
     split_line,
@@ -41,7 +43,6 @@ _BLOCK_CHARACTERS, _FEWEST_BLOCK_LINES = 2**17, 16
 _LONGEST_PADDED_ID, _MOST_PADDING = 256, 8  # characters, and times the text
 # A large file repays the import that `parse_padded_numbers` needs.
 _PADDED_SCORE, _LARGE_FILE = "S32", 2**21  # characters
-_COMMENT_MARKS = ("# ", "##")
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
 # Beside these separators, only the other mark may separate thousands.
 _DOUBTED_MARKS = {",": ",", " ": ",", ";": "."}
@@ -148,7 +149,9 @@ class Sheet:
         offset = self._offset(start)
         while offset < len(self._text):
             block = self._text[offset : self._line_end(offset + size)]
-            stop = start + block.count("\n") + 1
+            # NumPy counts several times faster than str does.
+            characters = np.frombuffer(block.encode(errors="replace"), np.uint8)
+            stop = start + int(np.count_nonzero(characters == ord("\n"))) + 1
             yield range(start, stop), block
             start, offset = stop, offset + len(block) + 1
 
@@ -166,7 +169,7 @@ class Sheet:
             return line == '""'  # how pandas writes a NaN in a lone column
         if not line.startswith("#"):
             return True
-        if text.startswith(_COMMENT_MARKS) or text == "#":
+        if text.startswith(COMMENT_MARKS) or text == "#":
             return False
         words = _BETWEEN_WORDS.split(text)
         if self._holds == "flags":
@@ -219,7 +222,7 @@ class Sheet:
     def _first_lines(self) -> Iterator[tuple[int, str]]:
         count = size = 0
         for number, line in self._lines():
-            if self.is_row(line) and not re.match('"?sep=.', line):
+            if self.is_row(line) and not SEPARATOR_HINT.match(line):
                 yield number, line
                 count, size = count + 1, size + len(line)
             is_large = size > _HEAD_CHARACTERS and count >= _FEWEST_HEAD_LINES
@@ -255,7 +258,7 @@ class Sheet:
     def _check_comments(self) -> None:
         """Refuse to skip the rows of an id such as "# 7", which other cells have."""
         inner = (cell for row in self.head for cell in row.cells[1:])
-        ids = {cell for cell in inner if cell.startswith(_COMMENT_MARKS)}
+        ids = {cell for cell in inner if cell.startswith(COMMENT_MARKS)}
         for number, line in self._lines() if ids else ():
             first, found, _ = line.partition(self.separator)
             if found and first.strip() in ids:

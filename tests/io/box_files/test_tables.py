@@ -371,7 +371,9 @@ def test_column_name_with_its_accent_apart(names):
     assert y_true[0]["labels"].tolist() == ["lynx"]
 
 
-@pytest.mark.parametrize("position", [-1, np.int64(-1), "-1"])
+@pytest.mark.parametrize("position", [-1, np.int64(-1)])
 def test_negative_column_position(position):
     with pytest.raises(ValueError, match=r"^columns .*from 0 for 'label'.*-1"):
         read_box_table(frame(TRUTH), columns={"label": position})
+    with pytest.raises(ValueError, match="'-1'} was given, but the header has only"):
+        read_box_table(frame(TRUTH), columns={"label": str(position)})
