@@ -1,6 +1,5 @@
 """Where mates stand among non-mates. A rank is a count, not a sort."""
 
-import platform
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -24,15 +23,10 @@ TIES = ("average", "pessimistic", "optimistic", "first", "last")
 
 # Handling a row on its own costs about as much as this many comparisons.
 _ROW_OVERHEAD = 4096
-# Counting a mate directly costs about as much as sorting this share of its row.
-_DIRECT_COUNT_COST = 0.07
-# A mask picks out few entries fastest; past this share, its branches mispredict.
-_MASK_SHARE = 1 / 80
-# Elsewhere NumPy partitions without vector instructions, which is slower than a mask.
-_PARTITIONS_FAST = (
-    platform.machine().lower() in ("x86_64", "amd64")
-    and np.lib.NumpyVersion(np.__version__) >= "2.0.0"
-)
+# Counting a mate directly costs about as much as sorting this share of its row, or at
+# least this many entries.
+_DIRECT_COUNT_COST, _LEAST_DIRECT_COST = 0.025, 300
+_FEW_FLAGS = 1 / 25  # up to this share, seeking each is quickest
 # Sorting a whole piece repays if its mates, and their rivals, are these shares of it.
 _MERGED_MATES, _MERGED_RIVALS = 1 / 25, 1 / 8
 _AS_INTEGERS: dict[int, Any] = {4: (np.int32, np.uint32), 8: (np.int64, np.uint64)}
@@ -151,10 +145,7 @@ def _by_merging(piece: Piece, mates: _Mates, columns: Array) -> bool:
     row_starts = np.arange(0, keys.size, keys.shape[1])
     flat[row_starts.repeat(n_mates) + columns] = even + 1
     keys.sort()
-    # NumPy finds flags faster if over a tenth are set, so some more follow the real.
-    is_odd = np.ones(keys.size + keys.size // 8, dtype=np.uint8)
-    np.bitwise_and(flat.astype(np.uint8), 1, out=is_odd[: keys.size])
-    places = is_odd.view(bool).nonzero()[0][: len(costs)]
+    places = _find((flat.astype(np.uint8) & 1).view(bool), len(costs))
     np.subtract(places, (row_starts - bounds[:-1]).repeat(n_mates), out=not_behind)
     not_behind -= np.arange(len(costs))
     ahead[:] = not_behind
@@ -188,16 +179,17 @@ def _count_in_row(
     Entries behind the worst mate cannot matter, so only the rest is sorted. A few
     hard mates usually trail far behind; counting those directly leaves little.
     """
+    direct_cost = max(len(others) * _DIRECT_COUNT_COST, _LEAST_DIRECT_COST)
     for n_left in range(len(mates), 0, -1):
         mate = mates[n_left - 1]
         is_rival = others <= mate
         n_rivals = int(np.count_nonzero(is_rival))
-        if n_rivals <= len(others) * _DIRECT_COUNT_COST * n_left:
-            is_many = _PARTITIONS_FAST and n_rivals > len(others) * _MASK_SHARE
-            if is_many and others.itemsize in _AS_INTEGERS:
-                rivals = _sorted_least(others.copy(), n_rivals, best, mate)
+        if n_rivals <= direct_cost * n_left:
+            rivals = others.take(_find(is_rival, n_rivals))
+            if best >= 0 and rivals.itemsize in _AS_INTEGERS:
+                # These are in the order of their bits, which NumPy sorts faster.
+                rivals.view(_AS_INTEGERS[rivals.itemsize][0]).sort()
             else:
-                rivals = others.compress(is_rival)
                 rivals.sort()
             ahead[:n_left] = rivals.searchsorted(mates[:n_left])
             not_behind[:n_left] = rivals.searchsorted(mates[:n_left], "right")
@@ -206,23 +198,15 @@ def _count_in_row(
         ahead[n_left - 1] = np.count_nonzero(others < mate)
 
 
-def _sorted_least(costs: Array, n: int, lowest: float, limit: float) -> Array:
-    """Return at least the `n` costs from `lowest` up to `limit`, sorted.
+def _find(flags: Array, n_set: int) -> Array:
+    """Return where flags are set.
 
-    NumPy orders integers faster than floats. Read as signed integers, floats from 0 on
-    keep their order, above all negative ones. Read as unsigned, the lowest come last.
+    NumPy seeks few flags one by one, but takes a quicker way if over a tenth are set.
+    Short of that, some more are put after the real ones.
     """
-    signed, unsigned = _AS_INTEGERS[costs.itemsize]
-    if n > 0.75 * len(costs):  # too few are left out to repay a partition
-        least = costs
-    elif limit >= 0:
-        costs.view(signed).partition(n - 1)
-        least = costs[:n]
-    else:
-        costs.view(unsigned).partition(-n)
-        least = costs[-n:]
-    (least.view(signed) if lowest >= 0 else least).sort()
-    return least
+    if _FEW_FLAGS * len(flags) < n_set <= len(flags) / 10:
+        flags = np.concatenate([flags, np.ones(len(flags) // 8 - n_set, dtype=bool)])
+    return flags.nonzero()[0][:n_set]
 
 
 def _even_keys(mates: Array, best: Array) -> Callable[[Array], Array] | None:

@@ -18,6 +18,7 @@ WAYS = {
     "in rounds": {"_ROW_OVERHEAD": np.inf},
     "by merging": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 0, "_MERGED_RIVALS": 0},
     "row by row": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 1},
+    "mate by mate": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 1, "_LEAST_DIRECT_COST": 1},
 }
 
 
@@ -125,6 +126,12 @@ def test_nan_is_found_on_either_side_of_the_mate(column, kind):
     scores[4, column] = np.nan
     with pytest.raises(ValueError, match=f"row 4, column {column}"):
         skcmc.cmc_curve([150] * 5, scores, labels=np.arange(300), score_type=kind)
+
+
+@pytest.mark.parametrize("n_set", [0, 1, 40, 41, 100, 101, 1000])
+def test_flags_are_found_however_many_are_set(n_set):
+    flags = np.random.default_rng(0).permutation(1000) < n_set
+    assert _counting._find(flags, n_set).tolist() == np.flatnonzero(flags).tolist()
 
 
 def test_a_median_between_neighbouring_floats():
