@@ -265,11 +265,11 @@ def test_cmc_from_roc_matches_the_cmc_of_independent_scores():
     )
 
 
-@pytest.mark.parametrize("partitions", [True, False])
+@pytest.mark.parametrize("direct_cost", [0, 300])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.longdouble])
 @pytest.mark.parametrize("centre", [-30, 0, 5, 30])
-def test_rivals_of_either_sign(centre, dtype, partitions, monkeypatch):
-    monkeypatch.setattr(_counting, "_PARTITIONS_FAST", partitions)
+def test_rivals_of_either_sign(centre, dtype, direct_cost, monkeypatch):
+    monkeypatch.setattr(_counting, "_LEAST_DIRECT_COST", direct_cost)
     rng = np.random.default_rng(0)
     for n_mates in (1, 3, 10, 40) * 10:
         others = rng.normal(centre, 5, 700).round().astype(dtype)  # with 0.0 and -0.0

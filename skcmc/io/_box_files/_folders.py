@@ -100,11 +100,14 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def images_in(folder: Path) -> dict[str, str]:
-    """Return the path of each image in a folder, if any, by its composed stem."""
+def images_in(folder: Path) -> dict[str, list[str]]:
+    """Return the paths of a folder's images, if it has any, by their composed stem."""
     names = sorted(visible_names(folder)) if folder.is_dir() else []
-    found = filter(None, map(IMAGE_SUFFIX.search, names))
-    return {composed(m.string[: m.start()]): str(folder / m.string) for m in found}
+    images: dict[str, list[str]] = {}
+    for suffix in filter(None, map(IMAGE_SUFFIX.search, names)):
+        stem = composed(suffix.string[: suffix.start()])
+        images.setdefault(stem, []).append(str(folder / suffix.string))
+    return images
 
 
 def walk(top: Path, skipped: Collection[str] = ()) -> Iterator[tuple[str, list[str]]]:

@@ -247,6 +247,14 @@ def with_header_sizes(truth: BoxTable) -> BoxTable:
     return with_sizes(truth, {name: _header_size(file) for name, file in files if file})
 
 
+def any_of_one_size(files: list[str]) -> str | None:
+    """Choose among files such as a.jpg and a.png, unless the choice would matter."""
+    with suppress(ReadError):
+        if len(files) == 1 or len(set(map(_header_size, files))) == 1:
+            return files[-1]
+    return None
+
+
 def _scaled(shapes: Any, scale: Array) -> Any:
     if shapes.iou_type in IN_PIXELS:
         raise ReadError(

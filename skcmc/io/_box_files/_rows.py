@@ -95,7 +95,10 @@ def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> Bo
     files = truth.images.file_names
     if files and all(files):
         return _images.with_header_sizes(truth)
-    lacking = files and f" Found no image for {truth.images.ids[files.index(None)]!r}."
+    lacking = files and (
+        f" Found no image for {truth.images.ids[files.index(None)]!r}, or several that "
+        "differ in size."
+    )
     raise ReadError(
         f"{rows.labels.place(0)}: the detections are in pixels, but the truth is in "
         f"fractions of the image.{lacking or ''} Read the truth "

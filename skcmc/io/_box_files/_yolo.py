@@ -205,7 +205,7 @@ def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:
     if is_laid_out := "labels" in parts[-2:]:
         parts[-1 if parts[-1] == "labels" else -2] = "images"
     found = _folders.images_in(Path(*parts)) or _folders.images_in(folder.absolute())
-    files = {stems.get(k, k): file for k, file in found.items()}
+    files = {stems.get(k, k): _images.any_of_one_size(v) for k, v in found.items()}
     if files.keys().isdisjoint(labels):
         files = {}
     has_backgrounds = is_laid_out and Path(*parts).is_dir()

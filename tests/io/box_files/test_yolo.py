@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from PIL import Image
 
 from skcmc import evaluate_detections
 from skcmc.io import read_yolo
@@ -44,6 +45,20 @@ def test_names_and_sizes_may_come_with_either_call(folders):
     assert_is_scene(*read_yolo(truth, folders[1], names=NAMES, image_sizes=SIZE))
     truth, _ = read_yolo(folders[0], names=NAMES, image_sizes=SIZE)
     assert_is_scene(*read_yolo(truth, folders[1]))
+
+
+def test_two_images_of_one_stem_must_agree_in_size(tmp_path):
+    labels = write(tmp_path / "labels", {"a.txt": f"0 {BOX}"})
+    found = [{"image_id": "a", "category_id": 0, "bbox": [30, 10, 20, 20], "score": 1}]
+    (images := tmp_path / "images").mkdir()
+    for name in ("a.jpg", "a.png"):
+        Image.new("RGB", (80, 40)).save(images / name)
+    assert read_yolo(labels, found)[0][0]["boxes"].tolist() == [[30, 10, 50, 30]]
+    Image.new("RGB", (160, 80)).save(images / "a.png")
+    with refused("'a', or several that differ in size.*--image-sizes"):
+        read_yolo(labels, found)
+    truth, _ = read_yolo(labels, found, image_sizes=(80, 40))
+    assert truth[0]["boxes"].tolist() == [[30, 10, 50, 30]]
 
 
 def test_without_sizes_only_figures_by_size_are_undefined(folders):
