@@ -23,9 +23,7 @@ TIES = ("average", "pessimistic", "optimistic", "first", "last")
 
 # Handling a row on its own costs about as much as this many comparisons.
 _ROW_OVERHEAD = 4096
-# Counting a mate directly costs about as much as sorting this share of its row, or at
-# least this many entries.
-_DIRECT_COUNT_COST, _LEAST_DIRECT_COST = 0.025, 300
+_DIRECT_COUNT_COST, _LEAST_DIRECT_COST = 0.012, 300
 _FEW_FLAGS = 1 / 25  # up to this share, seeking each is quickest
 # Sorting a whole piece repays if its mates, and their rivals, are these shares of it.
 _MERGED_MATES, _MERGED_RIVALS = 1 / 25, 1 / 8
@@ -179,23 +177,28 @@ def _count_in_row(
     Entries behind the worst mate cannot matter, so only the rest is sorted. A few
     hard mates usually trail far behind; counting those directly leaves little.
     """
-    direct_cost = max(len(others) * _DIRECT_COUNT_COST, _LEAST_DIRECT_COST)
     for n_left in range(len(mates), 0, -1):
         mate = mates[n_left - 1]
         is_rival = others <= mate
         n_rivals = int(np.count_nonzero(is_rival))
-        if n_rivals <= direct_cost * n_left:
-            rivals = others.take(_find(is_rival, n_rivals))
-            if best >= 0 and rivals.itemsize in _AS_INTEGERS:
-                # These are in the order of their bits, which NumPy sorts faster.
-                rivals.view(_AS_INTEGERS[rivals.itemsize][0]).sort()
-            else:
-                rivals.sort()
-            ahead[:n_left] = rivals.searchsorted(mates[:n_left])
-            not_behind[:n_left] = rivals.searchsorted(mates[:n_left], "right")
-            return
+        if n_rivals <= _direct_cost(len(others)) * n_left:
+            others = others.take(_find(is_rival, n_rivals))
+            if n_rivals <= _direct_cost(n_rivals) * n_left:
+                if best >= 0 and others.itemsize in _AS_INTEGERS:
+                    # These are in the order of their bits, which NumPy sorts faster.
+                    others.view(_AS_INTEGERS[others.itemsize][0]).sort()
+                else:
+                    others.sort()
+                ahead[:n_left] = others.searchsorted(mates[:n_left])
+                not_behind[:n_left] = others.searchsorted(mates[:n_left], "right")
+                return
         not_behind[n_left - 1] = n_rivals
         ahead[n_left - 1] = np.count_nonzero(others < mate)
+
+
+def _direct_cost(n_others: int) -> float:
+    """Return how many entries can be sorted in the time that counting a mate takes."""
+    return max(n_others * _DIRECT_COUNT_COST, _LEAST_DIRECT_COST)
 
 
 def _find(flags: Array, n_set: int) -> Array:
