@@ -8,6 +8,8 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, begins_run
 
+_BLOCK_SIZES, _FEW_KEYS = (128, 512), 2**13
+
 
 def index_bits(n: int) -> int:
     """Return the bits that an index among `n` entries takes."""
@@ -20,10 +22,28 @@ def sort_with_index(keys: Array) -> Array:
     order = np.arange(len(keys))
     keys <<= shift
     keys |= order
-    keys.sort()
+    _sort(keys)
     np.bitwise_and(keys, (1 << shift) - 1, out=order)
     keys >>= shift
     return order
+
+
+def _sort(keys: Array) -> None:
+    """Sort in place, and in short stretches if no key has far to go.
+
+    That holds for keys that begin with their image. If each block lies below all but
+    the next, it is enough to sort pairs of blocks, and then the pairs in between.
+    """
+    for size in _BLOCK_SIZES if len(keys) > _FEW_KEYS else ():
+        starts = np.arange(0, len(keys), size)
+        highest = np.maximum.accumulate(np.maximum.reduceat(keys, starts))
+        if (highest[:-2] <= np.minimum.reduceat(keys, starts)[2:]).all():
+            for rest in keys, keys[size:]:
+                n_whole = len(rest) // (2 * size) * 2 * size
+                rest[:n_whole].reshape(-1, 2 * size).sort()
+                rest[n_whole:].sort()
+            return
+    keys.sort()
 
 
 def narrowed(codes: Array) -> Array:

@@ -7,7 +7,13 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from skcmc import detection_average_precision_score, evaluate_detections
 from skcmc.detection import _matching, _nearby
-from skcmc.detection._sorting import descending_within, inverse, narrowed, stable_order
+from skcmc.detection._sorting import (
+    descending_within,
+    inverse,
+    narrowed,
+    sort_with_index,
+    stable_order,
+)
 from tests.detection import loops
 from tests.detection.scenes import VOC, quiet, random_scenes
 
@@ -107,3 +113,14 @@ def test_orders_at_the_limits_of_narrow_types(n):
     places = inverse(order[order < n])
     assert places.dtype == np.intp
     assert_array_equal(places, np.argsort(order[order < n]))
+
+
+@pytest.mark.parametrize("longest", [1, 100, 129, 130, 300, 513, 514, 3000])
+def test_sorting_keys_that_begin_with_their_image(longest):
+    rng = np.random.default_rng(longest)
+    for n in (9000, 9216, 9217, 9344, 10_239):
+        images = np.arange(n).repeat(rng.integers(longest // 2, longest + 1, n) + 1)[:n]
+        for within in (rng.integers(50, size=n), np.arange(n)[::-1]):
+            keys = images * n + within
+            expected = np.argsort(keys, kind="stable")
+            assert_array_equal(sort_with_index(keys), expected)
