@@ -116,6 +116,8 @@ def settings() -> Iterator[Setting]:
         yield voc2007("VOC2007, COCO's rules", (20, 50, 100, 200), protocol="coco")
         yield voc2007("VOC2007, cut into 80 classes", (100, 300), n_parts=4)
         yield voc2007("VOC2007, cut into 300 classes", (150, 500), n_parts=15)
+        of_thresholds = voc2007("VOC2007, at a threshold", (50, 200, 1000))
+        yield of_thresholds._replace(statistics=("map", "max_f1", "lamr"))
 
 
 def rates(
