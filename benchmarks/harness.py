@@ -107,8 +107,16 @@ def run_python(bytecode: str, *arguments: str) -> bytes:
 
 def released(*names: str) -> list[Any]:
     """Import names from the checkout in SKCMC_RELEASE, beside this one."""
-    path = [os.environ["SKCMC_RELEASE"], *sys.path]
-    with patch.dict(sys.modules), patch.object(sys, "path", path):
-        for name in [name for name in sys.modules if name.split(".")[0] == "skcmc"]:
-            del sys.modules[name]
-        return list(map(resolve_name, names))
+    path, ours = [os.environ["SKCMC_RELEASE"], *sys.path], _unload()
+    try:
+        with patch.object(sys, "path", path):
+            return list(map(resolve_name, names))
+    finally:
+        _unload()
+        sys.modules.update(ours)
+
+
+def _unload() -> dict[str, Any]:
+    """Take out our modules alone, since compiled ones cannot be imported twice."""
+    names = [name for name in sys.modules if name.split(".")[0] == "skcmc"]
+    return {name: sys.modules.pop(name) for name in names}
