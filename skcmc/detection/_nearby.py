@@ -9,7 +9,7 @@ from skcmc._utils._arrays import Array, concatenated_ranges, slices
 from skcmc.detection._geometry import Groups
 from skcmc.detection._sorting import index_bits, sort_with_index
 
-_PAIRS_AT_A_TIME = 2**15
+_PAIRS_AT_A_TIME, _SEARCHES_AT_A_TIME = 2**15, 2**11
 # With more pairs than this in the windows, for each box, strips pay for their sort.
 _WIDE_WINDOW = 16
 _LOW_IOU = 0.05
@@ -174,6 +174,12 @@ def _windows(
     low, high = (keys(groups[1], ends) for ends in reach)
     rising = sort_with_index(low)  # searches in order are several times faster
     starts, stops = np.empty((2, len(low)), dtype=np.intp)
-    starts[rising] = sorted_keys.searchsorted(low)
-    stops[rising] = sorted_keys.searchsorted(high.take(rising), "right")
+    for some in slices(len(low), _SEARCHES_AT_A_TIME):
+        rows = rising[some]
+        highs = high.take(rows)
+        # A search is shorter within the stretch that these few can reach.
+        last = max(highs.max(), low[some][-1])
+        first, stop = sorted_keys.searchsorted([low[some.start], last + 1])
+        starts[rows] = first + sorted_keys[first:stop].searchsorted(low[some])
+        stops[rows] = first + sorted_keys[first:stop].searchsorted(highs, "right")
     return order, starts, np.maximum(stops - starts, 0)

@@ -93,6 +93,7 @@ def test_matching_in_rounds_in_turn_and_in_small_batches_agree(seed, monkeypatch
     in_rounds = evaluate_detections(*scenes, protocol="coco").summary()
     monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 1)
     monkeypatch.setattr(_nearby, "_PAIRS_AT_A_TIME", 7)
+    monkeypatch.setattr(_nearby, "_SEARCHES_AT_A_TIME", 3)
     assert evaluate_detections(*scenes, protocol="coco").summary() == in_rounds
 
 
