@@ -265,7 +265,8 @@ class IdentificationResult(Result):
         )
         rows = list(self.summary().items())
         if self.n_unmatched:
-            title += f", {self.n_unmatched} probes without a mate"
+            noun = "probe" if self.n_unmatched == 1 else "probes"
+            title += f", {self.n_unmatched} {noun} without a mate"
             rows.append(("rank1 of mated probes", rank1_of_mated(self)))
         return [Table(title, [describe_options(**table.options)], rows)]
 

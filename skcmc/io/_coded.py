@@ -15,7 +15,7 @@ from skcmc._utils._labels import distinct
 from skcmc.io._text import Place, ReadError
 
 # Cells wait while they fit the cache, and longer in a column of many values.
-_WAITING_BYTES, _WAITING_BYTES_PER_VALUE = 2**18, 64
+_WAITING_BYTES, _WAITING_BYTES_PER_VALUE = 2**19, 64
 
 
 class Coded(NamedTuple):
@@ -108,18 +108,19 @@ class Coder:
     def coded(self, place: Place) -> Coded:
         """Return the whole column."""
         self._code_waiting()
-        return Coded(list(self._index), np.frombuffer(self._codes, np.intp), place)
+        codes = np.frombuffer(self._codes, np.uint32).astype(np.intp)
+        return Coded(list(self._index), codes, place)
 
     def _code_waiting(self) -> None:
         if self._waiting:
             cells, self._waiting = np.concatenate(self._waiting), []
             first_rows, codes = factorize(cells)
             values = cells[first_rows].astype(str).tolist()
-            self._codes += self._look_up(values)[codes].data
+            self._codes += self._look_up(values).take(codes).data
         self._room = max(_WAITING_BYTES, _WAITING_BYTES_PER_VALUE * len(self._index))
 
     def _look_up(self, cells: list[str]) -> Array:
-        return np.fromiter(map(self._index.__getitem__, cells), np.intp, len(cells))
+        return np.fromiter(map(self._index.__getitem__, cells), np.uint32, len(cells))
 
 
 def factorize(keys: Array) -> tuple[Array, Array]:
