@@ -1,5 +1,6 @@
 """Class names: the lists that give them, and the labels that both sides share."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -159,9 +160,9 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
             "which gives the name of each number.",
         )
     classes = _cleaned(classes)
-    alike = {plain_spelling(name): name for name in sorted(known)}
+    alike = {_loose_spelling(name): name for name in sorted(known)}
     for name in classes.values:
-        if name not in known and (own := alike.get(plain_spelling(name))):
+        if name not in known and (own := alike.get(_loose_spelling(name))):
             warn(
                 f"{classes.place_of(name)}: the class {name!r} is not the truth's "
                 f"{own!r}, so they cannot match. Spell them alike."
@@ -178,6 +179,11 @@ def known_labels(truth: BoxTable) -> set[str]:
 def plain_spelling(name: str) -> str:
     """Level letter case, spaces and underscores, and how accents are stored."""
     return levelled(name).lower().replace("_", " ")
+
+
+def _loose_spelling(name: str) -> str:
+    """Level the width of letters too, and the full stop that ends a text prompt."""
+    return plain_spelling(unicodedata.normalize("NFKC", name)).rstrip(". ")
 
 
 def _look_up(classes: Coded, names: Names, argument: str) -> Coded:

@@ -12,7 +12,7 @@ from benchmarks.workloads import coco_val, to_coco_json
 from skcmc import EvaluationWarning, evaluate_detections
 from skcmc.io import read_box_table, read_box_text, read_coco, read_voc, read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import advised, refused
+from tests.io.box_files.messages import advised, refused, warned
 from tests.io.box_files.scene import (
     FOUND,
     HEIGHT,
@@ -377,3 +377,10 @@ def test_negative_column_position(position):
         read_box_table(frame(TRUTH), columns={"label": position})
     with pytest.raises(ValueError, match="'-1'} was given, but the header has only"):
         read_box_table(frame(TRUTH), columns={"label": str(position)})
+
+
+@pytest.mark.parametrize("name", ["CAT", "cat.", "cat .", "\uff43\uff41\uff54"])
+def test_a_class_that_is_nearly_the_truths_is_pointed_out(name):
+    truth = pd.DataFrame([["a", "cat", 0, 0, 9, 9]], columns=HEADER.split(","))
+    with warned("row 0: the class .* is not the truth's 'cat'"):
+        read_box_table(truth, truth.assign(label=name, score=0.9))
