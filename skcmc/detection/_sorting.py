@@ -31,8 +31,8 @@ def sort_with_index(keys: Array) -> Array:
 def _sort(keys: Array) -> None:
     """Sort in place, and in short stretches if no key has far to go.
 
-    That holds for keys that begin with their image. If each block lies below all but
-    the next, it is enough to sort pairs of blocks, and then the pairs in between.
+    That holds for keys that begin with their image. If only neighbouring blocks
+    overlap, it is enough to sort pairs of blocks, and then the pairs in between.
     """
     for size in _BLOCK_SIZES if len(keys) > _FEW_KEYS else ():
         starts = np.arange(0, len(keys), size)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skcmc._utils._arrays import Array
+from skcmc._utils._arrays import Array, begins_run, runs
 from skcmc._utils._labels import distinct
 from skcmc.io._text import Place, ReadError
 
@@ -129,7 +129,12 @@ def factorize(keys: Array) -> tuple[Array, Array]:
     The keys are 64-bit integers, or strings padded to a multiple of 8 bytes. Hashing
     them is several times faster than the sort in `numpy.unique`.
     """
-    firsts = _first_equal_rows(keys.view(np.uint64).reshape(len(keys), -1))
+    words = keys.view(np.uint64).reshape(len(keys), -1)
+    if np.count_nonzero(begins_run(*words.T)) < len(keys) // 8:  # as in sorted files
+        starts, sizes = runs(*words.T)
+        first_runs, codes = factorize(keys[starts])
+        return starts[first_runs], codes.repeat(sizes)
+    firsts = _first_equal_rows(words)
     first_rows = np.flatnonzero(firsts == np.arange(len(keys)))
     code_of_row = np.empty(len(keys), dtype=np.intp)
     code_of_row[first_rows] = np.arange(len(first_rows))

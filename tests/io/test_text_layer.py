@@ -134,9 +134,10 @@ def test_coded_columns_keep_values_and_places():
 
 @pytest.mark.parametrize("dtype", ["int64", "S8", "S24", "U8"])
 @pytest.mark.parametrize("n_values", [1, 30, 5000])
-def test_factorize_numbers_keys_as_a_dict_does(dtype, n_values):
+@pytest.mark.parametrize("run", [1, 20])
+def test_factorize_numbers_keys_as_a_dict_does(dtype, n_values, run):
     keys = np.random.default_rng(0).integers(n_values, size=3000) * 1001
-    keys = keys.astype(dtype)
+    keys = keys.repeat(run)[:3000].astype(dtype)
     index = {}
     expected = [index.setdefault(key, len(index)) for key in keys.tolist()]
     first_rows, codes = factorize(keys)

@@ -360,7 +360,7 @@ class ColumnReader:
         spare = {*sheet.empty_columns, *range(positions[-1] + 1, n_cells)}
         empty = [cells.view(character).reshape(n_lines, -1)[:, -1] for cells in ids]
         empty += [records[str(p)].view(character) for p in spare if p < n_cells]
-        is_unusual = any(map(np.any, empty)) or np.isnan(scores).any()
+        is_unusual = any(map(np.count_nonzero, empty)) or np.isnan(scores).any()
         return None if is_unusual else (ids, scores)
 
     def _records(self, text: str, n_cells: int) -> tuple[Any, Array]:
