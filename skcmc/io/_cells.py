@@ -20,7 +20,6 @@ from skcmc.io._text import line_error
 # What a line that holds nothing may consist of.
 FILLER = ' \t,;|"\xa0\x0c\x1a'
 COMMENT_MARKS = ("# ", "##")  # in a table, "#7" may be an id
-SEPARATOR_HINT = re.compile('"?sep=.')  # a first line for Excel
 
 # Stands for a line break inside a quoted cell, so that each row stays one line.
 LINE_BREAK = "\N{LINE SEPARATOR}"

@@ -1,6 +1,6 @@
 """The ``columns`` option, which gives a table's columns their roles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import TypeAlias
 
@@ -11,7 +11,10 @@ Roles: TypeAlias = Mapping[str, str | int]
 
 
 def check_roles(
-    columns: object, known: Sequence[str], rivals: Sequence[tuple[str, str]]
+    columns: object,
+    known: Sequence[str],
+    rivals: Sequence[tuple[str, str]],
+    is_name: Callable[[str], bool] = bool,
 ) -> Roles:
     """Check the option as far as that needs no file. Of two `rivals`, it takes one."""
     if not isinstance(columns, Mapping):
@@ -25,7 +28,8 @@ def check_roles(
             problem = f" has the unknown role {quote(str(role))}. The role comes "
             problem += f"first, and is one of {listing(known, 20)}."
             raise ValueError(option("columns") + problem)
-        if not (int(name) >= 0 if is_position else isinstance(name, str) and name):
+        is_named = isinstance(name, str) and is_name(name)
+        if not (is_named or (is_position and int(name) >= 0)):
             problem = f" needs a header name or a position from 0 for {role!r}"
             raise ValueError(option("columns") + f"{problem}; got {name!r:.60}.")
     for one, other in rivals:

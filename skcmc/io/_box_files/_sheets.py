@@ -16,7 +16,6 @@ from skcmc.io._cells import (
     COMMENT_MARKS,
     FILLER,
     LINE_BREAK,
-    SEPARATOR_HINT,
     find_separator,
     join_quoted_lines,
     split_line,
@@ -58,6 +57,7 @@ _GIVEN = {name: name for name in ("image", "label", "score", "iscrowd", "difficu
 _GIVEN |= {"x1": "x", "y1": "y", "x2": "x2", "y2": "y2"}
 _GIVEN |= {"x": "x", "y": "y", "width": "w", "height": "h"}
 _WORDS = {role: word for word, role in _GIVEN.items()} | {"cx": "x", "cy": "y"}
+_SKIPPED_LINES = (*COMMENT_MARKS, "sep=")
 _HEAD_LINES, _BLOCK_LINES = 30, 4000
 
 
@@ -81,7 +81,12 @@ class Columns:
     """The ``columns`` option. A table that lacks a given name goes by its header."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
-        self._given = check_roles(given, list(_GIVEN), [("x1", "x"), ("y1", "y")])
+        self._given = check_roles(
+            given,
+            list(_GIVEN),
+            [("x1", "x"), ("y1", "y")],
+            is_name=lambda name: not re.fullmatch(r"-\d+", name),
+        )
         self._errors: dict[str, ReadError | None] = {}
 
     def locate(
@@ -186,10 +191,8 @@ class CsvSheet:
         numbers = [
             number
             for number, line in enumerate(self._lines, 1)
-            if line.strip(FILLER) and not line.startswith(COMMENT_MARKS)
+            if line.strip(FILLER) and not line.startswith(_SKIPPED_LINES)
         ]
-        if numbers and SEPARATOR_HINT.match(self._lines[numbers[0] - 1]):
-            del numbers[0]
         if not numbers:
             raise ReadError(f"{path} is empty. A table of boxes needs a header.")
         sample = [self._lines[number - 1] for number in numbers[:_HEAD_LINES]]

@@ -18,7 +18,6 @@ from skcmc.io._cells import (
     COMMENT_MARKS,
     FILLER,
     LINE_BREAK,
-    SEPARATOR_HINT,
     find_separator,
     join_quoted_lines,
     split_line,
@@ -222,7 +221,7 @@ class Sheet:
     def _first_lines(self) -> Iterator[tuple[int, str]]:
         count = size = 0
         for number, line in self._lines():
-            if self.is_row(line) and not SEPARATOR_HINT.match(line):
+            if self.is_row(line) and not re.match('"?sep=.', line):
                 yield number, line
                 count, size = count + 1, size + len(line)
             is_large = size > _HEAD_CHARACTERS and count >= _FEWEST_HEAD_LINES

@@ -371,12 +371,21 @@ def test_column_name_with_its_accent_apart(names):
     assert y_true[0]["labels"].tolist() == ["lynx"]
 
 
-@pytest.mark.parametrize("position", [-1, np.int64(-1)])
+@pytest.mark.parametrize("position", [-1, np.int64(-1), "-1"])
 def test_negative_column_position(position):
     with pytest.raises(ValueError, match=r"^columns .*from 0 for 'label'.*-1"):
         read_box_table(frame(TRUTH), columns={"label": position})
-    with pytest.raises(ValueError, match="'-1'} was given, but the header has only"):
-        read_box_table(frame(TRUTH), columns={"label": str(position)})
+
+
+def test_an_unnamed_column_can_have_a_role():
+    Path("table.csv").write_text(",label,x1,y1,x2,y2\na,cat,0,0,9,9\n")
+    y_true, _ = read_box_table("table.csv", columns={"image": ""})
+    assert y_true[0]["image_id"] == "a"
+
+
+def test_the_separator_hint_is_skipped_below_the_first_line():
+    Path("table.csv").write_text(f"{HEADER}\nsep=,\na,cat,0,0,9,9\n")
+    assert read_box_table("table.csv")[0][0]["boxes"].tolist() == [[0, 0, 9, 9]]
 
 
 @pytest.mark.parametrize("name", ["CAT", "cat.", "cat .", "\uff43\uff41\uff54"])
