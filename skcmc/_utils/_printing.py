@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ def plain(text: str) -> str:
 def describe_options(**options: object) -> str:
     """Write options as the caller would type them."""
     return ", ".join(f"{name}={value!r}" for name, value in options.items())
+
+
+def describe_counts(counts: dict[str, Any]) -> str:
+    """Write "1 image, 2 boxes"."""
+    return ", ".join(
+        f"{n} {noun}" + ("" if n == 1 else "es" if noun[-1] in "sx" else "s")
+        for noun, n in counts.items()
+    )
 
 
 def _cell(value: object) -> str:

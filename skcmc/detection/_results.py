@@ -16,14 +16,14 @@ from skcmc._statistics._result import GroupFacts, Result
 from skcmc._statistics._table import DETECTION, as_names, look_up
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
-from skcmc._utils._printing import Table
+from skcmc._utils._printing import Table, describe_counts
 from skcmc._utils._validation import check_option
 from skcmc.detection._class_means import ClassMean
 from skcmc.detection._curves import AreaRanges
 from skcmc.detection._matching import Matches, in_coordinate_order, match
 from skcmc.detection._protocol import DetectionProtocol, Rules
 from skcmc.detection._statistics import mean_ap
-from skcmc.detection._table import BoxColumns, Images, Listing, Source, describe_counts
+from skcmc.detection._table import BoxColumns, Images, Listing, Source
 from skcmc.detection._thresholds import (
     ScoreThreshold,
     confusion_matrix,

@@ -9,6 +9,7 @@ import numpy as np
 
 from skcmc._pickling import State, Stored
 from skcmc._utils._arrays import Array, concatenated_ranges, read_only, running_total
+from skcmc._utils._printing import describe_counts
 from skcmc.detection._geometry import Overlaps, Shapes, geometry_of
 from skcmc.detection._sorting import descending_within
 
@@ -293,11 +294,3 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
 def table_of(boxes: Boxes) -> BoxTable:
     """Return the table behind the view."""
     return boxes._table
-
-
-def describe_counts(counts: dict[str, Any]) -> str:
-    """Write "1 image, 2 boxes"."""
-    return ", ".join(
-        f"{n} {noun}" + ("" if n == 1 else "es" if noun[-1] in "sx" else "s")
-        for noun, n in counts.items()
-    )

@@ -13,7 +13,7 @@ from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
 from skcmc._statistics._table import RANKING, RETRIEVAL, look_up
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, union
-from skcmc._utils._printing import Table, describe_options
+from skcmc._utils._printing import Table, describe_counts, describe_options
 from skcmc._utils._validation import check_count, check_fraction
 from skcmc.identification._open_set import OpenSet
 from skcmc.identification._probe_table import ProbeTable
@@ -265,8 +265,7 @@ class IdentificationResult(Result):
         )
         rows = list(self.summary().items())
         if self.n_unmatched:
-            noun = "probe" if self.n_unmatched == 1 else "probes"
-            title += f", {self.n_unmatched} {noun} without a mate"
+            title += f", {describe_counts({'probe': self.n_unmatched})} without a mate"
             rows.append(("rank1 of mated probes", rank1_of_mated(self)))
         return [Table(title, [describe_options(**table.options)], rows)]
 
