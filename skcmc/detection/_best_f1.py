@@ -113,4 +113,4 @@ class BestF1(ClassMean):
         matches = self.area.matches
         scores = matches.ranking.scores[matches.verdicts == TRUE_POSITIVE]
         thresholds = _spread_scores(scores, _RESAMPLED_THRESHOLDS, self.threshold)
-        return _CountsAtThresholds(matches, np.append(thresholds, np.inf))
+        return _CountsAtThresholds(matches, np.r_[thresholds, np.inf])

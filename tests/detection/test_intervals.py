@@ -137,3 +137,15 @@ def test_other_images_truth_or_rules_are_refused(change, options, message):
     b = evaluate_detections(other, y_pred[: len(other)], **options)
     with pytest.raises(ValueError, match=message):
         compare(a, b, "map")
+
+
+@quiet
+def test_the_interval_of_max_f1_is_the_same_for_float32_scores():
+    truth, found = random_scenes(0, n_images=30)
+    narrow = [item | {"scores": np.float32(item["scores"])} for item in found]
+    wide = [item | {"scores": item["scores"].astype(float)} for item in narrow]
+    first, second = (
+        evaluate_detections(truth, side).confidence_interval("max_f1", random_state=0)
+        for side in (narrow, wide)
+    )
+    assert first == second

@@ -57,7 +57,7 @@ def test_max_f1_is_the_best_of_all_thresholds(seed, protocol):
             ),
             t,
         )
-        for t in np.append(np.arange(11, dtype=np.float32) / 10, np.inf).tolist()
+        for t in [*(np.arange(11, dtype=np.float32) / 10).tolist(), np.inf]
     )
     assert result.summary("max_f1")["max_f1"] == pytest.approx(f1)
     assert result.best_threshold() == threshold

@@ -74,7 +74,7 @@ def test_a_good_model_leaves_little_to_sort(is_weighted, monkeypatch):
     assert_allclose(
         [result.auc, result.average_precision],
         [
-            metric(y, scores, sample_weight=weights)
+            metric(y, scores.astype(float), sample_weight=weights)
             for metric in (roc_auc_score, average_precision_score)
         ],
         rtol=1e-11,

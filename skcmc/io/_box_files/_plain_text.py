@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from os.path import commonprefix
 from pathlib import Path
 from statistics import fmean
 
@@ -241,7 +240,9 @@ def _classes_of(files: list[Path], known: set[str]) -> Coded:
 
 def _shared_prefix(stems: list[str], known: set[str]) -> str:
     """Return a prefix such as "run_2_", if removing it leaves several known classes."""
-    shared = commonprefix(stems)  # noqa: RUF071 (these are names, not paths)
-    ends = [0, *(mark.end() for mark in re.finditer("[_-]", shared))]
+    cuts = (
+        [0, *(mark.end() for mark in re.finditer("[_-]", stems[0]))] if stems else [0]
+    )
+    ends = [end for end in cuts if len({stem[:end] for stem in stems}) <= 1]
     hits = [sum(plain_spelling(s[end:]) in known for s in stems) for end in ends]
-    return shared[: ends[hits.index(max(hits))]] if max(hits) > 1 else ""
+    return stems[0][: ends[hits.index(max(hits))]] if max(hits) > 1 else ""

@@ -182,8 +182,10 @@ def _load(stream: io.BytesIO, size: int) -> tuple[str, Array | None]:
 
     try:
         ((name, shape, kind),) = whosmat(stream, chars_as_strings=False)
-    except TypeError:  # an object such as a string, whose name is its first field
-        return loadmat(stream)["None"].item()[0].decode("latin-1"), None
+    except TypeError:  # an object such as a string
+        *_, (name, value) = loadmat(stream).items()
+        # SciPy before 1.18 files it under "None", with its name as the first field.
+        return value.item()[0].decode("latin-1") if name == "None" else name, None
     if kind in _UNREAD_CLASSES or len(shape) > 3 or not name[:1].isalpha():
         return name, None
     if kind in ("cell", "char") and math.prod(shape) > size:  # allocated by shape
