@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from skcmc import _migrations
+from skcmc._storage import _migrations
 
 __version__ = "0.1.0"
 

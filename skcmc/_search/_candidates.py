@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._pickling import Stored
 from skcmc._search._rows import as_floats
+from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._validation import as_numbers, check_flag
 
@@ -53,6 +53,8 @@ class Candidates(Stored):
     >>> result.summary(["rank1", "rank2", "map"])
     {'rank1': 0.5, 'rank2': 1.0, 'map': 0.625}
     """
+
+    _record = _schema.CANDIDATES
 
     def __init__(
         self, scores: ArrayLike, indices: ArrayLike, *, leave_one_out: bool = False

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcmc._pickling import State
 from skcmc._search._distances import Distances
 from skcmc._search._fusion import ColumnFuser
 from skcmc._search._lattice import LatticeDistances
 from skcmc._search._masks import Mask
 from skcmc._search._pairwise import PairwiseDistances, open_distances
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._labels import in_order_of_appearance
 
@@ -62,17 +62,14 @@ class Gallery:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        names = ("n_columns", "kept", "codes", "cameras", "fusion", "is_distance")
         distances = self.distances and {
             "Y": self.distances.gallery,
             "metric": self.distances.metric,
             "metric_params": self.distances.params,
         }
-        return {name: getattr(self, name) for name in names} | {
-            "distances": distances,
-            # Distances that are computed again must round as they did.
-            "are_codes": isinstance(self.distances, LatticeDistances),
-        }
+        # Distances that are computed again must round as they did.
+        are_codes = isinstance(self.distances, LatticeDistances)
+        return _schema.GALLERY.dump(self, distances=distances, are_codes=are_codes)
 
     @classmethod
     def from_state(cls, state: State, probes: "Probes") -> Self:
@@ -137,3 +134,12 @@ class Probes:
             if name not in ("rows", "leave_one_out")
         }
         return Probes(rows, leave_one_out=self.leave_one_out, **some)
+
+    def state(self) -> State:
+        """Return plain arrays, for a pickle."""
+        return _schema.PROBES.dump(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Undo `state`."""
+        return cls(**_schema.PROBES.load(state))

@@ -6,9 +6,9 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from skcmc._pickling import Stored
 from skcmc._statistics._result import Result, group_facts, quiet_interval
 from skcmc._statistics._table import as_names
+from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, concatenated_ranges, run_starts, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct
 from skcmc._utils._printing import Printable, Table
@@ -38,6 +38,8 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
     >>> list(groups.rows(["eer"]))
     ['group', 'n_genuine', 'n_impostor', 'eer']
     """
+
+    _record = _schema.GROUP_RESULTS
 
     def __init__(self, results: Mapping[Any, R]) -> None:
         self._results = dict(results)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from math import isnan
 from typing import NamedTuple, Self
 
-from skcmc._pickling import Stored
 from skcmc._statistics._intervals import (
     ConfidenceInterval,
     Estimate,
@@ -16,6 +15,7 @@ from skcmc._statistics._intervals import (
     estimate_interval,
 )
 from skcmc._statistics._table import as_names
+from skcmc._storage import Stored
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
 from skcmc._utils._printing import Printable

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skcmc._pickling import Stored
+from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, begins_run, running_total, slices
 from skcmc._utils._printing import Printable, Table
 from skcmc.detection._curves import Curves, mean_of_defined, tie_ends
@@ -74,6 +74,8 @@ class ErrorBreakdown(Printable, Stored):
       both              0  0.0000
       missed            0  0.0000
     """
+
+    _record = _schema.ERROR_BREAKDOWN
 
     counts: dict[str, int]
     costs: dict[str, float]

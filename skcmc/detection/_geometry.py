@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from skcmc._migrations import stand_in
-from skcmc._pickling import State
+from skcmc._storage import State, _schema
+from skcmc._storage._migrations import stand_in
 from skcmc._utils._arrays import Array, begins_run, ratio
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_option
@@ -126,18 +126,18 @@ class Shapes:
 
     def take(self, rows: Array) -> Self:
         """Return some shapes."""
-        state = Shapes.state(self).items()
-        taken = {k: v.take(rows, axis=0) for k, v in state if isinstance(v, np.ndarray)}
+        columns = ((field.name, getattr(self, field.name)) for field in fields(self))
+        taken = {k: v.take(rows, 0) for k, v in columns if isinstance(v, np.ndarray)}
         return replace(self, **taken)
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return _schema.SHAPES[self.iou_type].dump(self)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        return cls(**state)
+        return cls(**_schema.SHAPES[cls.iou_type].load(state))
 
 
 def over_union(

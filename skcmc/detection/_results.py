@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._pickling import State
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result
 from skcmc._statistics._table import DETECTION, as_names, look_up
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
 from skcmc._utils._printing import Table, describe_counts
@@ -322,33 +322,33 @@ class DetectionResult(Result):
 
     def _state(self) -> State:
         matches, (positions, *listings) = self._table, self._source
-        return {
-            "truth": matches.truth.state(),
-            "detections": matches.ranking.detections.state(),
-            "labels": matches.labels,
-            "images": vars(matches.images),
-            "protocol": vars(matches.rules.protocol),
-            "sigmas": matches.rules.sigmas,
-            "frequencies": matches.frequencies,
-            "groups_ties": matches.groups_ties,
-            "other_shapes": self._other_shapes,
-            "positions": positions,
-            "listings": [listing and listing._asdict() for listing in listings],
-        }
+        return _schema.DETECTION_RESULT.dump(
+            matches,
+            truth=matches.truth.state(),
+            detections=matches.ranking.detections.state(),
+            images=_schema.IMAGES.dump(matches.images),
+            protocol=_schema.PROTOCOL.dump(matches.rules.protocol),
+            sigmas=matches.rules.sigmas,
+            other_shapes=self._other_shapes,
+            positions=positions,
+            listings=[each and _schema.LISTING.dump(each) for each in listings],
+        )
 
     def _restore(self, state: State) -> None:
-        protocol = DetectionProtocol(**state["protocol"])
+        protocol = DetectionProtocol(**_schema.PROTOCOL.load(state["protocol"]))
         # Matching again is quick, and keeps its bits and ranks out of the format.
         matches = match(
             BoxColumns.from_state(state["truth"]),
             BoxColumns.from_state(state["detections"]),
             state["labels"],
-            Images(**state["images"]),
+            Images(**_schema.IMAGES.load(state["images"])),
             Rules.of(protocol, state["truth"]["geometry"], state["sigmas"]),
             state["groups_ties"],
         )
         matches = replace(matches, frequencies=state["frequencies"])
-        listings = (listing and Listing(**listing) for listing in state["listings"])
+        listings = (
+            each and Listing(**_schema.LISTING.load(each)) for each in state["listings"]
+        )
         source = Source(state["positions"], *listings)
         DetectionResult.__init__(self, matches, source, state["other_shapes"])
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 
-from skcmc._pickling import State, Stored
+from skcmc._storage import State, Stored, _schema
 from skcmc._utils._arrays import Array, concatenated_ranges, read_only, running_total
 from skcmc._utils._printing import describe_counts
 from skcmc.detection._geometry import Overlaps, Shapes, geometry_of
@@ -75,15 +75,14 @@ class BoxColumns:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        shapes = self.shapes
-        return vars(self) | {"shapes": shapes.state(), "geometry": shapes.iou_type}
+        state = _schema.BOX_COLUMNS.dump(self, shapes=self.shapes.state())
+        return state | {"geometry": self.shapes.iou_type}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        columns = dict(state)
-        shapes = geometry_of(columns.pop("geometry")).from_state(columns.pop("shapes"))
-        return cls(shapes=shapes, **columns)
+        shapes = geometry_of(state["geometry"]).from_state(state["shapes"])
+        return cls(**_schema.BOX_COLUMNS.load(state, shapes=shapes))
 
 
 @dataclass(frozen=True, repr=False)
@@ -281,14 +280,21 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
 
     def _state(self) -> State:
         table = self._table
-        parts = {"columns": table.columns.state(), "images": vars(table.images)}
-        return vars(table) | parts | {"origin": vars(table.origin)}
+        return _schema.BOX_TABLE.dump(
+            table,
+            columns=table.columns.state(),
+            images=_schema.IMAGES.dump(table.images),
+            origin=_schema.ORIGIN.dump(table.origin),
+        )
 
     def _restore(self, state: State) -> None:
-        columns = BoxColumns.from_state(state["columns"])
-        parts: State = {"columns": columns, "images": Images(**state["images"])}
-        parts["origin"] = Origin(**state["origin"])
-        Boxes.__init__(self, BoxTable(**state | parts))
+        fields = _schema.BOX_TABLE.load(
+            state,
+            columns=BoxColumns.from_state(state["columns"]),
+            images=Images(**_schema.IMAGES.load(state["images"])),
+            origin=Origin(**_schema.ORIGIN.load(state["origin"])),
+        )
+        Boxes.__init__(self, BoxTable(**fields))
 
 
 def table_of(boxes: Boxes) -> BoxTable:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._pickling import Stored
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import refuse_lists
 from skcmc._search._prepare import search_of
@@ -14,6 +13,7 @@ from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._rows import as_scores
 from skcmc._search._score_checks import BEYOND_CHANCE, warn_of_direction
 from skcmc._search._sweep import sweep
+from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, read_only
 from skcmc._utils._labels import distinct, preview
 from skcmc._utils._messages import warn
@@ -45,6 +45,8 @@ class Menagerie(Printable, Stored):
     >>> zoo.genuine_mean, zoo.impostor_mean
     (array([9., 6., 4.]), array([1., 2., 3.]))
     """
+
+    _record = _schema.MENAGERIE
 
     identities: Array
     genuine_mean: Array

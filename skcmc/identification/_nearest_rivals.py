@@ -1,15 +1,15 @@
 """Who stands ahead of the mates, kept so that an interval can take each one out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from skcmc._pickling import State
 from skcmc._search._blocks import Block, Piece
 from skcmc._statistics._groups import Grouping
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import (
     Array,
     begins_run,
@@ -145,14 +145,13 @@ class Rivals:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"nearest": self.nearest._asdict()}
+        return _schema.RIVALS.dump(self, nearest=_schema.NEAREST.dump(self.nearest))
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        nearest: State = {"nearest": Nearest(**state["nearest"])}
-        return cls(**state | nearest)
+        nearest = Nearest(**_schema.NEAREST.load(state["nearest"]))
+        return cls(**_schema.RIVALS.load(state, nearest=nearest))
 
     def split(self, grouping: Grouping) -> list[Self]:
         """Return the part of each group."""

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skcmc._pickling import State
 from skcmc._statistics._groups import Grouping, options_of_group
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, ratio
 from skcmc.identification._nearest_rivals import Rivals
 from skcmc.identification._precision import Cutoffs, MateTies, Retrieval
@@ -134,28 +134,37 @@ class ProbeTable:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        cutoffs = self.cutoffs
-        return vars(self) | {
-            "ranks": vars(self.ranks),
-            "chance": vars(self.chance),
-            "retrieval": self.retrieval and self.retrieval._asdict(),
-            "rivals": self.rivals and self.rivals.state(),
-            "cutoffs": cutoffs and cutoffs._asdict() | {"ties": cutoffs.ties._asdict()},
-            "lists": self.lists and self.lists._asdict(),
-        }
+        is_tabulated, cutoffs = isinstance(self.ranks, TabulatedRanks), self.cutoffs
+        ranks = _schema.TABULATED_RANKS if is_tabulated else _schema.TIED_RANKS
+        return _schema.PROBE_TABLE.dump(
+            self,
+            ranks=ranks.dump(self.ranks),
+            chance=_schema.TIED_RANKS.dump(self.chance),
+            retrieval=self.retrieval and _schema.RETRIEVAL.dump(self.retrieval),
+            rivals=self.rivals and self.rivals.state(),
+            cutoffs=cutoffs
+            and _schema.CUTOFFS.dump(
+                cutoffs, ties=_schema.MATE_TIES.dump(cutoffs.ties)
+            ),
+            lists=self.lists and _schema.LISTS.dump(self.lists),
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        ranks = TabulatedRanks if "chances" in state["ranks"] else TiedRanks
-        cutoffs = state["cutoffs"]
-        records: State = {
-            "ranks": ranks(**state["ranks"]),
-            "chance": TiedRanks(**state["chance"]),
-            "retrieval": state["retrieval"] and Retrieval(**state["retrieval"]),
-            "rivals": state["rivals"] and Rivals.from_state(state["rivals"]),
-            "cutoffs": cutoffs
-            and Cutoffs(**cutoffs | {"ties": MateTies(**cutoffs["ties"])}),
-            "lists": state["lists"] and Lists(**state["lists"]),
-        }
-        return cls(**state | records)
+        ranks, retrieval, lists = state["ranks"], state["retrieval"], state["lists"]
+        if cutoffs := state["cutoffs"]:
+            ties = MateTies(**_schema.MATE_TIES.load(cutoffs["ties"]))
+            cutoffs = Cutoffs(**_schema.CUTOFFS.load(cutoffs, ties=ties))
+        fields = _schema.PROBE_TABLE.load(
+            state,
+            ranks=TabulatedRanks(**_schema.TABULATED_RANKS.load(ranks))
+            if "chances" in ranks
+            else TiedRanks(**_schema.TIED_RANKS.load(ranks)),
+            chance=TiedRanks(**_schema.TIED_RANKS.load(state["chance"])),
+            retrieval=retrieval and Retrieval(**_schema.RETRIEVAL.load(retrieval)),
+            rivals=state["rivals"] and Rivals.from_state(state["rivals"]),
+            cutoffs=cutoffs,
+            lists=lists and Lists(**_schema.LISTS.load(lists)),
+        )
+        return cls(**fields)

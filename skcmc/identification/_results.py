@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._pickling import State
 from skcmc._search._rows import as_scores
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
 from skcmc._statistics._table import RANKING, RETRIEVAL, look_up
+from skcmc._storage import State
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, union
 from skcmc._utils._printing import Table, describe_counts, describe_options

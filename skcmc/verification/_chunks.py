@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcmc._pickling import State
 from skcmc._search._blocks import Block, Piece
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._pairing import Pairing
 from skcmc._search._problem import Search
 from skcmc._search._rows import checksum
 from skcmc._search._sweep import read_blocks
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, slices
 
 _PAIRS_AT_A_TIME = 2**18
@@ -66,20 +66,15 @@ class Layout:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        return vars(self) | {
-            "gallery": self.gallery.state(),
-            "probes": vars(self.probes),
-        }
+        gallery, probes = self.gallery.state(), self.probes.state()
+        return _schema.LAYOUT.dump(self, gallery=gallery, probes=probes)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        probes = Probes(**state["probes"])
-        records: State = {
-            "gallery": Gallery.from_state(state["gallery"], probes),
-            "probes": probes,
-        }
-        return cls(**state | records)
+        probes = Probes.from_state(state["probes"])
+        gallery = Gallery.from_state(state["gallery"], probes)
+        return cls(**_schema.LAYOUT.load(state, gallery=gallery, probes=probes))
 
 
 @dataclass(frozen=True)
@@ -127,18 +122,13 @@ class Reread:
 
     def state(self) -> State:
         """Return the input, for a pickle."""
-        return {
-            "gallery": self.gallery.state(),
-            "probes": vars(self.probes),
-            "n_rows": self.n_rows,
-            "checksum": self.checksum,
-            "weights": self.weights,
-        }
+        gallery, probes = self.gallery.state(), self.probes.state()
+        return _schema.REREAD.dump(self, gallery=gallery, probes=probes)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        probes = Probes(**state["probes"])
+        probes = Probes.from_state(state["probes"])
         gallery = Gallery.from_state(state["gallery"], probes)
         reread = cls(gallery, probes, state["weights"], state["n_rows"])
         if state["checksum"] is not None:
@@ -200,21 +190,21 @@ def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
 def side_state(side: Iterable[Chunk]) -> Any:
     """Return plain arrays, for a pickle."""
     if isinstance(side, RereadPart):
-        return vars(side) | {
-            "whole": side_state(side.whole),
-            "layout": side.layout.state(),
-        }
-    return side.state() if isinstance(side, Reread) else list(map(vars, side))
+        whole, layout = side_state(side.whole), side.layout.state()
+        return _schema.REREAD_PART.dump(side, whole=whole, layout=layout)
+    if isinstance(side, Reread):
+        return side.state()
+    return list(map(_schema.CHUNK.dump, side))
 
 
 def side_from_state(state: Any) -> Iterable[Chunk]:
     """Undo `side_state`."""
     if isinstance(state, list):
-        return [Chunk(**chunk) for chunk in state]
+        return [Chunk(**_schema.CHUNK.load(chunk)) for chunk in state]
     if "whole" not in state:
         return Reread.from_state(state)
     whole, layout = side_from_state(state["whole"]), Layout.from_state(state["layout"])
-    return RereadPart(whole, layout, state["probes"], state["candidates"])
+    return RereadPart(**_schema.REREAD_PART.load(state, whole=whole, layout=layout))
 
 
 def split_blocks(

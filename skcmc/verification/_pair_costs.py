@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcmc._pickling import State
 from skcmc._search._pairing import count_own
 from skcmc._search._problem import Search
 from skcmc._search._rows import read_rows
 from skcmc._search._sweep import read_blocks, shared_rows, working_memory
 from skcmc._statistics._groups import Grouping, options_of_group
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import distinct, encode
 from skcmc.verification._chunks import (
@@ -76,21 +76,23 @@ class Pairs:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        return vars(self) | {
-            "genuine": side_state(self.genuine),
-            "impostors": side_state(self.impostors),
-            "layout": self.layout and self.layout.state(),
-        }
+        return _schema.PAIRS.dump(
+            self,
+            genuine=side_state(self.genuine),
+            impostors=side_state(self.impostors),
+            layout=self.layout and self.layout.state(),
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        records: State = {
-            "genuine": side_from_state(state["genuine"]),
-            "impostors": side_from_state(state["impostors"]),
-            "layout": state["layout"] and Layout.from_state(state["layout"]),
-        }
-        return cls(**state | records)
+        fields = _schema.PAIRS.load(
+            state,
+            genuine=side_from_state(state["genuine"]),
+            impostors=side_from_state(state["impostors"]),
+            layout=state["layout"] and Layout.from_state(state["layout"]),
+        )
+        return cls(**fields)
 
 
 def _room_for_copies() -> float:

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._pickling import State
 from skcmc._search._rows import as_scores
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
 from skcmc._statistics._table import VERIFICATION, look_up
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, ratio, read_only, reduce_runs
 from skcmc._utils._printing import Table, describe_options
 from skcmc._utils._validation import check_flag, check_fraction, check_number
@@ -234,11 +234,13 @@ class VerificationResult(Result):
         return self._estimates[name]
 
     def _state(self) -> State:
-        return {"pairs": self._pairs.state(), "corners": self._corners._asdict()}
+        pairs, corners = self._pairs.state(), _schema.CORNERS.dump(self._corners)
+        return _schema.VERIFICATION_RESULT.dump(self, pairs=pairs, corners=corners)
 
     def _restore(self, state: State) -> None:
         self._pairs = Pairs.from_state(state["pairs"])
-        self._corners, self._estimates = Counts(**state["corners"]), {}
+        self._corners = Counts(**_schema.CORNERS.load(state["corners"]))
+        self._estimates = {}
         impostors = self._pairs.impostors
         stored = state["pairs"]["impostors"]
         if isinstance(impostors, Reread) and stored["checksum"] is None:

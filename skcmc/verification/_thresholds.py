@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from skcmc._pickling import Stored
 from skcmc._statistics._false_rates import SLACK, last_within
+from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._printing import Printable, Table
 from skcmc.verification._counts import (
@@ -46,6 +46,8 @@ class OperatingPoint(Printable, Stored):
     >>> point.tp, point.fp, point.accuracy
     (2, 1, 0.75)
     """
+
+    _record = _schema.OPERATING_POINT
 
     threshold: float
     tp: float

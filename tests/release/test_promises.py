@@ -111,7 +111,7 @@ def test_results_pickle_without_any_class_of_ours(name):
 
     value = pickle.loads(STORED[f"format1 {name}"][0])
     Unpickler(io.BytesIO(pickle.dumps(value))).load()
-    assert {path for path in sought if "numpy" not in path} == {"skcmc._pickling.blank"}
+    assert {path for path in sought if "numpy" not in path} == {"skcmc._storage.blank"}
 
 
 @pytest.mark.parametrize("name", ["reid", "samples", "single shot"])

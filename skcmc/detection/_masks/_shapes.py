@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from skcmc._pickling import State
+from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, begins_run, running_total
 from skcmc._utils._validation import as_array, as_numbers
 from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
@@ -179,12 +179,12 @@ class Masks(Shapes):
         """Return plain arrays, for a pickle."""
         text = np.frombuffer("".join(self.strings).encode(), dtype=np.uint8)
         bounds = running_total(lengths_of(self.strings))
-        return vars(self) | {"strings": text, "bounds": bounds}
+        return _schema.SHAPES["segm"].dump(self, strings=text, bounds=bounds)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
-        columns = dict(state)
+        columns = _schema.SHAPES["segm"].load(state)
         strings = split(state["strings"].tobytes(), columns.pop("bounds"))
         return cls(**columns | {"strings": np.array(strings, dtype=object)})
 

@@ -1,16 +1,21 @@
-"""How results are pickled. Pickles name `blank`, so this module never moves."""
+"""How results are pickled. Pickles name `blank`, so it never moves."""
 
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, ClassVar
 
-from skcmc._migrations import FORMAT, migrate
+from skcmc._storage._migrations import FORMAT, migrate
+from skcmc._storage._schema import Record, State
 
-# Arrays and Python's built-in values, in dicts and lists: no class of ours.
-State: TypeAlias = dict[str, Any]
+__all__ = ["State", "Stored", "blank"]
 
 
 class Stored:
-    """A public class that pickles as a format number and a plain `State`."""
+    """A public class that pickles as a format number and a plain `State`.
+
+    It names its `_record` in the schema, or overrides `_state` and `_restore`.
+    """
+
+    _record: ClassVar[Record]
 
     def __reduce__(self) -> tuple[Any, ...]:
         public = next(c for c in type(self).__mro__ if c.__module__[:6] == "skcmc.")
@@ -23,10 +28,10 @@ class Stored:
         self._restore(migrate(type(self).__name__, stored))
 
     def _state(self) -> State:
-        return dict(vars(self))
+        return self._record.dump(self)
 
     def _restore(self, state: State) -> None:
-        vars(self).update(state)
+        vars(self).update(self._record.load(state))
 
 
 def blank(name: str) -> Any:

@@ -1,7 +1,7 @@
 """Opening what earlier releases pickled.
 
 Format 1 pickled objects as they were, private classes and all, under the paths of
-its own layout. Format 2 is a number and a plain state: see `_pickling`.
+its own layout. Later formats are a number and a plain state: see `_schema`.
 """
 
 import sys
@@ -11,12 +11,13 @@ from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
-# The modules of format 1 that are gone, and the names that its pickles seek there.
+# The modules that are gone, and the names that older pickles seek there.
 # A scorer or a search pickles the function that it calls.
 _RETIRED = {
     "_comparison": "Comparison compare",
+    "_pickling": "blank",
     "_resampling": "ConfidenceInterval",
     "_scores": "",
     "_scores._distances": "MetricDistances",
@@ -42,7 +43,7 @@ _RETIRED = {
     "verification._pairs": "Chunk Pairs _Reread",
 }
 # Where those are now, unless they are gone too.
-_HOMES = ("skcmc", "skcmc.io", "skcmc._search._gallery")
+_HOMES = ("skcmc", "skcmc.io", "skcmc._storage", "skcmc._search._gallery")
 
 
 def provide_retired_modules() -> None:
