@@ -1,17 +1,18 @@
 """One lazy evaluation of a recogniser, for scorers, Displays and the command line."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from skcmc._search._prepare import prepare_search
+from skcmc._diagnostics._searches import search_of
 from skcmc._statistics._result import Result
 from skcmc._statistics._table import RANKING, RECOGNITION, RETRIEVAL, Family
 from skcmc._utils._validation import check_option
 from skcmc.identification._counting import TIES
 from skcmc.identification._ranking import rank_probes
 from skcmc.identification._results import IdentificationResult
-from skcmc.verification._metrics import evaluate_verification
+from skcmc.verification._input import prepare_pairs
+from skcmc.verification._metrics import count_pairs
 from skcmc.verification._results import VerificationResult
 
 
@@ -28,6 +29,7 @@ class Problem:
     junk_label: Any = None
     exclude: Any = None
     sample_weight: Any = None
+    check_input: bool = True
 
 
 @dataclass
@@ -43,8 +45,8 @@ class Evaluation:
         The fusion for ranks, and that for verification.
     identities
         Who is in each pair of a list.
-    direction_is_known
-        Whether ranks worse than chance mean a poor model, and not reversed scores.
+    assumed_type
+        What ``score_type="auto"`` means, where that is not the usual for the input.
     keeps_rivals
         Whether intervals may be asked for.
     max_cutoff
@@ -56,10 +58,11 @@ class Evaluation:
     fusion: str | None = None
     pair_fusion: str | None = None
     ties: str = "average"
+    method: str = "step"
     unmatched: str = "ignore"
     pos_label: Any = None
     identities: Any = None
-    direction_is_known: bool = False
+    assumed_type: str | None = None
     keeps_rivals: bool = True
     max_cutoff: int = 1
     n_jobs: int | None = None
@@ -82,26 +85,25 @@ class Evaluation:
     def verification(self) -> VerificationResult:
         """Return the error rates of the pairs."""
         if self._verification is None:
-            self._verification = evaluate_verification(
-                **vars(self.problem),
-                fusion=self.pair_fusion,
-                pos_label=self.pos_label,
-                identities=self.identities,
-            )
+            arguments = self._arguments(self.pair_fusion)
+            arguments |= {"pos_label": self.pos_label, "identities": self.identities}
+            self._verification = count_pairs(*prepare_pairs(arguments))
         return self._verification
+
+    def _arguments(self, fusion: str | None) -> dict[str, Any]:
+        rules = {"assumed_type": self.assumed_type, "unmatched": self.unmatched}
+        return vars(self.problem) | rules | {"fusion": fusion}
 
     def _rank(self, fusion: str | None) -> IdentificationResult:
         if fusion not in self._rankings:
             check_option("ties", self.ties, TIES)
-            search = prepare_search(**vars(self.problem), fusion=fusion)
-            if self.direction_is_known:
-                search = replace(search, direction_is_known=True)
+            search = search_of(self._arguments(fusion))
             retrieves = RETRIEVAL in self.families and search.gallery.fuser is None
             table = rank_probes(
                 search,
                 self.ties,
                 self.unmatched,
-                method="step" if retrieves else None,
+                method=self.method if retrieves else None,
                 keeps_rivals=self.keeps_rivals,
                 max_cutoff=self.max_cutoff,
                 n_jobs=self.n_jobs,

@@ -8,9 +8,9 @@ from importlib import import_module
 from types import ModuleType
 
 from skcmc._cli._console import Console
-from skcmc._cli._parser import parse
+from skcmc._cli._parser import parse, percentage_bar
 
-_GATE_FAILED = 3
+_BAD_USAGE, _GATE_FAILED = 2, 3
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -34,6 +34,9 @@ def _run(argv: Sequence[str] | None) -> int:
     args = parse(sys.argv[1:] if argv is None else argv)
     load = _import_for_good if argv is None else import_module
     console = Console(vars(args))
+    if problem := percentage_bar(args):
+        console.note(f"skcmc: error: {problem}")
+        return _BAD_USAGE
     with console.open():
         try:
             failures = load(f"skcmc._cli._{args.command}").run(args, console)

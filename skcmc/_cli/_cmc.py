@@ -18,9 +18,10 @@ from skcmc._cli._report import (
     model_names,
     report,
 )
+from skcmc._diagnostics._evidence import refuse
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._search._pairwise import PairwiseDistances
-from skcmc._statistics._result import Result, headlines
+from skcmc._statistics._result import Result, headlines, settings_of
 from skcmc._statistics._table import (
     RECOGNITION,
     RETRIEVAL,
@@ -31,7 +32,6 @@ from skcmc._statistics._table import (
     patterns,
 )
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import warn
 from skcmc._utils._printing import describe, plain
 from skcmc.identification._results import IdentificationResult, rank1_of_mated
 from skcmc.io import ScoreTable, read_scores
@@ -82,7 +82,7 @@ def run(args: Namespace, console: Console) -> list[str]:
         if args.error_bars:
             notes.append(f"Intervals: {CONFIDENCE_LEVEL:.0%}, {method}")
         source = f"Read {path} as {describe_table(table)}"
-        models.append(Model(name, results, [source], notes))
+        models.append(Model(name, results, [source], notes, _settings(used, args)))
     if not any(model.results for model in models):
         raise ValueError(
             f"{', '.join(args.statistic)} needs a full table of scores. "
@@ -114,6 +114,7 @@ def _evaluation(
     families = {statistic.family for statistic in asked}
     if not args.statistic:
         families |= set(RECOGNITION) - (set() if fusion == "none" else {RETRIEVAL})
+    usual = "distance" if args.reid else "similarity"
     return Evaluation(
         _problem(table, args),
         families,
@@ -123,25 +124,31 @@ def _evaluation(
         identities=identities,
         keeps_rivals=args.error_bars,
         max_cutoff=largest_cutoff(asked),
-        unmatched=args.unmatched or ("ignore" if args.reid else "warn"),
+        unmatched=args.unmatched or ("auto" if args.reid else "warn"),
+        assumed_type=usual if table.score_type == "auto" else table.score_type,
+        method=args.method,
     )
 
 
 def _problem(table: ScoreTable, args: Namespace) -> Problem:
-    stated = None if table.score_type == "auto" else table.score_type
-    usual = "distance" if args.reid else "similarity"
-    score_type = args.score_type or stated or usual
+    score_type, check_input = args.score_type or "auto", args.check_input
     if table.labels is None:
         if args.leave_one_out or args.junk_label or args.fusion not in (None, "none"):
             raise ValueError(
                 "--fusion, --junk-label and --leave-one-out need a full table, but it "
                 f"was read as {describe_table(table)}."
             )
-        return Problem(table.y_true, table.y_score, score_type=score_type)
+        return Problem(
+            table.y_true, table.y_score, score_type=score_type, check_input=check_input
+        )
 
     junk_label = args.junk_label or ("-1" if args.reid else None)
-    if junk_label is None and "-1" in table.labels:
-        warn("-1 counts as an identity. If it marks junk, pass --junk-label -1.")
+    has_junk = "-1" in table.labels and len(np.unique(table.labels)) > 2
+    if check_input and has_junk and junk_label is None:
+        refuse(
+            "The gallery has the id -1, which usually marks junk. To leave it "
+            "out, pass --junk-label -1."
+        )
     y_score: Any = table.y_score
     if args.leave_one_out:
         if not np.array_equal(table.y_true, table.labels):
@@ -158,6 +165,7 @@ def _problem(table: ScoreTable, args: Namespace) -> Problem:
         cameras=table.cameras,
         gallery_cameras=table.gallery_cameras,
         junk_label=junk_label,
+        check_input=check_input,
     )
 
 
@@ -194,6 +202,18 @@ def _results(evaluation: Evaluation, names: list[str]) -> dict[str, Result]:
     }
 
 
+def _settings(used: Iterable[Result], args: Namespace) -> dict[str, Any]:
+    """Return the options that the results print. The first ranking's come first."""
+    settings: dict[str, Any] = {}
+    for result in sorted(used, key=lambda r: not isinstance(r, IdentificationResult)):
+        options = settings_of(result)
+        if not isinstance(result, IdentificationResult) and "fusion" in options:
+            options = options | {"verification_fusion": options["fusion"]}
+        settings |= {k: v for k, v in options.items() if k not in settings}
+    method = {"method": args.method} if "ties" in settings else {}
+    return settings | method | {"check_input": args.check_input}
+
+
 def _remarks(
     evaluation: Evaluation, names: Iterable[str], used: Iterable[Result]
 ) -> list[str]:
@@ -205,6 +225,8 @@ def _remarks(
         n_junk = np.count_nonzero(problem.labels == junk)
         remarks.append(f"junk_label={junk!r} leaves out {n_junk} gallery entries")
     retrieves = any(look_up(name, RECOGNITION).family is RETRIEVAL for name in names)
+    if retrieves:
+        remarks.append(f"AP is summed by --method {evaluation.method}")
     if is_fused and retrieves:
         remarks.append(
             "map and minp rank gallery samples, without fusion, as in all retrieval"

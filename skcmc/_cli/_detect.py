@@ -1,7 +1,12 @@
 """``skcmc detect``: from box files to average precision."""
 
+import re
 from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from skcmc._cli._console import Console
 from skcmc._cli._report import (
@@ -13,21 +18,26 @@ from skcmc._cli._report import (
     model_names,
     report,
 )
-from skcmc._statistics._result import estimate, headlines
+from skcmc._statistics._result import Result, estimate, headlines, settings_of
 from skcmc._statistics._table import DETECTION
+from skcmc._utils._labels import preview
+from skcmc._utils._messages import Message, parts_of
 from skcmc._utils._printing import Table, describe
 from skcmc.detection._class_means import RARE_CLASSES
+from skcmc.detection._classes import ClassMap
+from skcmc.detection._defaults import own_protocol
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import FREQUENCIES, check_sigmas, resolve_protocol
 from skcmc.detection._results import DetectionResult, matches_of
-from skcmc.detection._table import table_of
-from skcmc.io._box_files._formats import choices_made, is_project, read_boxes
+from skcmc.detection._table import Boxes, table_of
+from skcmc.io._box_files._formats import choices_made, read_boxes, shapes_by_model
+from skcmc.io._box_files._images import image_names
 
 _READER_OPTIONS = (
-    *("truth_format", "detection_format", "names", "prediction_names"),
-    *("image_sizes", "score_column", "box_format", "columns"),
-    *("split", "first_class_id", "iou_type"),
+    *("names", "prediction_names", "image_sizes", "score_column", "box_format"),
+    *("columns", "split", "first_class_id"),
 )
+_IOU_TYPES = ("bbox", "obb", "segm", "keypoints")  # in the order of the output
 _INTERVALS = (
     "Intervals: {confidence_level:.0%}, from {n_resamples} resamples, "
     "seed {random_state}"
@@ -37,38 +47,102 @@ _RULES = ("iou_threshold", "interpolation", "max_detections")
 
 def run(args: Namespace, console: Console) -> list[str]:
     """Evaluate each model against the one truth, and return the bars that fail."""
-    rules = {name: getattr(args, name) for name in _RULES}
-    resolve_protocol("voc", **rules)  # a bad value is reported before the reading
-    check_sigmas(args.sigmas, args.iou_type)
+    # Bad values are reported before the reading.
+    resolve_protocol("voc", **{name: getattr(args, name) for name in _RULES})
     check_output(args, [DETECTION])
+    paths = dict(zip(model_names(args.detections), args.detections, strict=True))
     with console.step("Reading"):
-        options = {name: getattr(args, name) for name in _READER_OPTIONS}
-        truth, predictions, formats = read_boxes(args.truth, args.detections, **options)
-    expects_coco = formats.truth == "coco" or is_project(truth)
-    protocol = args.protocol or ("coco" if expects_coco else "voc")
-    iou_type = table_of(truth).columns.shapes.iou_type
+        judged = _paths_by_iou_type(paths, args)
+    if "keypoints" not in judged:
+        check_sigmas(args.sigmas, next(iter(judged)))
 
     models, results, failed = [], {}, list[str]()
-    for name, path, y_pred, format in zip(
-        model_names(args.detections),
-        args.detections,
-        predictions,
-        formats.detections,
-        strict=True,
+    for iou_type, some in judged.items():
+        try:
+            evaluated = list(_evaluate(iou_type, some, args, console))
+            for model, result in evaluated:
+                name = model.name + f" ({iou_type})" * (len(judged) > 1)
+                failed += failures(
+                    args, name, dict.fromkeys(gated_statistics(args), result)
+                )
+        except ValueError as error:
+            if args.iou_type or len(judged) == 1 or iou_type == "bbox":
+                raise
+            hint = f" That is for --iou-type {iou_type}, which both sides hold. To "
+            hint += "judge the boxes alone, pass --iou-type bbox."
+            raise ValueError(Message(*parts_of(error), hint)) from None
+        models += [model for model, _ in evaluated]
+        results[iou_type] = {model.name: result for model, result in evaluated}
+    console.warn_once_of(RARE_CLASSES)  # they lie in the truth, which all models share
+    details = {
+        k: _class_tables(some, args) for k, some in results.items() if not args.json
+    }
+    report(models, args, console, lambda: _draw(results), details)
+    return failed
+
+
+def _paths_by_iou_type(
+    paths: dict[str, Path], args: Namespace
+) -> dict[str, dict[str, Path]]:
+    """Return the models to judge by each kind of shape, boxes first."""
+    if args.iou_type:
+        return dict.fromkeys(args.iou_type, paths)
+    options = {
+        name: getattr(args, name)
+        for name in ("names", "score_column", "split", "columns")
+    }
+    held = shapes_by_model(
+        args.truth, list(paths.values()), args.truth_format, **options
+    )
+    judged = {
+        kind: {
+            name: paths[name]
+            for name, own in zip(paths, held, strict=True)
+            if kind in own
+        }
+        for kind in _IOU_TYPES
+    }
+    return {kind: some for kind, some in judged.items() if some}
+
+
+def _evaluate(
+    iou_type: str, paths: dict[str, Path], args: Namespace, console: Console
+) -> Iterator[tuple[Model, DetectionResult]]:
+    """Read and judge one kind of shape."""
+    with console.step("Reading"):
+        truth, predictions, formats = read_boxes(
+            args.truth,
+            list(paths.values()),
+            truth_format=args.truth_format,
+            detection_format=args.detection_format,
+            iou_type=iou_type,
+            check_input=args.check_input,
+            **{name: getattr(args, name) for name in _READER_OPTIONS},
+        )
+    rules = {name: getattr(args, name) for name in _RULES}
+    class_map, groups = (
+        _class_map(args, truth, predictions),
+        _groups(args.groups, truth),
+    )
+    protocol = own_protocol(truth)[0] if args.protocol == "auto" else args.protocol
+    for (name, path), y_pred, format in zip(
+        paths.items(), predictions, formats.detections, strict=True
     ):
         with console.step("Evaluating", str(path)):
-            result = results[name] = evaluate_detections(
+            result = evaluate_detections(
                 truth,
                 y_pred,
-                protocol=protocol,
+                protocol=args.protocol,
                 ties=args.ties,
-                iou_type=iou_type,
-                sigmas=args.sigmas,
+                sigmas=args.sigmas if iou_type == "keypoints" else None,
+                class_map=class_map,
+                class_agnostic=args.class_agnostic,
+                check_input=args.check_input,
+                groups=groups,
                 **rules,
             )
         for statistic in args.statistic or ():
             estimate(result, statistic).check()
-        failed += failures(args, name, dict.fromkeys(gated_statistics(args), result))
         sources = [
             f"Read {args.truth} as {formats.truth} truth{choices_made(truth)}",
             f"Read {path} as {format} detections{choices_made(y_pred)}",
@@ -81,25 +155,77 @@ def run(args: Namespace, console: Console) -> list[str]:
         statistics = args.statistic or headlines(result)
         if "max_f1" in statistics:
             notes.append(f"max_f1 is at --score-threshold {result.best_threshold()!r}")
+        settings = settings_of(result) | {
+            "protocol": protocol,
+            "class_map": dict(args.class_map or ()),
+            "truth_class_map": dict(args.truth_class_map or ()),
+            "class_agnostic": args.class_agnostic,
+        }
         lists_classes = args.json and _asks_for_classes(args)
         classes = _class_rows(result, args) if lists_classes else None
-        models.append(
-            Model(name, dict.fromkeys(statistics, result), sources, notes, classes)
+        results: dict[str, Result] = dict.fromkeys(statistics, result)
+        yield Model(name, results, sources, notes, settings, iou_type, classes), result
+
+
+def _class_map(args: Namespace, truth: Boxes, predictions: list[Boxes]) -> ClassMap:
+    """Turn the pairs of both flags into mappings between labels of the files' type."""
+    if not (args.truth_class_map or args.class_map):
+        return None
+    mappings = []
+    for flag, pairs, sides in (
+        ("--truth-class-map", args.truth_class_map or [], [truth]),
+        ("--class-map", args.class_map or [], predictions),
+    ):
+        tables = list(map(table_of, sides))
+        known = {
+            str(n): n
+            for t in tables
+            for n in (*t.labels.tolist(), *t.categories.values())
+        }
+        for old, _ in pairs:
+            if old not in known:
+                raise ValueError(
+                    f"{flag} names the class {old!r}, but those files have "
+                    f"{preview(np.array(list(known)), 10)}."
+                )
+        if len(dict(pairs)) < len(set(pairs)):
+            raise ValueError(f"{flag} gives one class two new names. Keep one.")
+        mappings.append(
+            {
+                known[old]: int(new)
+                if isinstance(known[old], int) and new.isdecimal()
+                else new
+                for old, new in pairs
+            }
         )
-    console.warn_once_of(RARE_CLASSES)  # they lie in the truth, which all models share
-    details = [] if args.json else _class_tables(results, args)
-    report(models, args, console, lambda: _draw(results), details)
-    return failed
+    return mappings[0], mappings[1]
 
 
-def _draw(results: dict[str, DetectionResult]) -> Any:
+def _groups(pattern: re.Pattern[str] | None, truth: Boxes) -> list[str] | None:
+    if pattern is None:
+        return None
+    groups = []
+    for name in image_names(table_of(truth)):
+        if not (found := pattern.search(name)) or found[1] is None:
+            raise ValueError(
+                f"--groups {pattern.pattern!r} finds no group in the image name "
+                f"{name!r}. It must find one in every name."
+            )
+        groups.append(found[1])
+    return groups
+
+
+def _draw(results: dict[str, dict[str, DetectionResult]]) -> Any:
+    """Draw the models together, in one panel for each kind of shape."""
+    from skcmc.plot._base import new_panels
     from skcmc.plot._detection_ap import DetectionAPDisplay
 
-    ax = None
-    for name, result in results.items():
-        options: Any = {} if len(results) == 1 else {"name": name, "plot_mean": True}
-        display = DetectionAPDisplay.from_result(result, ax=ax, **options)
-        ax = display.ax_
+    axes = new_panels(len(results), 1, width=6.4) if len(results) > 1 else [None]
+    for ax, models in zip(axes, results.values(), strict=True):
+        for name, result in models.items():
+            options: Any = {} if len(models) == 1 else {"name": name, "plot_mean": True}
+            display = DetectionAPDisplay.from_result(result, ax=ax, **options)
+            ax = display.ax_
     return display.figure_
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from skcmc import __version__
+from skcmc._statistics._table import is_rate
 from skcmc._utils._messages import Option
 
 SCORE_FORMATS = (
@@ -46,6 +47,7 @@ _SUMMARIES = {
     "detect": "average precision from boxes",
 }
 _BY_CONTENT = "(default: found from the content)"
+_NO_CHECKS = "take the input as it is, even if it seems to be misread"
 _BY_NAME = "by its name or its position from 0; repeat it for more"
 
 
@@ -68,6 +70,17 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def percentage_bar(args: argparse.Namespace) -> str | None:
+    """Explain a bar that no rate can cross, since it was given as a percentage."""
+    for name, bar in (*args.fail_under, *args.fail_over):
+        if bar > 1 and is_rate(name):
+            return (
+                f"{name} is at most 1, but its bar is {bar:g}. Give a share, such as "
+                f"{name}={bar / 100:g}, and not a percentage."
+            )
+    return None
+
+
 def as_flag(option: Option) -> str:
     """Spell one of the library's options as it is typed here."""
     name, value = option
@@ -77,6 +90,8 @@ def as_flag(option: Option) -> str:
         roles = value.items() if isinstance(value, dict) else ()
         flags = [f"--column {shlex.quote(f'{role}={to}')}" for role, to in roles]
         return " ".join(flags) or "--column"
+    if name == "check_input":
+        return "--no-check-input"
     flag = "--iou" if name == "iou_threshold" else "--" + name.replace("_", "-")
     if value is ... or value is True:
         return flag
@@ -174,6 +189,12 @@ def _add_cmc(parser: ArgumentParser) -> None:
         "for probes without a mate (default: warn)",
         choices=("warn", "miss", "ignore", "raise"),
     )
+    add(
+        "--method",
+        "how AP is summed: step (default), or trapezoid as in Market-1501's code",
+        choices=("step", "trapezoid"),
+        default="step",
+    )
     add("--junk-label ID", "leave out gallery entries with this id")
     add(
         "--reid",
@@ -181,6 +202,7 @@ def _add_cmc(parser: ArgumentParser) -> None:
         "--junk-label -1, and distances unless the file says otherwise",
     )
     add("--leave-one-out", "all samples were compared with all: leave out the diagonal")
+    add("--no-check-input", _NO_CHECKS, dest="check_input", action="store_false")
 
     add = _add_output(parser, "rank3, map, minp, eer, tar@0.001, dir@0.01")
     add(
@@ -253,8 +275,9 @@ def _add_detect(parser: ArgumentParser) -> None:
     add = partial(_add, parser.add_argument_group("evaluating"))
     add(
         "--iou-type",
-        "judge boxes, masks, keypoints or oriented boxes (default: obb for DOTA, else "
-        "bbox)",
+        "judge boxes, masks, keypoints or oriented boxes; repeat it for more (default: "
+        "every kind that both sides hold)",
+        action="append",
         choices=("bbox", "segm", "keypoints", "obb"),
     )
     add(
@@ -264,8 +287,10 @@ def _add_detect(parser: ArgumentParser) -> None:
     )
     add(
         "--protocol",
-        "whose rules to follow (default: coco for COCO, LVIS or a data.yaml, else voc)",
-        choices=("voc", "voc07", "coco", "lvis"),
+        "whose rules to follow (default: auto, which is coco for COCO and YOLO, lvis "
+        "for LVIS, dota for DOTA, and else voc)",
+        choices=("auto", "voc", "voc07", "coco", "lvis", "dota"),
+        default="auto",
     )
     add(
         "--iou T",
@@ -290,6 +315,17 @@ def _add_detect(parser: ArgumentParser) -> None:
         choices=("order", "group"),
         default="order",
     )
+    for flag, whose in ("--class-map", "detections'"), ("--truth-class-map", "truth's"):
+        text = f"rename or merge one of the {whose} classes; repeat it for more"
+        add(f"{flag} OLD=NEW", text, action="append", type=_renaming)
+    add("--class-agnostic", "take all boxes as one class")
+    add(
+        "--groups REGEX",
+        "resample clips or patients for the intervals: the first group of this "
+        "pattern, found in each image's name, such as '(.*)_frame'",
+        type=_pattern,
+    )
+    add("--no-check-input", _NO_CHECKS, dest="check_input", action="store_false")
 
     add = _add_output(parser, "map, map_50, mar_100, max_f1, lamr")
     add("--by-class", "give each statistic for each class")
@@ -348,6 +384,24 @@ def _bar(text: str) -> tuple[str, float]:
     if not equals:
         raise ArgumentTypeError(f"needs NAME=VALUE, such as map=0.5; got {text!r}")
     return name.strip(), _number(value)
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = map(str.strip, text.partition("="))
+    if not old or not new:
+        raise ArgumentTypeError(
+            f"needs OLD=NEW, such as airplane=aeroplane; got {text!r}"
+        )
+    return old, new
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    with contextlib.suppress(re.error):
+        if (pattern := re.compile(text)).groups:
+            return pattern
+    raise ArgumentTypeError(
+        f"needs a regular expression with a group, such as '(.*)_frame'; got {text!r}"
+    )
 
 
 def _image_sizes(text: str) -> tuple[int, int] | Path:

@@ -6,15 +6,16 @@ import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from skcmc._cli._console import Console
 from skcmc._statistics._comparison import Comparison, compare
 from skcmc._statistics._intervals import ConfidenceInterval
-from skcmc._statistics._result import Result, estimate, mismatch
+from skcmc._statistics._result import Result, estimate, headline, mismatch
 from skcmc._statistics._table import Family, Statistic, look_up
-from skcmc._utils._messages import warn
 from skcmc._utils._printing import Table, plain
 
 CONFIDENCE_LEVEL = 0.95
@@ -29,7 +30,8 @@ RESAMPLING: dict[str, Any] = {
 class Model:
     """`results` holds, for each statistic that the model has, where to get it.
 
-    `sources` say how its files were read, and `notes` how it was evaluated.
+    `sources` say how its files were read, and `notes` how it was evaluated, as
+    `settings` do in its JSON. Models are compared with those of their `section`.
     `classes` are the rows that ``--by-class`` adds to its JSON. `report` fills in
     the rest.
     """
@@ -38,6 +40,8 @@ class Model:
     results: dict[str, Result]
     sources: list[str]
     notes: list[str]
+    settings: dict[str, Any]
+    section: str = ""
     classes: list[dict[str, Any]] | None = None
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, ConfidenceInterval] = field(default_factory=dict)
@@ -60,39 +64,53 @@ def report(
     args: Namespace,
     console: Console,
     draw: Callable[[], Any],
-    details: Sequence[Table] = (),
+    details: Mapping[str, Sequence[Table]] | None = None,
 ) -> None:
-    """Save the figure that `draw` returns, and print the statistics and `details`.
+    """Save the figure that `draw` returns, and print each section and its `details`.
 
     Printing comes last, so that a failure leaves stdout empty.
     """
-    notes = _merged_notes(models)
+    sections: dict[str, list[Model]] = {}
     for model in models:
-        model.values = {s: result.summary(s)[s] for s, result in model.results.items()}
+        sections.setdefault(model.section, []).append(model)
+        with console.step("Evaluating", model.name if len(models) > 1 else ""):
+            model.values = {
+                name: result.summary(name)[name]
+                if args.statistic
+                else headline(result, name)
+                for name, result in model.results.items()
+            }
+    notes = {section: _merged_notes(some) for section, some in sections.items()}
     for model in models if args.error_bars else ():
         with console.step("Finding the intervals of", model.name):
-            _add_error_bars(model, models[0], notes)
+            _add_error_bars(model, sections[model.section][0], notes[model.section])
     if args.plot:
         from skcmc._cli._plot_file import save_plot
 
         with console.step("Drawing", str(args.plot)):
             save_plot(args.plot, draw())
-    names = list(dict.fromkeys(args.statistic or (s for m in models for s in m.values)))
-    if args.json:
-        for note in notes:
-            console.note(note)
-        objects = [_as_json(model, names) for model in models]
-        console.result(json.dumps(objects, indent=2, allow_nan=False))
-    else:
-        rows = [[name, *(_cell(model, name) for model in models)] for name in names]
-        tables = [Table("", [], rows, ["", *(model.name for model in models)])]
-        tables += [_differences(m, models[0]) for m in models if m.differences]
-        texts = (table.text() for table in (*tables, *details))
-        console.result("\n\n".join(["\n".join(map(plain, notes)), *texts]))
+    objects, texts = [], []
+    for section, some in sections.items():
+        names = list(
+            dict.fromkeys(args.statistic or (s for m in some for s in m.values))
+        )
+        objects += [_as_json(model, names) for model in some]
+        rows = [[name, *(_cell(model, name) for model in some)] for name in names]
+        tables = [Table("", [], rows, ["", *(model.name for model in some)])]
+        tables += [_differences(m, some[0]) for m in some if m.differences]
+        tables += (details or {}).get(section, ())
+        texts += ["\n".join(map(plain, notes[section])), *(t.text() for t in tables)]
+    for note in dict.fromkeys(chain(*notes.values())) if args.json else ():
+        console.note(note)
+    as_json = partial(json.dumps, indent=2, allow_nan=False)
+    console.result(as_json(objects) if args.json else "\n\n".join(texts))
 
 
 def _add_error_bars(model: Model, first: Model, notes: list[str]) -> None:
     for name, result in model.results.items():
+        model.intervals[name] = ConfidenceInterval(math.nan, math.nan)
+        if math.isnan(model.values[name]):
+            continue
         model.intervals[name] = result.confidence_interval(name, **RESAMPLING)
         baseline = first.results.get(name)
         if model is first or baseline is None:
@@ -140,7 +158,7 @@ def _differences(model: Model, first: Model) -> Table:
 
 def _as_json(model: Model, statistics: list[str]) -> dict[str, Any]:
     values = {name: model.values.get(name) for name in statistics}
-    entry = {"name": model.name} | _with_nulls(values)
+    entry = {"name": model.name} | _with_nulls(values) | {"settings": model.settings}
     for key in "intervals", "differences":
         if parts := getattr(model, key):
             entry[key] = {s: _with_nulls(part._asdict()) for s, part in parts.items()}
@@ -175,13 +193,10 @@ def failures(
                 continue
             statistic = estimate(results[name], name)
             statistic.check()
-            if statistic.is_rate and bar > 1:
-                warn(
-                    f"{name} is at most 1, but its bar is {bar:g}. "
-                    "Give a share, not a percentage."
-                )
             value = float(statistic.value)
-            if math.isnan(value):
+            if statistic.unresolved:
+                yield f"{name} of {model} is finer than the test set can resolve"
+            elif math.isnan(value):
                 yield f"{name} of {model} is undefined"
             elif sign * value < sign * bar:
                 yield f"{name} of {model} is {value!r}, {side} the bar of {bar!r}"

@@ -18,7 +18,13 @@ from skcmc._search._pairing import (
     is_own,
 )
 from skcmc._search._rows import as_costs, float_type, in_row_order, refuse_nan
-from skcmc._utils._arrays import Array, concatenated_ranges, running_total, slices
+from skcmc._utils._arrays import (
+    Array,
+    concatenated_ranges,
+    reduce_runs,
+    running_total,
+    slices,
+)
 from skcmc._utils._messages import option
 
 # A piece stays in the processor's cache, and is worth the calls that are made on it.
@@ -126,6 +132,20 @@ class Block(ABC):
             for rows in slices(len(self), self._piece_rows):
                 first = self.is_other(rows).argmax(axis=1)
                 np.copyto(self.best_column[rows], first, where=best[rows] == np.inf)
+
+    def drop_mates_of_failed_probes(self) -> None:
+        """Take the mates from rows that hold only inf, so that they are never found."""
+        is_failed = reduce_runs(np.minimum, self.mates, self.n_mates, 0) == np.inf
+        for piece in self.pieces(wanted=is_failed.copy()):
+            is_failed[piece.rows] &= piece.best == np.inf
+        is_kept = ~is_failed[self.mate_rows]
+        self.mates, self.mate_rows, self.mate_columns = (
+            column[is_kept]
+            for column in (self.mates, self.mate_rows, self.mate_columns)
+        )
+        self.n_mates = np.where(is_failed, 0, self.n_mates)
+        if self.reach is not None:  # a longer list would not find them either
+            self.reach = np.where(is_failed, np.inf, self.reach)
 
     def _hidden_in(self, rows: slice) -> Array:
         bounds = self._hidden_bounds

@@ -29,9 +29,10 @@ class Candidates(Stored):
         no row rises or falls, as with one candidate each, does `score_type` decide.
     indices : array-like of shape (n_probes, k)
         The gallery entry of each score, or -1 for no candidate.
-    leave_one_out : bool, default=False
+    leave_one_out : bool or "auto", default="auto"
         Whether the probes are the gallery. Each probe is then left out of its own
-        list, and `labels` and `gallery_cameras` default to the probes' own.
+        list, and `labels` and `gallery_cameras` default to the probes' own. "auto" is
+        False, but lists that hold their own probe are refused.
 
     Attributes
     ----------
@@ -40,8 +41,8 @@ class Candidates(Stored):
 
     Notes
     -----
-    A rank or a cut-off past the end of the lists gives a warning. In a default
-    summary it is NaN, and so is ``minp``.
+    A rank or a cut-off past the end of the lists is refused, unless every mate is in
+    them. In a default summary it is NaN, and so is ``minp``.
 
     Examples
     --------
@@ -57,12 +58,19 @@ class Candidates(Stored):
     _record = _schema.CANDIDATES
 
     def __init__(
-        self, scores: ArrayLike, indices: ArrayLike, *, leave_one_out: bool = False
+        self,
+        scores: ArrayLike,
+        indices: ArrayLike,
+        *,
+        leave_one_out: bool | str = "auto",
     ) -> None:
         _refuse_ragged(scores)
         self.scores = as_numbers("scores", scores)
         self.indices = as_numbers("indices", indices)
-        self.leave_one_out = check_flag("leave_one_out", leave_one_out)
+        is_auto = isinstance(leave_one_out, str) and leave_one_out == "auto"
+        self.leave_one_out = (
+            "auto" if is_auto else check_flag("leave_one_out", leave_one_out)
+        )
         _check_shapes(self.scores, self.indices)
         first_rows: dict[bool, int] = {}
         n_probes, k = self.scores.shape
@@ -76,7 +84,7 @@ class Candidates(Stored):
 
     def __repr__(self) -> str:
         n_probes, k = self.scores.shape
-        rule = ", leave_one_out=True" * self.leave_one_out
+        rule = ", leave_one_out=True" * (self.leave_one_out is True)
         return f"Candidates({n_probes} probes, k={k}{rule})"
 
 

@@ -67,10 +67,16 @@ class MetricDistances(Distances):
 
     def _between(self, X: Any, Y: Any) -> Array:
         from joblib import parallel_config
-        from sklearn.metrics.pairwise import linear_kernel, pairwise_distances
+        from sklearn.metrics.pairwise import (
+            euclidean_distances,
+            linear_kernel,
+            pairwise_distances,
+        )
 
         if self.metric == "inner_product":
             return -linear_kernel(X, Y)
+        if self.metric == "sqeuclidean" and (is_sparse(X) or is_sparse(Y)):
+            return euclidean_distances(X, Y, squared=True, **self.params)
         try:
             with parallel_config(backend="sequential"):  # no workers inside ours
                 return pairwise_distances(X, Y, metric=self.metric, **self.params)

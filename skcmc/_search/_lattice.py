@@ -112,9 +112,10 @@ def _common_step(vectors: Any) -> float:
     sample = _entries(vectors[:: -(-vectors.shape[0] // n_rows)])
     sizes = np.unique(np.append(np.abs(sample.astype(float)), 0))
     gaps = np.diff(sizes)
-    gaps = gaps[gaps > sizes[-1] * _tolerance(sample)]
+    if not gaps.size or gaps.min() <= sizes[-1] * _tolerance(sample):
+        return 1.0  # a step would merge values that differ
     # A gap has few correct digits; the largest entry has all of them.
-    return float(sizes[-1] / np.rint(sizes[-1] / gaps.min())) if gaps.size else 1.0
+    return float(sizes[-1] / np.rint(sizes[-1] / gaps.min()))
 
 
 def _growing_tiles(vectors: Any) -> Iterator[Any]:
@@ -127,8 +128,8 @@ def _growing_tiles(vectors: Any) -> Iterator[Any]:
 def _is_on_lattice(vectors: Any, step: float | None) -> bool:
     with np.errstate(over="ignore"):
         sizes = np.abs(_entries(_scaled(vectors, step, np.float64)))
-    tolerance = _tolerance(vectors)
-    if sizes.max(initial=0) > min(_LARGEST_CODE, 1 / (16 * tolerance)):
+    tolerance = 0 if step == 1 else _tolerance(vectors)
+    if sizes.max(initial=0) > _LARGEST_CODE:
         return False
     return bool((np.abs(sizes - np.rint(sizes)) <= tolerance * sizes).all())
 
@@ -141,9 +142,12 @@ def _have_unit_length(vectors: Any) -> bool:
 
 
 def _tolerance(vectors: Any) -> float:
-    """Return the relative error that scaling may have left in an entry."""
+    """Return the relative error that scaling may have left in an entry.
+
+    Half precision gets that of float32, since its own would merge distinct vectors.
+    """
     is_narrow = vectors.dtype.kind == "f" and vectors.dtype.itemsize < 8
-    return 4 * float(np.finfo(vectors.dtype if is_narrow else float).eps)
+    return 4 * float(np.finfo(np.float32 if is_narrow else float).eps)
 
 
 def _codes(vectors: Any, step: float | None, dtype: type = np.float64) -> Any:

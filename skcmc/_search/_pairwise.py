@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from skcmc._search._distances import Distances, MetricDistances
+from skcmc._search._frames import check_same_features, check_same_samples
 from skcmc._search._lattice import LatticeDistances, find_lattice
 from skcmc._search._products import PRODUCT_METRICS, ProductDistances
 from skcmc._search._rows import as_row_table, is_sparse, read_rows
-from skcmc._search._score_checks import check_same_features, check_same_samples
 from skcmc._utils._arrays import slices
 from skcmc._utils._validation import as_numbers
 

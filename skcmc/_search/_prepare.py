@@ -1,8 +1,6 @@
-"""The door through which every score matrix comes in."""
+"""Validate a score matrix and its labels, and turn them into a `Search`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from inspect import signature
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -10,21 +8,14 @@ import numpy as np
 
 from skcmc._search._candidates import Candidates, check_in_gallery, direction_of
 from skcmc._search._distances import Distances
+from skcmc._search._frames import check_same_pairs, column_names
 from skcmc._search._fusion import FUSIONS
 from skcmc._search._gallery import Gallery, Probes
-from skcmc._search._masks import Mask, as_mask, contains, row_counts
+from skcmc._search._masks import Mask, as_mask, row_counts
 from skcmc._search._pairing import count_mates
 from skcmc._search._pairwise import PairwiseDistances, open_distances
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
-from skcmc._search._score_checks import (
-    check_same_pairs,
-    column_names,
-    warn_of_column_order,
-    warn_of_other_order,
-    warn_of_self_in_lists,
-    warn_of_self_matches,
-)
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import (
     as_label_vector,
@@ -58,8 +49,12 @@ def prepare_search(
     junk_label: object = None,
     exclude: Any = None,
     sample_weight: Any = None,
+    assumed_type: str | None = None,
 ) -> Search:
-    """Check all arguments, and code the labels. The scores are read later."""
+    """Validate all arguments, and code the labels. The scores are read later.
+
+    `assumed_type` is what "auto" means, where that is not the usual for the input.
+    """
     check_option("score_type", score_type, SCORE_TYPES)
     check_option("fusion", fusion, FUSIONS)
     if not isinstance(y_score, PairwiseDistances | Candidates):
@@ -69,15 +64,12 @@ def prepare_search(
     else:
         y_score, sides = _labelled_sides(y_true, y_score, labels)
     y_true, labels, relevant = sides
-    scores = _open_scores(y_score, score_type)
+    scores = _open_scores(y_score, assumed_type if score_type == "auto" else score_type)
     if labels is None:
         labels = _infer_labels(y_true, y_score)
-        if column_names(y_score) is None:
-            warn_of_column_order(y_true, *scores)
     shape = len(y_true), len(labels)
     if relevant is None:
         check_comparable("y_true", y_true, "labels", labels)
-        warn_of_other_order(y_score, y_true, labels)
 
     leave_one_out = _is_leave_one_out(y_score)
     if leave_one_out and gallery_cameras is None:
@@ -107,14 +99,6 @@ def prepare_search(
     check_same_pairs("exclude", exclude, y_score)
     if is_lists:
         probes = _with_lists(probes, gallery, y_score)
-    if np.array_equal(y_true, labels) and _would_meet_itself(probes, gallery_cameras):
-        n_repeats = len(labels) - len(distinct(labels)[0])
-        if relevant is not None:
-            n_repeats = int(np.count_nonzero(row_counts(relevant) > 1))
-        if is_lists:
-            warn_of_self_in_lists(y_score.indices, n_repeats)
-        else:
-            warn_of_self_matches(labels, *scores, has_repeats=n_repeats > 0)
     is_metric = scores.distances is not None and not callable(y_score.metric)
     is_ordered = is_lists and direction_of(y_score) is not None
     return Search(
@@ -122,20 +106,8 @@ def prepare_search(
         gallery=gallery,
         labels=y_true,
         weights=check_weights(sample_weight, len(y_true), "probe"),
-        direction_is_known=is_ordered or (scores.is_distance and is_metric),
+        direction_is_known=score_type != "auto" or is_ordered or is_metric,
     )
-
-
-_ARGUMENTS = tuple(signature(prepare_search).parameters)
-
-
-def search_of(arguments: Mapping[str, Any], **fixed: Any) -> Search:
-    """Prepare the search of a public function from its ``locals()``.
-
-    The options that all such functions share are thus listed once, and none is lost.
-    """
-    given = {name: arguments[name] for name in _ARGUMENTS if name in arguments}
-    return prepare_search(**given | fixed)
 
 
 class _Sides(NamedTuple):
@@ -169,7 +141,7 @@ def _shape(y_score: Any) -> tuple[int, ...]:
 
 def _is_leave_one_out(y_score: Any) -> bool:
     if isinstance(y_score, Candidates):
-        return y_score.leave_one_out
+        return y_score.leave_one_out is True
     return isinstance(y_score, PairwiseDistances) and y_score.Y is None
 
 
@@ -183,7 +155,7 @@ def _marked_sides(y_true: Any, y_score: Any, labels: Any, junk_label: object) ->
     marks = y_true if is_sparse(y_true) else as_row_table("y_true", y_true)
     n_probes, n_columns = _check_shape(y_score, marks.shape[0])
     if isinstance(y_score, Candidates):
-        n_columns = n_probes if y_score.leave_one_out else marks.shape[1]
+        n_columns = n_probes if _is_leave_one_out(y_score) else marks.shape[1]
     relevant = as_mask("y_true", marks, (n_probes, n_columns))
     check_same_pairs("y_true", marks, y_score)
     return _Sides(np.arange(n_probes), np.arange(n_columns), relevant)
@@ -210,7 +182,7 @@ def _labelled_sides(y_true: Any, y_score: Any, labels: Any) -> tuple[Any, _Sides
     return y_score, _Sides(y_true, labels)
 
 
-def _open_scores(y_score: Any, score_type: str) -> _Scores:
+def _open_scores(y_score: Any, score_type: str | None) -> _Scores:
     if isinstance(y_score, PairwiseDistances):
         return _Scores(*open_distances(y_score), score_type != "similarity")
     if isinstance(y_score, Candidates):
@@ -233,20 +205,6 @@ def _with_lists(probes: Probes, gallery: Gallery, lists: Candidates) -> Probes:
             )
         n_mates = np.sign(n_mates)
     return replace(probes, indices=lists.indices, n_mates=n_mates)
-
-
-def _would_meet_itself(probes: Probes, gallery_cameras: Array | None) -> bool:
-    """Tell whether the diagonal counts as mates, were the probes the gallery."""
-    diagonal = probes.numbers, probes.numbers
-    return not (
-        probes.leave_one_out
-        or (gallery_cameras is not None and np.all(probes.cameras == gallery_cameras))
-        or (probes.excluded is not None and contains(probes.excluded, *diagonal).all())
-        or (
-            probes.relevant is not None
-            and not contains(probes.relevant, *diagonal).all()
-        )
-    )
 
 
 def _check_shape(y_score: Any, n_probes: int) -> tuple[int, int]:
@@ -340,7 +298,7 @@ def two_columns(
         raise ValueError(
             f"y_score is 1-D ({preview(y_score, 3)}), which looks like predicted "
             "labels, but ranking needs a score for each identity. Give make_scorer "
-            "response_method='predict_proba' or 'decision_function', or use CMCScorer. "
+            "response_method=('decision_function', 'predict_proba'), or use CMCScorer. "
             "A single probe is a matrix of one row."
         )
     if len(classes) < 2:

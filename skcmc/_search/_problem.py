@@ -19,6 +19,7 @@ class Search:
     labels: Array
     weights: Array | None
     direction_is_known: bool
+    check_input: bool = False
 
     @property
     def has_identities(self) -> bool:

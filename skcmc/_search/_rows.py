@@ -106,6 +106,20 @@ def as_scores(costs: Any, is_distance: bool) -> Any:
     return costs if is_distance else 0.0 - costs
 
 
+def as_number(score: Any) -> float:
+    """Return a Python float, or an int where a float would round a whole number."""
+    return (
+        int(score)
+        if abs(score) > _EXACT_IN_FLOAT64 and float(score) != score
+        else float(score)
+    )
+
+
+def widened(scores: Array) -> Array:
+    """Return a copy in double precision, or in more if the scores have it."""
+    return scores.astype(np.promote_types(scores.dtype, float))
+
+
 def refuse_nan(scores: Array, first_row: int = 0) -> None:
     """Raise an error that locates the first NaN, if there is one."""
     if scores.dtype.kind == "f" and scores.size and np.isnan(scores.min()):

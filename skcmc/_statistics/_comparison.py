@@ -98,7 +98,7 @@ def compare(
         return undefined
     spread = first.spread(resampling).minus(second.spread(resampling))
     n, error = spread.n_units, checked_error(spread)
-    if np.isnan(error):
+    if np.isnan(error) or not (first.has_interval and second.has_interval):
         return undefined
     rounding = _ROUNDING * max(abs(first.value), abs(second.value))
     size, resolved_error = abs(difference), max(error, spread.resolution)

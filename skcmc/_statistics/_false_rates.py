@@ -19,16 +19,15 @@ def last_within(false_counts: Array, total: float, target: float) -> int:
     return bisect_right(false_counts, target * total * SLACK) - 1
 
 
-def warn_if_unresolved(
-    name: str, target: float, n_negatives: int, negatives: str
-) -> None:
-    """Warn if a single false accept already exceeds the target."""
-    if n_negatives * target * SLACK < 1:
-        warn(
-            f"{n_negatives} {negatives} cannot resolve {name}={target:g}: one false "
-            f"accept is already a rate of {1 / n_negatives:.3g}. The result allows no "
-            f"false accept. Raise {name} or add {negatives}."
-        )
+def unresolved(name: str, target: float, n_negatives: int, negatives: str) -> str:
+    """Explain why a target above 0 is finer than one false accept, if it is."""
+    if not 0 < n_negatives * target * SLACK < 1:
+        return ""
+    return (
+        f"{n_negatives} {negatives} cannot resolve {name}={target:g}: one false "
+        f"accept is already a rate of {1 / n_negatives:.3g}. The result allows no "
+        f"false accept. Raise {name} or add {negatives}."
+    )
 
 
 def warn_if_few_false_accepts(

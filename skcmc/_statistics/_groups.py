@@ -124,6 +124,12 @@ class Grouping:
         check_length(name, self.codes, n_samples, sample)
         self._rows = rows_by_group(self.codes, len(self.names))
 
+    def of_samples(self, rows: Array) -> "Grouping":
+        """Return the groups of some samples."""
+        some = Grouping(self.codes[rows], len(rows), "sample")
+        some.names = [self.names[code] for code in some.names]
+        return some
+
     def split(self, column: Array | None) -> list[Any]:
         """Cut a column with one entry per sample, or repeat None."""
         if column is None:

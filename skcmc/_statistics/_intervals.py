@@ -71,17 +71,31 @@ class Spread(ABC):
 
 
 class Estimate:
-    """The `value` of a statistic on one test set. A rate lies in [0, 1]."""
+    """The `value` of a statistic on one test set.
+
+    Attributes
+    ----------
+    is_rate
+        Whether it lies in [0, 1].
+    unresolved
+        Why the test set is too small for the false rate that was asked for, if it is.
+    has_interval
+        False where a threshold rests on less than one expected false accept.
+    """
 
     value: float
     is_rate = True
+    unresolved = ""
+    has_interval = True
 
     def spread(self, resampling: Resampling) -> Spread:
         """Say how a finite value varies, and warn if an interval cannot be trusted."""
         raise NotImplementedError
 
     def check(self) -> None:
-        """Speak up if the data cannot give what was asked for. Summaries do not."""
+        """Warn or raise if the data cannot give what was asked for."""
+        if self.unresolved:
+            warn(self.unresolved)
 
 
 class Undefined(Estimate):
@@ -98,12 +112,14 @@ def estimate_interval(
 ) -> ConfidenceInterval:
     """Return Wilson's interval for the sample size that the standard error implies.
 
-    Unlike the normal one, it keeps its coverage near 0 and 1 (Korn and Graubard 1998).
+    Unlike the normal one, it keeps its coverage near 0 and 1.
     """
     value = statistic.value
     if not np.isfinite(value):
         return ConfidenceInterval(np.nan, np.nan)
     spread = statistic.spread(resampling)
+    if not statistic.has_interval:
+        return ConfidenceInterval(np.nan, np.nan)
     if (spread.n_units < 2 and not warns) or np.isnan(error := checked_error(spread)):
         return ConfidenceInterval(np.nan, np.nan)
     quantile = t_quantile(confidence_level, spread.n_units)

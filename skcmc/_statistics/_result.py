@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from math import isnan
+from math import isnan, nan
 from typing import NamedTuple, Self
 
 from skcmc._statistics._intervals import (
@@ -18,6 +18,7 @@ from skcmc._statistics._table import as_names
 from skcmc._storage import Stored
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
+from skcmc._utils._messages import warn
 from skcmc._utils._printing import Printable
 
 
@@ -50,13 +51,16 @@ class Result(Printable, Stored, ABC):
         Returns
         -------
         dict of str to float
-            An undefined statistic is NaN.
+            An undefined statistic is NaN. So, by default, is a rate at a FAR that is
+            finer than one false accept. Asked for by name, that gives a warning.
         """
         if statistics is None:
             return {name: self._headline(name) for name in self._headlines()}
-        return {
-            name: float(self._estimate(name).value) for name in as_names(statistics)
-        }
+        estimates = {name: self._estimate(name) for name in as_names(statistics)}
+        for statistic in estimates.values():
+            if statistic.unresolved:
+                warn(statistic.unresolved)
+        return {name: float(each.value) for name, each in estimates.items()}
 
     def confidence_interval(
         self,
@@ -71,8 +75,8 @@ class Result(Printable, Stored, ABC):
         In recognition, it counts each identity as a probe and as a rival of the
         others, and nothing is random. A list of pairs without ``identities`` is taken
         as independent pairs. In detection, images are resampled, and since AP comes
-        out too high on few objects, its interval reaches further down than up.
-        Nothing is ranked or matched again.
+        out too high on few objects, its interval reaches further down than up. With
+        ``groups``, whole groups are resampled. Nothing is ranked or matched again.
 
         Parameters
         ----------
@@ -88,7 +92,8 @@ class Result(Printable, Stored, ABC):
         Returns
         -------
         ConfidenceInterval
-            Its ``low`` and ``high`` are NaN if the statistic is undefined.
+            Its ``low`` and ``high`` are NaN if the statistic is undefined, or rests
+            on less than one expected false accept.
         """
         resampling = check_settings(confidence_level, n_resamples, random_state)
         return estimate_interval(
@@ -97,10 +102,15 @@ class Result(Printable, Stored, ABC):
 
     def _headline(self, name: str) -> float:
         """Compute a statistic that nobody asked for by name, so without a warning."""
-        return float(self._estimate(name).value)
+        statistic = self._estimate(name)
+        return nan if statistic.unresolved else float(statistic.value)
 
     def _group_facts(self) -> GroupFacts:
         raise NotImplementedError
+
+    @abstractmethod
+    def _settings(self) -> dict[str, object]:
+        """Return the options behind the numbers, as the printed result states them."""
 
     @abstractmethod
     def _headlines(self) -> list[str]:
@@ -118,6 +128,16 @@ class Result(Printable, Stored, ABC):
 def headlines(result: Result) -> list[str]:
     """Name the statistics of a result's default summary."""
     return result._headlines()
+
+
+def headline(result: Result, name: str) -> float:
+    """Return a statistic as the default summary does."""
+    return result._headline(name)
+
+
+def settings_of(result: Result) -> dict[str, object]:
+    """Return the options behind a result's numbers."""
+    return result._settings()
 
 
 def group_facts(result: Result) -> GroupFacts:

@@ -40,6 +40,7 @@ class Definition(NamedTuple):
     function: str
     lower_is_better: bool = False
     is_for_scorers: bool = True
+    is_rate: bool = True
 
 
 STATISTICS = (
@@ -57,11 +58,11 @@ STATISTICS = (
     Definition("auc", VERIFICATION, "auc"),
     Definition("average_precision", VERIFICATION, "average_precision"),
     Definition("eer", VERIFICATION, "eer", lower_is_better=True),
-    Definition("d_prime", VERIFICATION, "d_prime"),
+    Definition("d_prime", VERIFICATION, "d_prime", is_rate=False),
     Definition("tar@<rate>", VERIFICATION, "tar_at_far"),
     Definition("min_dcf@<prior>", VERIFICATION, "min_dcf", lower_is_better=True),
     # These judge calibrated likelihood ratios, which a scorer's distances are not.
-    Definition("cllr", VERIFICATION, "cllr", True, is_for_scorers=False),
+    Definition("cllr", VERIFICATION, "cllr", True, is_for_scorers=False, is_rate=False),
     Definition("min_cllr", VERIFICATION, "min_cllr", True, is_for_scorers=False),
     Definition("map", DETECTION, "mean_ap"),
     Definition("map_<percent>", DETECTION, "mean_ap_at_iou"),
@@ -134,6 +135,14 @@ def look_up(
     for pattern, row in definitions.items():
         if isinstance(name, str) and (arguments := _parse(name, pattern)) is not None:
             return Statistic(row, arguments)
+    if RANKING in families and (
+        recall := re.fullmatch(r"(?i)r(ecall)?@(\d+)", str(name))
+    ):
+        raise ValueError(
+            f"{name!r} has two meanings. The share of probes with a mate among the top "
+            f"{recall[2]} is 'rank{recall[2]}'. The share of a probe's mates that are "
+            "among them is not offered."
+        )
     raise ValueError(
         f"Unknown statistic {name!r}. Choose from {', '.join(definitions)}."
         + " Scorers give greater-is-better values." * as_score
@@ -153,6 +162,13 @@ def _parse(name: str, pattern: str) -> tuple[Any, ...] | None:
     )
     are_valid = all(p.is_valid(a) for p, a in zip(parameters, arguments, strict=True))
     return arguments if are_valid else None
+
+
+def is_rate(name: str) -> bool:
+    """Tell whether a name is that of a statistic from 0 to 1."""
+    return any(
+        row.is_rate and _parse(name, row.pattern) is not None for row in STATISTICS
+    )
 
 
 def largest_cutoff(statistics: Iterable[Statistic]) -> int:

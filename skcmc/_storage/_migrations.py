@@ -66,14 +66,31 @@ def stand_in(names: list[str], name: str) -> Any:
 def migrate(class_name: str, stored: Any) -> dict[str, Any]:
     """Return today's state of a public class, from what any release stored."""
     if isinstance(stored, dict):
-        return _FROM_FORMAT_1.get(class_name, vars)(SimpleNamespace(**stored))
+        stored = 2, _FROM_FORMAT_1.get(class_name, vars)(SimpleNamespace(**stored))
     number, state = stored
     if number > FORMAT:
         raise ValueError(
             f"This {class_name} was pickled in format {number}, but this skcmc reads "
             f"formats up to {FORMAT}. Upgrade skcmc."
         )
-    return state
+    return _FROM_FORMAT_2.get(class_name, dict)(state) if number == 2 else state
+
+
+def with_added_parameters(class_name: str, state: dict[str, Any]) -> dict[str, Any]:
+    """Give a pickled scorer or estimator the parameters that it predates."""
+    return _ADDED_PARAMETERS[class_name] | state
+
+
+_ADDED_PARAMETERS: dict[str, dict[str, Any]] = {
+    "CMCScorer": {"check_input": True},
+    "DetectionPostprocessor": {
+        "iou_type": "bbox",
+        "sigmas": None,
+        "class_map": None,
+        "class_agnostic": False,
+        "check_input": True,
+    },
+}
 
 
 def _identification(result: Any) -> dict[str, Any]:
@@ -181,4 +198,27 @@ _FROM_FORMAT_1: dict[str, Callable[[Any], dict[str, Any]]] = {
     "VerificationResult": _verification,
     "Boxes": _boxes,
     "DetectionResult": _detection,
+}
+
+
+def _detection_from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    truth, notes = state["truth"], []
+    if state["protocol"]["matching"] == "voc":
+        # Its crowds were matched by their IoU, which is what difficult objects are.
+        is_crowd, is_difficult = truth["is_crowd"], truth["is_difficult"]
+        truth = truth | {
+            "is_crowd": is_crowd & False,
+            "is_difficult": is_difficult | is_crowd,
+        }
+    if shapes := " or ".join(state["other_shapes"]):
+        notes.append(
+            f"These figures are of upright boxes, not of the {shapes}; see iou_type"
+        )
+    added = {"notes": tuple(notes), "n_given": None, "check_input": True}
+    return state | added | {"truth": truth}
+
+
+_FROM_FORMAT_2: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "Boxes": lambda state: state | {"protocol": "voc"},
+    "DetectionResult": _detection_from_format_2,
 }

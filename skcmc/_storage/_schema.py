@@ -45,7 +45,7 @@ PROBE_TABLE = Record(
     "labels weights counted has_mate ranks chance mate_costs other_costs predictions "
     "retrieval n_candidates ranks_identities is_distance is_weighted is_ignored "
     "options rivals cutoffs max_cutoff lists has_identities sides_share_identities "
-    "is_group"
+    "is_group check_input"
 )
 TIED_RANKS = Record("ahead tied mates")
 TABULATED_RANKS = Record("chances")
@@ -72,11 +72,12 @@ OPERATING_POINT = Record("threshold tp fp fn tn")
 
 # Detection
 BOX_TABLE = Record(
-    "columns labels images categories numbering origin label_frequencies"
+    "columns labels images categories numbering origin label_frequencies protocol "
+    "is_capped"
 )
 BOX_COLUMNS = Record(
     "images classes shapes scores tie_order areas is_crowd is_difficult listed places "
-    "is_excused"
+    "is_excused is_ignored"
 )
 SHAPES = {
     "bbox": Record("corners areas"),
@@ -84,17 +85,17 @@ SHAPES = {
     "keypoints": Record("x y is_labelled extents corners areas is_blank remark sigmas"),
     "segm": Record("strings bounds sizes n_pixels corners areas boxes"),
 }
-IMAGES = Record("ids file_names sizes are_normalized neg_labels not_exhaustive_labels")
-ORIGIN = Record(
-    "format layout other_shapes has_given_sizes is_federated is_tidy "
-    "is_misfit_explained"
+IMAGES = Record(
+    "ids file_names sizes are_normalized neg_labels not_exhaustive_labels "
+    "is_listed lacks_empty_images groups"
 )
+ORIGIN = Record("format layout other_shapes has_given_sizes n_unknown settled")
 PROTOCOL = Record(
     "matching iou_threshold strict interpolation max_detections area_limits"
 )
 DETECTION_RESULT = Record(
     "truth detections labels images protocol sigmas frequencies groups_ties "
-    "other_shapes positions listings"
+    "notes positions listings n_given check_input"
 )
 LISTING = Record("images classes labels scores")
 ERROR_BREAKDOWN = Record("counts costs mean_average_precision iou_threshold iou_type")

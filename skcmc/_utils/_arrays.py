@@ -93,6 +93,11 @@ def slices(length: int, step: int) -> Iterator[slice]:
         yield slice(start, min(start + step, length))
 
 
+def evenly_spaced(values: Array, n: int) -> Array:
+    """Return at most `n` of the values, from all over them."""
+    return values if len(values) <= n else values[np.arange(n) * len(values) // n]
+
+
 def read_only(array: Array) -> Array:
     """Return a view through which the array cannot be changed."""
     view = array.view()

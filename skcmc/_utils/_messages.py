@@ -9,9 +9,9 @@ _PACKAGE_FOLDER = Path(__file__).parents[1]
 
 
 class EvaluationWarning(UserWarning):
-    """A result was computed, but the input looks like a mistake.
+    """The input is unusual, or too small for the question, but the result is right.
 
-    A merely poor model never causes one.
+    Input that is clearly being misread raises a ``ValueError`` instead.
 
     Examples
     --------

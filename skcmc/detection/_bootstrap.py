@@ -8,8 +8,9 @@ import numpy as np
 
 from skcmc._statistics._intervals import Resampling, Spread
 from skcmc._utils._arrays import Array, slices
+from skcmc._utils._labels import in_order_of_appearance
 from skcmc._utils._messages import warn
-from skcmc.detection._class_means import doubt_of_mean
+from skcmc.detection._class_means import by_image, doubt_of_mean
 
 if TYPE_CHECKING:
     from skcmc.detection._class_means import ClassMean
@@ -58,27 +59,39 @@ def spread_of_mean(mean: "ClassMean", resampling: Resampling) -> Resamples:
     three too little. So dropping out also serves as a coin, centred on 0, that swings
     the class by 1 - 2a. That adds about the variance that is missing, for one model
     and for the difference of two.
+
+    With groups, each group takes the place of an image.
     """
     objects, has_objects = mean.objects_by_image, ~np.isnan(mean.by_class)
-    n_classes, n_images = objects.shape
-    own, in_images = mean.by_class[has_objects], np.diff(objects.indptr)[has_objects]
-    chance_of_dropping = (1 - in_images / n_images) ** n_images
+    (n_classes, n_images), groups = objects.shape, mean.area.matches.images.groups
+    units, unit_of_image = "images", None
+    if groups is not None:
+        units, (names, unit_of_image) = (
+            "groups",
+            in_order_of_appearance(np.array(groups)),
+        )
+        shape = len(names), n_images
+        objects = objects @ by_image(unit_of_image, np.arange(n_images), shape).T
+    n_units = objects.shape[1]
+    own, in_units = mean.by_class[has_objects], np.diff(objects.indptr)[has_objects]
+    chance_of_dropping = (1 - in_units / n_units) ** n_units
+    step = _CELLS_AT_A_TIME // max(n_images, 4 * n_classes)
 
     def mean_of(draws: Array, swing: Array | float = 0) -> Array:
+        draws = draws if unit_of_image is None else draws[:, unit_of_image]
         values = mean.resampled_by_class(draws)[:, has_objects]
         coins = np.isnan(values) - chance_of_dropping
         return (np.where(np.isnan(values), own, values) + coins * swing).mean(axis=1)
 
-    step = _CELLS_AT_A_TIME // max(n_images, 4 * n_classes)
     n_objects = mean.area.curves.n_objects[has_objects]
-    batches = _draw(n_images, step, *resampling)
+    batches = _draw(n_units, step, *resampling)
     return Resamples(
-        units="images",
+        units=units,
         n_units=len(np.unique(objects.indices)),
         resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
-        bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_images, resampling),
+        bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_units, resampling),
         values=np.concatenate([mean_of(draws, 1 - 2 * own) for draws in batches]),
-        doubt=doubt_of_mean(in_images, mean.area.area),
+        doubt=doubt_of_mean(in_units, mean.area.area, units),
     )
 
 

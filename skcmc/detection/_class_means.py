@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skcmc._diagnostics._box_images import check_independent
 from skcmc._statistics._intervals import Estimate, Resampling, Spread
 from skcmc._utils._arrays import Array, ratio, running_total, runs, slices
 from skcmc._utils._messages import wording
@@ -40,9 +41,10 @@ class ClassMean(Estimate):
         self.value = mean_of_defined(by_class)
 
     def spread(self, resampling: Resampling) -> Spread:
-        """Resample the images."""
+        """Resample the images, or their groups."""
         from skcmc.detection._bootstrap import spread_of_mean
 
+        check_independent(self.area.matches)
         return spread_of_mean(self, resampling)
 
     @abstractmethod
@@ -194,7 +196,7 @@ def by_image(
     return csr_array((values, (rows, images)), shape=shape)
 
 
-def doubt_of_mean(n_images: Array, area: int) -> str | None:
+def doubt_of_mean(n_images: Array, area: int, units: str) -> str | None:
     """Say so if too many classes are rare, given each one's images in an area range.
 
     A class's figures come out too high on few images, by more than those can show.
@@ -208,8 +210,8 @@ def doubt_of_mean(n_images: Array, area: int) -> str | None:
     return (
         f"{RARE_CLASSES}{n_rare} of {len(n_images)} classes have "
         f"{_OBJECTS[area]} in fewer than "
-        f"{_FEWEST_IMAGES} images, where results come out too good and gaps between "
-        "detectors too small. Evaluate on more images"
+        f"{_FEWEST_IMAGES} {units}, where results come out too good and gaps between "
+        f"detectors too small. Evaluate on more {units}"
     ) + wording(
         python=", or pass only the frequent classes as labels.",
         command_line=". Other statistics may be affected too.",

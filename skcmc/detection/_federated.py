@@ -35,7 +35,7 @@ def verified(
     """Keep the detections of the classes that their image was checked for.
 
     Those of a class that was not labelled exhaustively are excused. As in the LVIS
-    API, nothing without an area takes part.
+    API, nothing without an area takes part, and a crowd is an object like any other.
     """
     if images.neg_labels is None:
         raise ValueError(
@@ -50,7 +50,7 @@ def verified(
             + option("protocol", "coco")
             + "."
         )
-    truth = truth.where(truth.areas > 0)
+    truth = replace(truth, is_crowd=np.zeros(len(truth), bool)).where(truth.areas > 0)
     absent = _listed_groups("neg_labels", images, labels)
     checked = np.concatenate([truth.groups(len(labels)), absent])
     is_checked = np.isin(detections.groups(len(labels)), checked)

@@ -93,6 +93,16 @@ class Shapes:
         raise NotImplementedError
 
     @property
+    def bounds(self) -> Array:
+        """Return the box around what is matched, which a pose's own box need not be."""
+        return self.corners
+
+    @property
+    def default_areas(self) -> Array:
+        """Return the area that each object has if it states none."""
+        return self.areas
+
+    @property
     def outlines(self) -> Array:
         """Return a row of numbers for each shape, by which to tell it from others."""
         return self.corners
@@ -157,13 +167,21 @@ def geometry_of(iou_type: str) -> type[Shapes]:
     return resolve_name(f"skcmc.detection.{GEOMETRIES[iou_type]}")
 
 
-def check_box_formats(box_format: Any, iou_type: str = "bbox") -> tuple[str, str]:
-    """Return the format of each side."""
+def box_format_pair(box_format: Any) -> tuple[Any, Any]:
+    """Return what was passed for the truth, and for the detections."""
     is_pair = isinstance(box_format, tuple | list) and len(box_format) == 2
     first, second = box_format if is_pair else (box_format, box_format)
+    return first, second
+
+
+def check_box_formats(
+    box_format: Any, iou_type: str = "bbox", auto: str = "xyxy"
+) -> tuple[str, str]:
+    """Return the format of each side, with `auto` for "auto"."""
+    first, second = box_format_pair(box_format)
     for layout in (first, second):
         if iou_type != "obb" and isinstance(layout, str) and layout == "cxcywhr":
             needed = option("iou_type", "obb")
             raise ValueError(option("box_format", layout) + " needs " + needed + ".")
-        check_option("box_format", layout, geometry_of(iou_type).box_formats)
-    return first, second
+        check_option("box_format", layout, ("auto", *geometry_of(iou_type).box_formats))
+    return auto if first == "auto" else first, auto if second == "auto" else second

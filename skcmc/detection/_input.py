@@ -1,4 +1,4 @@
-"""The door through which boxes come in: one dict per image, into checked columns."""
+"""Validate per-image dicts, and convert them to columns."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
@@ -6,30 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from skcmc._utils._labels import check_comparable
-from skcmc._utils._messages import option, warn
+from skcmc._utils._messages import option
 from skcmc._utils._validation import as_array
 from skcmc.detection._geometry import geometry_of
 from skcmc.detection._items import Item, ItemReader
 from skcmc.detection._table import BoxColumns, Boxes, BoxTable, Images, Origin, table_of
 
-_MISSPELLINGS = {
-    "is_crowd": "iscrowd",
-    "crowd": "iscrowd",
-    "is_difficult": "difficult",
-    "difficulties": "difficult",
-    "areas": "area",
-    "not_exhaustive_category_ids": "not_exhaustive_labels",
-}
 _OTHER_SHAPES = {"masks": "masks", "segmentation": "masks", "keypoints": "keypoints"}
-_FEDERATED = {
-    *("neg_labels", "not_exhaustive_labels"),
-    *("neg_category_ids", "not_exhaustive_category_ids"),
-}
+
+
+def as_sequence(images: Any) -> Any:
+    """Return `Boxes` or a list, which can be read twice. What is invalid stays so."""
+    is_kept = isinstance(images, Boxes | Mapping | str) or not np.iterable(images)
+    return images if is_kept else list(images)
 
 
 def as_table(
-    name: str, images: Any, box_format: str, *, scored: bool, iou_type: str = "bbox"
+    name: str,
+    images: Any,
+    box_format: str,
+    *,
+    scored: bool,
+    iou_type: str = "bbox",
+    is_lvis: bool = False,
 ) -> BoxTable:
     """Return ground truth, or detections if `scored`, as checked columns."""
     if isinstance(images, Boxes):
@@ -65,18 +64,17 @@ def as_table(
             tie_order = reader.numbers("tie_order", np.zeros(len(columns)))
             columns = replace(columns, tie_order=tie_order)
     else:
-        _warn_of_misspelt_keys(name, keys)
         columns = replace(
             columns,
             areas=reader.areas(shapes.areas),
             is_crowd=reader.flags("iscrowd"),
             is_difficult=reader.flags("difficult"),
+            is_ignored=reader.flags("ignore") if "ignore" in keys and is_lvis else None,
         )
     other_shapes = tuple(v for k, v in _OTHER_SHAPES.items() if k in keys)
     origin = Origin(
         layout=None if is_converted else box_format,
         other_shapes=other_shapes if scored and iou_type == "bbox" else (),
-        is_federated=not _FEDERATED.isdisjoint(keys),
     )
     listed = Images(
         [_as_id(item.get("image_id")) for item in items],
@@ -84,11 +82,12 @@ def as_table(
         neg_labels=reader.label_lists("neg_labels"),
         not_exhaustive_labels=reader.label_lists("not_exhaustive_labels"),
     )
-    return BoxTable(columns, labels, listed, origin=origin)
+    protocol = items[0].get("protocol") if items else None
+    return BoxTable(columns, labels, listed, origin=origin, protocol=protocol)
 
 
 def check_aligned(truth: BoxTable, detections: BoxTable) -> None:
-    """Refuse two sides that are not about the same images and labels."""
+    """Refuse two sides that are not about the same images."""
     if difference := truth.images.difference(detections.images):
         raise ValueError(
             f"y_true and y_pred are not about the same images: {difference}. List the "
@@ -97,9 +96,6 @@ def check_aligned(truth: BoxTable, detections: BoxTable) -> None:
         )
     if not truth.images:
         raise ValueError("y_true is empty. Pass at least one image.")
-    check_comparable(
-        "y_true's labels", truth.labels, "y_pred's labels", detections.labels
-    )
     _check_grids(truth, detections)
 
 
@@ -129,12 +125,6 @@ def _check_converted(name: str, box_format: str) -> None:
             f"box_format is {box_format!r}. Omit box_format, or pass a pair that "
             "gives the truth's format and the detections'."
         )
-
-
-def _warn_of_misspelt_keys(name: str, keys: set[str]) -> None:
-    for wrong, right in _MISSPELLINGS.items():
-        if wrong in keys and right not in keys:
-            warn(f"{name} has the key {wrong!r}, which is not read. Name it {right!r}.")
 
 
 def _as_id(image_id: Any) -> Any:

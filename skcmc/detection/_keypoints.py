@@ -106,6 +106,19 @@ class Keypoints(Shapes):
         return count_in_rows(self.is_labelled) == 0
 
     @property
+    def bounds(self) -> Array:
+        """Return the box around the labelled points."""
+        return self.extents
+
+    @property
+    def default_areas(self) -> Array:
+        """Return a share of each pose's box, or of its points' if that is empty."""
+        own, around = (
+            UprightBoxes.from_format(c).areas for c in (self.corners, self.extents)
+        )
+        return _SHARE_OF_BOX * np.where(own > 0, own, around)
+
+    @property
     def contents(self) -> Array:
         """Return the points, since several poses may have one box."""
         return np.hstack([self.x, self.y, self.is_labelled])

@@ -100,6 +100,7 @@ class Matches:
     ranking: Ranking
     assignment: Assignment
     frequencies: Array | None = None  # LVIS's letter for each class
+    check_input: bool = True  # whether statistics and intervals make their own checks
 
     def outcomes(self, area: int) -> tuple[Array, Array]:
         """Return the assignment's hits and misses in an area range, by threshold."""
@@ -173,7 +174,13 @@ def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
     _, sizes = runs(boxes.images, boxes.shapes.corners[:, 0])
     rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
     tied, order = boxes.take(rows), np.arange(len(boxes))
-    details = (tied.is_difficult, tied.is_crowd, tied.areas, tied.shapes.areas)
+    details = (
+        tied.is_ignored,
+        tied.is_difficult,
+        tied.is_crowd,
+        tied.areas,
+        tied.shapes.areas,
+    )
     keys = [*tied.shapes.contents.T, *(key for key in details if key is not None)]
     keys += [tied.classes, *tied.shapes.outlines.T[::-1], tied.images]
     order[rows] = rows[np.lexsort(keys)]
@@ -198,6 +205,8 @@ def _objects_that_count(truth: BoxColumns, rules: Rules) -> tuple[Array, list[Ar
     """Flag the objects that never count, and those that do in each area range."""
     is_left_out = truth.is_crowd | (truth.is_difficult & (not rules.counts_difficult))
     counts = ~(is_left_out | truth.shapes.is_blank)
+    if rules.is_federated and truth.is_ignored is not None:
+        counts &= ~truth.is_ignored
     return is_left_out, [
         counts & (truth.areas >= low) & (truth.areas <= high)
         for low, high in rules.area_ranges
@@ -210,7 +219,7 @@ def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
         truth,
         rules.passing_ious[0],
         n_classes=ranking.n_classes,
-        crowds=truth.is_crowd if rules.divides_crowds_by_detection else None,
+        crowds=truth.is_crowd,
     )
     ranks = inverse(ranking.rows, pairs.detections)
     pairs = Overlaps(ranks, pairs.objects, pairs.ious)
@@ -218,7 +227,13 @@ def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
         order = len(ranks) - 1 - descending_within(ranks[::-1], pairs.ious[::-1])
     else:
         order = descending_within(ranks, pairs.ious)
-    return pairs.take(order) if rules.takes_free_objects else pairs.take(order).best()
+    pairs = pairs.take(order)
+    if rules.takes_free_objects:
+        return pairs
+    # The best object, and then the best crowd region as a fallback.
+    is_crowd = truth.is_crowd[pairs.objects]
+    order = np.argsort(2 * pairs.detections + is_crowd, kind="stable")
+    return pairs.take(order[begins_run(pairs.detections[order], is_crowd[order])])
 
 
 def _assign(

@@ -4,46 +4,47 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._detections import check_matches
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import as_labels, check_comparable, encode, union
-from skcmc._utils._validation import check_option
-from skcmc.detection._box_checks import warn_of_mistakes
+from skcmc._utils._validation import check_flag, check_option
+from skcmc.detection._classes import ClassMap, choose_classes, recoded
 from skcmc.detection._curves import mean_of_defined
+from skcmc.detection._defaults import choose_iou_type, choose_protocol
 from skcmc.detection._federated import frequencies_of, top_of_images, verified
-from skcmc.detection._geometry import BoxFormat, check_box_formats
-from skcmc.detection._input import as_table, check_aligned
+from skcmc.detection._geometry import BoxFormat
+from skcmc.detection._input import as_sequence
 from skcmc.detection._items import Item
 from skcmc.detection._matching import match
-from skcmc.detection._other_readings import Origins
 from skcmc.detection._protocol import (
     DetectionProtocol,
     Rules,
     check_sigmas,
-    resolve_protocol,
 )
 from skcmc.detection._results import DetectionResult, matches_of
-from skcmc.detection._table import BoxColumns, BoxTable, Images, Listing, Source
+from skcmc.detection._sides import Sides
 from skcmc.detection._thresholds import Counts, ScoreThreshold, count_by_class
-from skcmc.detection._upright_boxes import are_fractions
 
 
 def evaluate_detections(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
     *,
-    protocol: str | DetectionProtocol = "voc",
+    protocol: str | DetectionProtocol = "auto",
     iou_threshold: float | Sequence[float] | None = None,
     interpolation: str | None = None,
     max_detections: int | None = None,
-    box_format: BoxFormat = "xyxy",
+    box_format: BoxFormat = "auto",
     labels: ArrayLike | None = None,
     ties: str = "order",
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    class_map: ClassMap = None,
+    class_agnostic: bool = False,
+    check_input: bool = True,
     label_frequencies: Mapping[Any, str] | None = None,
+    groups: ArrayLike | None = None,
 ) -> DetectionResult:
     """Match detections to the ground truth once, and return every statistic.
 
@@ -55,9 +56,12 @@ def evaluate_detections(
         Values are lists, arrays or CPU tensors, and may be empty.
     y_pred : sequence of dict
         The detections of the same images: ``"boxes"``, ``"labels"`` and ``"scores"``.
-    protocol : {"voc", "voc07", "coco", "lvis"} or DetectionProtocol, default="voc"
-        The rules of matching and averaging. "lvis" needs each image's
-        ``"neg_labels"`` in `y_true`, and reads its ``"not_exhaustive_labels"``.
+    protocol : str or DetectionProtocol, default="auto"
+        The rules of matching and averaging: "voc", "voc07", "coco", "lvis" or "dota".
+        "auto" is the truth's own: "coco" for COCO and YOLO files, "lvis" for LVIS,
+        "dota" for DOTA, and "voc" for the rest, dicts and tables among them. For YOLO
+        files it has no cap on detections. "lvis" needs each image's ``"neg_labels"``
+        in `y_true`, and reads its ``"not_exhaustive_labels"`` and ``"ignore"``.
     iou_threshold : float or sequence of float, default=None
         Replaces the protocol's IoU thresholds.
     interpolation : {"all-point", "11-point", "101-point", "none"}, default=None
@@ -66,17 +70,20 @@ def evaluate_detections(
     max_detections : int, default=None
         Replaces the protocol's cap on the detections of each image and class, or
         with "lvis" of each image.
-    box_format : str or pair of str, default="xyxy"
+    box_format : str or pair of str, default="auto"
         "xyxy", "xywh" or "cxcywh"; "xyxy_inclusive" for pixel indices whose width is
         x2 - x1 + 1; "xywh_inclusive" where x + w is the last pixel. A pair gives the
-        truth's and the detections'. Oriented boxes are corners, or "cxcywhr".
+        truth's and the detections'. Oriented boxes are corners, or "cxcywhr". "auto"
+        is "xyxy", but refuses boxes that clearly have another layout.
     labels : array-like, default=None
         The classes to evaluate, in order. By default all that occur, sorted.
     ties : {"order", "group"}, default="order"
         "order" ranks equal scores by image, then input order, as the reference
         tools do. "group" gives them one threshold, so input order never matters.
-    iou_type : {"bbox", "segm", "keypoints", "obb"}, default="bbox"
-        The geometry, and so the entry of each image's dict that is judged:
+    iou_type : {"auto", "bbox", "segm", "keypoints", "obb"}, default="auto"
+        The geometry. "auto" is what a reader read; for other dicts, the boxes if the
+        detections have any, or else the one kind of shape that both sides hold. It
+        decides which entry of each image's dict is judged:
 
         - "segm": ``"masks"``, as a boolean array of shape (n, h, w), or a list of COCO
           RLE dicts or polygon lists. Polygons need ``"image_size"``: width, height.
@@ -87,9 +94,21 @@ def evaluate_detections(
           "cxcywhr": centre, width, height and an angle in radians.
     sigmas : array-like of shape (k,), default=None
         The tolerance of each keypoint. By default COCO's, for 17 points.
+    class_map : mapping or pair of mappings, default=None
+        Renames or merges the detections' classes, all at once and before anything
+        else. A pair is the truth's mapping and the detections'. Any mapping, also an
+        empty one, settles the checks of class names and numbers.
+    class_agnostic : bool, default=False
+        Whether all boxes are one class, "object", as with pycocotools' ``useCats=0``.
+    check_input : bool, default=True
+        Whether to refuse input that is clearly being misread, and to leave padding
+        rows and repeated images out of dicts. False takes the input as it is.
     label_frequencies : mapping, default=None
         For ``map_rare``, ``map_common`` and ``map_frequent``, each class's "r", "c" or
         "f". By default those of the LVIS file that `y_true` was read from.
+    groups : array-like of shape (n_images,), default=None
+        The clip, patient or site of each image. Intervals and :func:`compare` then
+        resample whole groups. No statistic changes.
 
     Returns
     -------
@@ -125,60 +144,62 @@ def evaluate_detections(
       cat    1.0000   1   0   0
       dog    0.0000   0   0   1
     """
-    true_format, pred_format = check_box_formats(box_format, iou_type)
-    chosen = resolve_protocol(
+    check_option("ties", ties, ("order", "group"))
+    check_flag("check_input", check_input)
+    y_true, y_pred = as_sequence(y_true), as_sequence(y_pred)
+    iou_type = choose_iou_type(iou_type, y_true, y_pred, box_format)
+    chosen = choose_protocol(
         protocol,
+        y_true,
         iou_type,
         iou_threshold=iou_threshold,
         interpolation=interpolation,
         max_detections=max_detections,
     )
-    check_option("ties", ties, ("order", "group"))
     rules = Rules.of(chosen, iou_type, check_sigmas(sigmas, iou_type))
-    truth = as_table("y_true", y_true, true_format, scored=False, iou_type=iou_type)
-    detected = as_table("y_pred", y_pred, pred_format, scored=True, iou_type=iou_type)
-    check_aligned(truth, detected)
-    classes = _choose_classes(labels, truth, detected)
-    images = _with_unit(truth, chosen).named_like(detected.images)
+    sides = Sides.read(y_true, y_pred, rules, box_format, class_map, groups)
+    if check_input:
+        sides = sides.checked(y_true, y_pred, rules, protocol != "auto")
+    if check_flag("class_agnostic", class_agnostic):
+        sides, labels = sides.as_one_class(rules, labels), None
+    truth, detected = sides.truth, sides.detected
+    classes = choose_classes(labels, truth, detected)
 
-    objects, detections = (_prepared(side, rules) for side in (truth, detected))
+    objects, detections = truth.columns, detected.columns
     if rules.is_federated:
         detections = top_of_images(detections, chosen.max_detections, ties == "group")
-    objects = _recode(objects, truth.labels, classes)
-    detections = _recode(detections, detected.labels, classes)
+    objects = recoded(truth, objects, classes)
+    detections = recoded(detected, detections, classes)
     if rules.is_federated:
-        objects, detections = verified(objects, detections, images, classes)
-    matches = match(objects, detections, classes, images, rules, ties == "group")
+        objects, detections = verified(objects, detections, truth.images, classes)
+    matches = match(objects, detections, classes, truth.images, rules, ties == "group")
     given = truth.label_frequencies if label_frequencies is None else label_frequencies
-    frequencies = frequencies_of(given, classes, matches.n_objects[0] > 0)
-
-    warn_of_mistakes(
+    matches = replace(
         matches,
-        detections,
-        Origins(truth.origin, detected.origin),
-        chose_cap=max_detections is not None or not isinstance(protocol, str),
+        frequencies=frequencies_of(given, classes, matches.n_objects[0] > 0),
+        check_input=sides.is_checked,
     )
-    other_shapes = truth.origin.other_shapes + detected.origin.other_shapes
-    return DetectionResult(
-        replace(matches, frequencies=frequencies),
-        Source(np.arange(len(images)), Listing.of(truth), Listing.of(detected)),
-        tuple(dict.fromkeys(other_shapes)),
-    )
+    if sides.is_checked:
+        check_matches(matches, truth, detected, detections)
+    return DetectionResult(matches, sides.source, sides.notes)
 
 
 def detection_average_precision_score(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
     *,
-    protocol: str | DetectionProtocol = "voc",
+    protocol: str | DetectionProtocol = "auto",
     iou_threshold: float | Sequence[float] | None = None,
     interpolation: str | None = None,
     max_detections: int | None = None,
-    box_format: BoxFormat = "xyxy",
+    box_format: BoxFormat = "auto",
     labels: ArrayLike | None = None,
     ties: str = "order",
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    class_map: ClassMap = None,
+    class_agnostic: bool = False,
+    check_input: bool = True,
     average: str | None = "macro",
 ) -> float | Array:
     """Return the mean average precision (mAP) of detections.
@@ -191,7 +212,7 @@ def detection_average_precision_score(
     y_true, y_pred : sequence of dict
         The ground truth and the detections, with one dict per image.
     protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-    ties, iou_type, sigmas
+    ties, iou_type, sigmas, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
     average : {"macro", "weighted"} or None, default="macro"
         The mean over classes, that mean weighted by their objects, or each AP.
@@ -224,14 +245,17 @@ def detection_f1_score(
     y_pred: Sequence[Item],
     *,
     score_threshold: ScoreThreshold = None,
-    protocol: str | DetectionProtocol = "voc",
+    protocol: str | DetectionProtocol = "auto",
     iou_threshold: float | Sequence[float] | None = None,
     max_detections: int | None = None,
-    box_format: BoxFormat = "xyxy",
+    box_format: BoxFormat = "auto",
     labels: ArrayLike | None = None,
     ties: str = "order",
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    class_map: ClassMap = None,
+    class_agnostic: bool = False,
+    check_input: bool = True,
     average: str | None = "macro",
 ) -> float | Array:
     """Return the F1 of detections, at the protocol's lowest IoU threshold.
@@ -245,7 +269,8 @@ def detection_f1_score(
     score_threshold : float or mapping, default=None
         Keep detections with at least this score: one number, or one for each
         class. None keeps all.
-    protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, sigmas
+    protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, \
+    sigmas, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
     average : {"macro", "weighted", "micro"} or None, default="macro"
         The mean over classes, that mean weighted by their objects, the F1 of
@@ -281,14 +306,17 @@ def detection_confusion_matrix(
     y_pred: Sequence[Item],
     *,
     score_threshold: ScoreThreshold = None,
-    protocol: str | DetectionProtocol = "voc",
+    protocol: str | DetectionProtocol = "auto",
     iou_threshold: float | Sequence[float] | None = None,
     max_detections: int | None = None,
-    box_format: BoxFormat = "xyxy",
+    box_format: BoxFormat = "auto",
     labels: ArrayLike | None = None,
     ties: str = "order",
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    class_map: ClassMap = None,
+    class_agnostic: bool = False,
+    check_input: bool = True,
 ) -> Array:
     """Count true classes (rows) against detected ones, with the background last.
 
@@ -303,7 +331,8 @@ def detection_confusion_matrix(
     score_threshold : float or mapping, default=None
         Keep detections with at least this score: one number, or one for each
         class. None keeps all.
-    protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, sigmas
+    protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, \
+    sigmas, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
 
     Returns
@@ -339,42 +368,3 @@ def _average_classes(
         return values
     weights = matches_of(result).n_objects[0] if average == "weighted" else None
     return mean_of_defined(values, weights)
-
-
-def _with_unit(truth: BoxTable, protocol: DetectionProtocol) -> Images:
-    """Note boxes that are fractions of the image, unless the size limits are too."""
-    shapes, limits = truth.columns.shapes, protocol.area_limits
-    first = shapes.take(np.arange(min(len(truth.columns), 1))).corners
-    may_be_fractions = limits and limits[1] > 1 and first.max(initial=0) < 2
-    if may_be_fractions and are_fractions(shapes.corners):
-        return replace(truth.images, are_normalized=True)
-    return truth.images
-
-
-def _choose_classes(labels: Any, truth: BoxTable, detected: BoxTable) -> Array:
-    if labels is None:
-        return union(_labels_in_use(truth), _labels_in_use(detected))
-    classes = as_labels("labels", labels).copy()
-    if not classes.size or len(np.unique(classes)) < len(classes):
-        raise ValueError(
-            f"labels must list classes, each once; got {classes.tolist()}."
-        )
-    check_comparable("labels", classes, "y_true's labels", truth.labels)
-    return classes
-
-
-def _labels_in_use(boxes: BoxTable) -> Array:
-    return boxes.labels[np.flatnonzero(np.bincount(boxes.columns.classes))]
-
-
-def _prepared(boxes: BoxTable, rules: Rules) -> BoxColumns:
-    shapes = boxes.columns.shapes.with_sigmas(rules.sigmas)
-    return replace(boxes.columns, shapes=shapes, listed=np.arange(len(boxes.columns)))
-
-
-def _recode(columns: BoxColumns, labels: Array, classes: Array) -> BoxColumns:
-    """Index the chosen classes, and leave out the boxes of others."""
-    codes = encode(labels, classes)
-    if (codes < 0).any():
-        columns = columns.where((codes >= 0)[columns.classes])
-    return replace(columns, classes=codes.take(columns.classes))

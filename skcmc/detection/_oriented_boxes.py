@@ -7,7 +7,6 @@ corners, so edges that touch or coincide are no special case.
 Arrays of quadrilaterals have shape (2, 4, n): x or y, the corner, and the box.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -42,16 +41,9 @@ class OrientedBoxes(Shapes):
     areas: Array
 
     @classmethod
-    def from_points(cls, points: Array, place: Callable[[int], str]) -> Self:
-        """Take finite corners of shape (n, 8). `place` says where a row is."""
-        quads, is_crossed = _untangled(np.ascontiguousarray(_as_quads(points)))
-        if is_crossed.any():
-            row = int(is_crossed.argmax())
-            warn(
-                f"{place(row)}: the quadrilateral {points[row].tolist()} crosses "
-                f"itself, as {is_crossed.sum()} of {len(points)} do. Each is read as "
-                "the outline around its corners. List them in order around the box."
-            )
+    def from_points(cls, points: Array) -> Self:
+        """Take finite corners of shape (n, 8), in any order."""
+        quads = _untangled(np.ascontiguousarray(_as_quads(points)))
         corners = np.column_stack([*quads.min(axis=1), *quads.max(axis=1)])
         return cls(quads.T.reshape(-1, 8), corners, _areas_of(quads))
 
@@ -89,7 +81,7 @@ class OrientedBoxes(Shapes):
         if box_format == "cxcywhr":
             _check_rectangles(reader, numbers, is_truth)
             numbers = _corners_of(numbers)
-        return cls.from_points(numbers, reader.place)
+        return cls.from_points(numbers)
 
     @property
     def outlines(self) -> Array:
@@ -125,7 +117,7 @@ def _as_quads(points: Array) -> Array:
 
 
 def _check_rectangles(reader: ItemReader, rectangles: Array, is_truth: bool) -> None:
-    is_inverted = (rectangles[:, 2:4] < 0).any(axis=1)
+    is_inverted = (rectangles[:, 2:4] < 0).any(axis=1) & (rectangles != -1).any(axis=1)
     fix = "A width or height cannot be negative."
     if is_truth:
         reader.refuse(is_inverted, rectangles, "coordinates", fix)
@@ -134,13 +126,6 @@ def _check_rectangles(reader: ItemReader, rectangles: Array, is_truth: bool) -> 
             f"{reader.place(int(is_inverted.argmax()))} has a negative width or "
             f"height, as {is_inverted.sum()} of {len(rectangles)} do. They overlap "
             "nothing. Give each box as centre x, centre y, width, height and angle."
-        )
-    angles = np.abs(rectangles[:, 4])
-    if angles.max(initial=0) > 6.3:  # a full turn, however it was rounded
-        row = int(angles.argmax())
-        warn(
-            f"{reader.place(row)} has an angle of {rectangles[row, 4]:g}, which looks "
-            "like degrees but is read as radians. Convert angles with numpy.radians."
         )
 
 
@@ -160,8 +145,8 @@ def _areas_of(quads: Array) -> Array:
     return np.where(areas > _rounding(quads), areas, 0)
 
 
-def _untangled(quads: Array) -> tuple[Array, Array]:
-    """Swap two corners of those that cross themselves, and flag these.
+def _untangled(quads: Array) -> Array:
+    """Swap two corners of those that cross themselves.
 
     Such a one turns left twice in a row, and then right twice.
     """
@@ -176,7 +161,7 @@ def _untangled(quads: Array) -> tuple[Array, Array]:
         order = np.where(first_edge_crosses[:, None], [0, 2, 1, 3], [0, 1, 3, 2])
         quads = quads.copy()
         quads[:, :, rows] = quads[:, order.T, rows]
-    return quads, is_crossed
+    return quads
 
 
 def _shared_areas(a: Array, b: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import option, warn
+from skcmc._utils._messages import option
 from skcmc._utils._validation import (
     as_numbers,
     check_count,
@@ -28,7 +28,6 @@ _MATCHINGS: dict[str, dict[str, Any]] = {
         "takes_free_objects": True,
         "prefers_last_object": True,
         "counts_difficult": True,
-        "divides_crowds_by_detection": True,
         "counted_areas": (0, 1e10),
         "reports_recall": True,
     },
@@ -47,10 +46,11 @@ class DetectionProtocol:
     ----------
     matching : {"voc", "coco", "lvis"}, default="voc"
         With "voc", a detection whose best box is taken is a false positive, and
-        difficult and crowd boxes are left out with the detections that match
-        them. With "coco", it takes the best free box, crowds follow pycocotools,
-        and difficult boxes count. "lvis" does the same, but judges a detection only
-        if its image was checked for its class.
+        difficult boxes are left out with the detections that match them. With
+        "coco", it takes the best free box, and difficult boxes count. With both, a
+        detection that finds no object but lies in a crowd region is ignored. "lvis"
+        is like "coco", but knows no crowds, and judges a detection only if its
+        image was checked for its class.
     iou_threshold : float or sequence of float, default=0.5
         AP is averaged over these. Stored as a sorted tuple.
     strict : bool, default=True
@@ -104,7 +104,7 @@ class DetectionProtocol:
 
     @classmethod
     def from_name(cls, name: str) -> "DetectionProtocol":
-        """Return the preset "voc", "voc07", "coco" or "lvis"."""
+        """Return the preset "voc", "voc07", "coco", "lvis" or "dota"."""
         check_option("protocol", name, _PRESETS)
         return _PRESETS[name]
 
@@ -130,6 +130,8 @@ def _fractions(name: str, values: Any) -> tuple[float, ...]:
 _PRESETS = {
     "voc": DetectionProtocol(),
     "voc07": DetectionProtocol(interpolation="11-point"),
+    # The devkit's points 0.3, 0.6 and 0.7 lie just above those recalls.
+    "dota": DetectionProtocol(interpolation=np.arange(0, 1.1, 0.1).tolist()),
     "coco": DetectionProtocol(
         matching="coco",
         iou_threshold=np.linspace(0.5, 0.95, 10).tolist(),
@@ -169,12 +171,6 @@ def check_sigmas(sigmas: Any, iou_type: str) -> tuple[float, ...] | None:
             option("sigmas") + f" must list one positive number for each keypoint; "
             f"got {values.tolist()}."
         )
-    if values.mean() > 0.5:
-        warn(
-            option("sigmas")
-            + f" average {values.mean():.2f}, at which almost any pose matches. "
-            "COCO's lie between 0.025 and 0.107: its code divides its list by 10."
-        )
     return tuple(values.tolist())
 
 
@@ -187,7 +183,6 @@ class Rules(NamedTuple):
     takes_free_objects: bool = False  # if its best is taken, a detection tries the next
     prefers_last_object: bool = False  # of two with equal IoUs
     counts_difficult: bool = False  # like any other object
-    divides_crowds_by_detection: bool = False  # by its area, and not by the union
     counted_areas: tuple[float, float] = (-np.inf, np.inf)  # a closed range
     reports_recall: bool = False  # the default summary has more than the mAP
     is_federated: bool = False  # each image was checked for only some of the classes
@@ -229,8 +224,8 @@ class Rules(NamedTuple):
         sizes: tuple[str, ...] = SIZES if self.protocol.area_limits else ()
         if not (self.reports_recall or sizes):
             return ["map"]
-        tops: list[Any] = [k for k in (1, 10) if cap is None or k < cap]
-        tops += [cap] if cap else []
+        last = cap or (_POSES_PER_IMAGE if self.iou_type == "keypoints" else 100)
+        tops: list[Any] = [*(k for k in (1, 10) if k < last), last]
         frequencies = list(FREQUENCIES) if self.is_federated else []
         if self.is_federated:
             tops = tops[-1:]
@@ -242,10 +237,16 @@ class Rules(NamedTuple):
             *(f"mar_{part}" for part in (*tops, *sizes)),
         ]
 
+    @property
+    def name(self) -> str | None:
+        """The preset that these rules are, if any. YOLO's are COCO's without a cap."""
+        names = {resolve_protocol(n, self.iou_type): n for n in _PRESETS}
+        names[_PRESETS["coco"].replace(max_detections=None)] = "coco"
+        return names.get(self.protocol)
+
     def describe(self) -> str:
         """State the rules in one line."""
-        protocol, iou_type = self.protocol, self.iou_type
-        name = {resolve_protocol(n, iou_type): n for n in _PRESETS}.get(protocol)
+        protocol, iou_type, name = self.protocol, self.iou_type, self.name
         thresholds = [f"{threshold:g}" for threshold in self.iou_thresholds]
         if len(thresholds) > 3:
             thresholds[2:-1] = ["..."]
@@ -259,7 +260,7 @@ class Rules(NamedTuple):
             " ".join([_overlap_name(iou_type), sign, *thresholds]),
             f"interpolation={interpolation!r}",
         ]
-        if protocol.max_detections is not None:
+        if protocol.max_detections is not None or self.reports_recall:
             parts.append(f"max_detections={protocol.max_detections}")
         if self.sigmas:
             parts.append(f"sigmas=({', '.join(f'{sigma:g}' for sigma in self.sigmas)})")

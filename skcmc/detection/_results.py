@@ -4,12 +4,13 @@ What only some of its methods need is imported there, so that the summary starts
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result
 from skcmc._statistics._table import DETECTION, as_names, look_up
@@ -58,10 +59,10 @@ class DetectionResult(Result):
     """
 
     def __init__(
-        self, matches: Matches, source: Source, other_shapes: tuple[str, ...] = ()
+        self, matches: Matches, source: Source, notes: tuple[str, ...] = ()
     ) -> None:
         self._table, self._source = matches, source
-        self._other_shapes = other_shapes
+        self._notes = notes
         self._areas = AreaRanges(matches)
 
     @property
@@ -133,6 +134,7 @@ class DetectionResult(Result):
         (array([0., 1., 1.]), array([0., 0., 1.]), array([inf, 0.8, 0.3]))
         """
         matches, code = self._table, None if label is None else self._code(label)
+        check_image_count(matches, "froc_curve")
         scores, (tp, fp, _) = count_by_score(matches, code, groups_ties=True)
         n_objects = matches.n_objects[0][code].sum()
         return (
@@ -287,9 +289,12 @@ class DetectionResult(Result):
         from skcmc._statistics._groups import Grouping
         from skcmc.detection._rows import split
 
-        grouping = Grouping(groups, len(self._table.images), "image")
+        positions, *_, n_given = self._source
+        grouping = Grouping(groups, n_given or len(positions), "image")
+        if n_given:
+            grouping = grouping.of_samples(positions)
         return grouping.results(
-            type(self)(*part, self._other_shapes)
+            type(self)(*part, self._notes)
             for part in split(self._table, self._source, grouping.codes)
         )
 
@@ -308,6 +313,18 @@ class DetectionResult(Result):
         # An interval takes many evaluations' time, which is too long for printing.
         return GroupFacts("Detection", [self._options()], sizes, lead=None)
 
+    def _settings(self) -> dict[str, object]:
+        matches, groups = self._table, self._table.images.groups
+        return {
+            "protocol": matches.rules.name,
+            "iou_type": matches.rules.iou_type,
+            **asdict(matches.rules.protocol),
+            "sigmas": matches.rules.sigmas,
+            "ties": "group" if matches.groups_ties else "order",
+            "groups": groups and len(set(groups)),
+            "check_input": matches.check_input,
+        }
+
     def _headlines(self) -> list[str]:
         return self._table.rules.headlines
 
@@ -318,10 +335,12 @@ class DetectionResult(Result):
         mine, theirs = self._table, other._table
         if (mine.rules, mine.groups_ties) != (theirs.rules, theirs.groups_ties):
             return f"the rules differ ({self._options()} against {other._options()})"
+        if not _are_grouped_alike(mine.images.groups, theirs.images.groups):
+            return "their groups differ"
         return mine.images.difference(theirs.images) or _different_objects(mine, theirs)
 
     def _state(self) -> State:
-        matches, (positions, *listings) = self._table, self._source
+        matches, (positions, *listings, n_given) = self._table, self._source
         return _schema.DETECTION_RESULT.dump(
             matches,
             truth=matches.truth.state(),
@@ -329,7 +348,8 @@ class DetectionResult(Result):
             images=_schema.IMAGES.dump(matches.images),
             protocol=_schema.PROTOCOL.dump(matches.rules.protocol),
             sigmas=matches.rules.sigmas,
-            other_shapes=self._other_shapes,
+            notes=self._notes,
+            n_given=n_given,
             positions=positions,
             listings=[each and _schema.LISTING.dump(each) for each in listings],
         )
@@ -345,16 +365,20 @@ class DetectionResult(Result):
             Rules.of(protocol, state["truth"]["geometry"], state["sigmas"]),
             state["groups_ties"],
         )
-        matches = replace(matches, frequencies=state["frequencies"])
-        listings = (
+        matches = replace(
+            matches, frequencies=state["frequencies"], check_input=state["check_input"]
+        )
+        objects, detections = (
             each and Listing(**_schema.LISTING.load(each)) for each in state["listings"]
         )
-        source = Source(state["positions"], *listings)
-        DetectionResult.__init__(self, matches, source, state["other_shapes"])
+        source = Source(state["positions"], objects, detections, state["n_given"])
+        DetectionResult.__init__(self, matches, source, state["notes"])
 
     def _options(self) -> str:
         ties = "group" if self._table.groups_ties else "order"
-        return f"{self._table.rules.describe()}, ties={ties!r}"
+        groups = self._table.images.groups
+        grouped = "" if groups is None else f", groups={len(set(groups))}"
+        return f"{self._table.rules.describe()}, ties={ties!r}{grouped}"
 
     def _tables(self) -> list[Table]:
         matches = self._table
@@ -367,10 +391,7 @@ class DetectionResult(Result):
             rows[-n_more:] = [(f"({n_more} more in rows())", *[""] * 4)]
         counted_at = f"TP, FP and FN at {matches.rules.describe_lowest_threshold()}"
         notes = [self._options(), *filter(None, [matches.truth.shapes.remark])]
-        if shapes := " or ".join(self._other_shapes):
-            notes.append(
-                f"These figures are of upright boxes, not of the {shapes}; see iou_type"
-            )
+        notes += self._notes
         return [
             Table(f"Detection: {title}", notes, list(self.summary().items())),
             Table("By class", [counted_at], rows, ("class", "AP", "TP", "FP", "FN")),
@@ -380,6 +401,12 @@ class DetectionResult(Result):
 def matches_of(result: DetectionResult) -> Matches:
     """Return the table behind a result."""
     return result._table
+
+
+def _are_grouped_alike(a: list[int] | None, b: list[int] | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    return len(set(a)) == len(set(b)) == len(set(zip(a, b, strict=False)))
 
 
 def _different_objects(mine: Matches, theirs: Matches) -> str | None:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn, wording
@@ -71,6 +72,7 @@ def max_f1(areas: AreaRanges) -> Estimate:
 
 def log_average_miss_rate(areas: AreaRanges) -> Estimate:
     """Return the miss rate, averaged from 0.01 to 1 false positives per image."""
+    check_image_count(areas.matches, "lamr")
     return LogAverageMissRate(areas[0])
 
 

@@ -19,10 +19,13 @@ _BOXES_AT_A_TIME = 2**13
 _FEW_PAIRS, _FEW_PAIRS_PER_BOX = 2**13, 16
 
 
-def is_unsuppressed(detections: BoxColumns, n_classes: int, max_iou: float) -> Array:
+def is_unsuppressed(
+    detections: BoxColumns, n_classes: int | None, max_iou: float
+) -> Array:
     """Flag the boxes that no kept, better box of their image and class overlaps more.
 
-    Of equal scores, the earlier box is the better.
+    Of equal scores, the earlier box is the better. Without `n_classes`, all boxes of
+    an image compete.
     """
     if max_iou >= 1:  # rounding can put the IoU of identical boxes just over 1
         return np.ones(len(detections), dtype=bool)

@@ -27,6 +27,7 @@ class BoxColumns:
     areas: Any = None  # truth only: the stated size, which need not be the shape's
     is_crowd: Any = None
     is_difficult: Any = None
+    is_ignored: Any = None  # for LVIS, whether the object need not be found
     listed: Any = None  # in an evaluation, the box's row among all that were given
     places: Any = None  # for LVIS, a detection's place in its image
     is_excused: Any = None  # for LVIS, whether it is ignored if it matches nothing
@@ -95,6 +96,9 @@ class Images:
     are_normalized: bool = False  # boxes are fractions, and have no size in pixels
     neg_labels: list[list[Any]] | None = None  # LVIS: the classes that it lacks
     not_exhaustive_labels: list[list[Any]] | None = None  # those not all labelled
+    is_listed: list[bool] | None = None  # whether a file of detections names it
+    lacks_empty_images: bool = False  # detections named images that a table did not
+    groups: list[int] | None = None  # a number for its clip or patient
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -137,11 +141,9 @@ class Origin:
     layout: str | None = None  # what the four numbers were
     other_shapes: tuple[str, ...] = ()  # beyond upright boxes, such as "masks"
     has_given_sizes: bool = False  # image sizes turned fractions into pixels
-    is_federated: bool = False  # each image was labelled for some classes only
-    # The reader found no inverted detection and no sign of a repeated image, which
-    # spares each evaluation the search.
-    is_tidy: bool = False
-    is_misfit_explained: bool = False  # the reader has warned why few detections match
+    n_unknown: int = 0  # results that were left out for their category_id
+    # The checks that a stated option has settled: "layout", "classes" or "all".
+    settled: tuple[str, ...] = ()
 
     @property
     def takes_box_format(self) -> bool:
@@ -162,6 +164,19 @@ class BoxTable:
     numbering: Literal["coco", "names"] | None = None
     origin: Origin = Origin()
     label_frequencies: dict[Any, str] | None = None  # "r", "c" or "f", as LVIS has them
+    protocol: str | None = None  # the truth's own, or None for plain dicts
+    is_capped: bool = True  # YOLO's is COCO's protocol without the cap on detections
+
+    def settling(self, *checks: str) -> Self:
+        """Return the table with more checks settled."""
+        return self.noting(settled=(*self.origin.settled, *checks))
+
+    def of_images(self, chosen: Array) -> Self:
+        """Return the table of some images, which may repeat."""
+        sizes = np.bincount(self.columns.images, minlength=len(self.images))[chosen]
+        images = np.repeat(np.arange(len(chosen)), sizes)
+        columns = replace(self.columns.of_images(chosen), images=images)
+        return replace(self, columns=columns, images=self.images.take(chosen))
 
     def noting(self, **facts: Any) -> Self:
         """Return the table with more known of its `origin`."""
@@ -189,6 +204,7 @@ class Source(NamedTuple):
     positions: Array  # of the images in y_true, of which a group holds only a part
     objects: Listing | None  # a result of format 1 has neither listing
     detections: Listing | None
+    n_given: int | None = None  # the length of y_true, if repeated images were left out
 
 
 class Boxes(Stored, Sequence[dict[str, Any]]):
@@ -198,13 +214,15 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     ``"boxes"`` (continuous xyxy), ``"labels"`` and ``"image_id"``; ``"scores"``
     for detections; ``"area"``, ``"iscrowd"`` and ``"difficult"`` for ground
     truth; and ``"file_name"`` and ``"image_size"`` where they are known.
-    ``"box_area"`` and ``"normalized"`` carry the exact width times height and the
-    unit, so that a list of some of the dicts gives the same numbers.
+    ``"protocol"``, ``"is_capped"``, ``"iou_type"``, ``"box_area"`` and ``"normalized"``
+    carry the rules, the exact width times height and the unit, so that a list of some
+    of the dicts, such as a fold, gives the same numbers.
 
     Under another ``iou_type``, a dict has that geometry's entry: ``"masks"``,
     ``"keypoints"``, or eight numbers for each of its ``"boxes"``. LVIS truth also has
-    ``"neg_labels"`` and ``"not_exhaustive_labels"``. DOTA's detections have a
-    ``"tie_order"``, so that equal scores rank as their lines stood in the file.
+    ``"neg_labels"``, ``"not_exhaustive_labels"`` and any ``"ignore"`` flags. DOTA's
+    detections have a ``"tie_order"``, so that equal scores rank as their lines stood in
+    the file.
 
     Examples
     --------
@@ -242,7 +260,7 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
 
     def __getitem__(self, index: Any) -> "dict[str, Any] | Boxes":
         if isinstance(index, slice) or np.ndim(index):
-            return self._select(np.arange(len(self))[index])
+            return Boxes(self._table.of_images(np.arange(len(self))[index]))
         image = range(len(self))[index]
         rows = slice(self._bounds[image], self._bounds[image + 1])
         columns, images = self._table.columns, self._table.images
@@ -252,6 +270,7 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
             "area": columns.areas,
             "iscrowd": columns.is_crowd,
             "difficult": columns.is_difficult,
+            "ignore": columns.is_ignored,
         }
         arrays = columns.shapes.item(rows)
         arrays |= {k: v[rows] for k, v in optional.items() if v is not None}
@@ -262,6 +281,11 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
         }
         item["image_id"] = images.ids[image]
         item["normalized"] = images.are_normalized
+        item["protocol"], item["is_capped"] = (
+            self._table.protocol,
+            self._table.is_capped,
+        )
+        item["iou_type"] = columns.shapes.iou_type
         for key, values in (
             ("file_name", images.file_names),
             ("image_size", images.sizes),
@@ -271,12 +295,6 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
             if values is not None and values[image] is not None:
                 item[key] = copy(values[image])
         return item
-
-    def _select(self, chosen: Array) -> "Boxes":
-        table, sizes = self._table, np.diff(self._bounds)[chosen]
-        columns = table.columns.take(concatenated_ranges(self._bounds[chosen], sizes))
-        columns = replace(columns, images=np.repeat(np.arange(len(chosen)), sizes))
-        return Boxes(replace(table, columns=columns, images=table.images.take(chosen)))
 
     def _state(self) -> State:
         table = self._table

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._utils._arrays import Array, ratio
-from skcmc._utils._messages import option, warn
-from skcmc._utils._validation import as_numbers
+from skcmc._utils._messages import option
+from skcmc._utils._validation import as_numbers, check_flag
 from skcmc.detection._geometry import (
     BoxFormat,
     Groups,
     Overlaps,
     Shapes,
+    box_format_pair,
     check_box_formats,
     over_union,
 )
@@ -106,9 +107,7 @@ class UprightBoxes(Shapes):
                 if box_format.startswith("xyxy")
                 else "A width or height cannot be negative."
             )
-            inverted = is_inverted(boxes.corners)
-            if is_padding(boxes.corners[inverted][:1]).any():
-                fix = "That looks like padding. Remove those rows."
+            inverted = is_inverted(boxes.corners) & (numbers != -1).any(axis=1)
             reader.refuse(inverted, numbers, "coordinates", fix)
         return replace(boxes, areas=reader.exact_areas(boxes.areas))
 
@@ -130,18 +129,27 @@ class UprightBoxes(Shapes):
         return Overlaps.among(nearby, iou, min_iou)
 
 
-def box_iou(a: ArrayLike, b: ArrayLike, *, box_format: BoxFormat = "xyxy") -> Array:
+def box_iou(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    box_format: BoxFormat = "auto",
+    check_input: bool = True,
+) -> Array:
     """Return the intersection over union of every box of `a` with every box of `b`.
 
     Parameters
     ----------
     a : array-like of shape (n, 4)
-        Boxes. An empty or inverted box overlaps nothing.
+        Boxes. An empty box overlaps nothing.
     b : array-like of shape (m, 4)
         More boxes.
-    box_format : str or pair of str, default="xyxy"
+    box_format : str or pair of str, default="auto"
         The layout, as in :func:`evaluate_detections`; a pair gives that of `a`
-        and that of `b`.
+        and that of `b`. "auto" is "xyxy", but refuses inverted boxes. In a stated
+        layout, they overlap nothing.
+    check_input : bool, default=True
+        Whether "auto" refuses inverted boxes.
 
     Returns
     -------
@@ -156,6 +164,18 @@ def box_iou(a: ArrayLike, b: ArrayLike, *, box_format: BoxFormat = "xyxy") -> Ar
     """
     formats = check_box_formats(box_format)
     first, second = _as_boxes("a", a, formats[0]), _as_boxes("b", b, formats[1])
+    stated = box_format_pair(box_format)
+    for name, boxes, layout in zip("ab", (first, second), stated, strict=True):
+        inverted = is_inverted(boxes.corners)
+        if (
+            check_flag("check_input", check_input)
+            and layout == "auto"
+            and inverted.any()
+        ):
+            raise ValueError(
+                f"{name}[{inverted.argmax()}] is inverted when read as 'xyxy'. Pass "
+                "the layout as box_format, such as 'xywh', or 'xyxy' for an IoU of 0."
+            )
     shared = intersection(first.corners[:, None], second.corners)
     unions = first.areas[:, None] + second.areas - shared
     return ratio(shared, unions, 0.0).clip(0, 1) + 0.0
@@ -169,13 +189,7 @@ def _as_boxes(name: str, values: ArrayLike, box_format: str) -> UprightBoxes:
             f"{name}[{row}] is {coordinates[row].tolist()}. Coordinates must be finite."
         )
     check_pixels(name, coordinates, box_format)
-    boxes = UprightBoxes.from_format(coordinates, box_format)
-    if (inverted := is_inverted(boxes.corners)).any():
-        warn(
-            f"{name}[{inverted.argmax()}] is inverted when read as {box_format!r}, so "
-            "it overlaps nothing. Check box_format."
-        )
-    return boxes
+    return UprightBoxes.from_format(coordinates, box_format)
 
 
 def are_fractions(coordinates: Array) -> bool:
@@ -204,7 +218,8 @@ def is_padding(corners: Array, layout: str | None = None) -> Array:
     """Flag the corners that four times 0, or -1, come to."""
     left, top, right, bottom = corners.T
     added_pixel = int(layout is not None and layout.endswith("_inclusive"))
-    return (right <= added_pixel) & (right == bottom) & (left == top)
+    is_near_origin = (right <= added_pixel) & (left >= -1) & (right >= -2)
+    return is_near_origin & (right == bottom) & (left == top)
 
 
 def intersection(a: Array, b: Array) -> Array:

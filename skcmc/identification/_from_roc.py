@@ -30,6 +30,7 @@ def cmc_from_roc(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> tuple[Array, Array]:
     """Return the CMC that the ROC implies if all scores were independent.
 
@@ -52,7 +53,7 @@ def cmc_from_roc(
     max_rank : int, default=None
         The last rank to return. It bounds time and memory, whatever the gallery.
     pos_label, labels, score_type, fusion, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_verification`.
 
     Returns
@@ -81,7 +82,7 @@ def cmc_from_roc(
         if search is None:
             raise ValueError("A list of pairs has no gallery. Pass gallery_size.")
         gallery_size = len(search.gallery.identities)
-    _, tp, fp = roc_of(count_pairs(pairs)).corners
+    _, tp, fp = roc_of(count_pairs(pairs, search)).corners
     under, up_to = fp[UNDER] / fp[-1], fp[UP_TO] / fp[-1]
     shares = (tp[UP_TO] - tp[UNDER]) / tp[-1]
     n_ranks = min(gallery_size, max_rank or gallery_size)

@@ -6,17 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._scores import check_poor_search
+from skcmc._diagnostics._searches import search_of
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import refuse_lists
-from skcmc._search._prepare import search_of
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._rows import as_scores
-from skcmc._search._score_checks import BEYOND_CHANCE, warn_of_direction
 from skcmc._search._sweep import sweep
 from skcmc._storage import Stored, _schema
 from skcmc._utils._arrays import Array, read_only
 from skcmc._utils._labels import distinct, preview
-from skcmc._utils._messages import warn
 from skcmc._utils._printing import Printable, Table, describe_options
 from skcmc._utils._validation import check_fraction, check_option
 from skcmc.identification._ranking import UNMATCHED
@@ -93,6 +92,7 @@ def menagerie(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> Menagerie:
     """Sort identities into the animals of Yager and Dunstone (2010).
 
@@ -112,9 +112,9 @@ def menagerie(
         that ties with both is neither.
     unmatched : {"warn", "ignore", "miss", "raise"}, default="warn"
         An identity without a genuine score has no place in the menagerie. It is
-        left out, with a warning under "warn". Under "raise" it is an error.
+        left out, except under "raise", which makes it an error.
     labels, score_type, fusion, cameras, gallery_cameras, junk_label, exclude, \
-    sample_weight
+    sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -146,13 +146,8 @@ def menagerie(
             "The gallery holds one identity, so it has no impostor score. Enrol others."
         )
     identities, genuine, impostor = _mean_costs(search, unmatched)
-    share_reversed = np.mean(genuine > impostor)
-    by_chance = 0.5 + BEYOND_CHANCE * 0.5 / np.sqrt(len(genuine))
-    if share_reversed > max(0.8, by_chance) and not search.direction_is_known:
-        warn_of_direction(
-            f"{share_reversed:.0%} of the identities match others better than mates.",
-            search.gallery.is_distance,
-        )
+    if np.mean(genuine < impostor) < 0.75:
+        check_poor_search(search)
     levels = _levels(-genuine, quantile), _levels(-impostor, quantile)
     is_animal = [(levels[0] == g) & (levels[1] == i) for g, i in ANIMALS.values()]
     means = as_scores(np.array([genuine, impostor]), search.gallery.is_distance)
@@ -177,15 +172,12 @@ def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
     if not has_mate.any():
         raise no_mate_error(search)
     lacking = identities[~has_mate & (totals.n_others > 0)]
-    if lacking.size and unmatched in ("warn", "raise"):
-        message = (
+    if lacking.size and unmatched == "raise":
+        raise ValueError(
             f"{len(lacking)} identities have no mate in the gallery "
             f"({preview(lacking)}), so they have no animal. Pass unmatched='ignore' "
-            "to leave them out quietly."
+            "to leave them out."
         )
-        if unmatched == "raise":
-            raise ValueError(message)
-        warn(message)
     genuine = totals.mates[has_mate] / totals.n_mates[has_mate]
     impostor = totals.others[has_mate] / totals.n_others[has_mate]
     unbounded = ~(np.isfinite(genuine) & np.isfinite(impostor))

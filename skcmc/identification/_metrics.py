@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcmc._search._prepare import search_of
+from skcmc._diagnostics._searches import search_of
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count, check_fraction, check_option
 from skcmc.identification._counting import TIES
@@ -30,6 +30,7 @@ def evaluate_identification(
     max_cutoff: int = 100,
     n_jobs: int | None = None,
     verbose: bool = False,
+    check_input: bool = True,
 ) -> IdentificationResult:
     """Rank every probe once, and return all identification statistics.
 
@@ -45,14 +46,16 @@ def evaluate_identification(
     y_score : array-like of shape (n_probes, n_columns), PairwiseDistances or Candidates
         The score of each probe against each gallery entry: an array, data frame,
         CPU tensor or memory map. It is read in row blocks and never modified.
-        Infinities rank; NaN is an error. :class:`Candidates` holds only the best.
+        Infinities rank, but a probe that has only the worst one is never found. NaN
+        is an error. :class:`Candidates` holds only the best.
     labels : array-like of shape (n_columns,), default=None
         The identity of each column; repeats are several samples of one identity.
         By default a data frame's column names, or else the sorted values of
         `y_true` if there are as many as columns.
     score_type : {"auto", "similarity", "distance"}, default="auto"
         Whether high or low scores are good. "auto" is "distance" for a
-        :class:`PairwiseDistances` and "similarity" for anything else.
+        :class:`PairwiseDistances` and "similarity" for anything else, and refuses
+        scores that clearly run the other way.
     fusion : {"median", "mean", "best"} or None, default="median"
         How the scores of one identity's gallery samples become one. None ranks
         the samples themselves, as re-identification does; the first mate counts.
@@ -83,6 +86,9 @@ def evaluate_identification(
         :class:`joblib.parallel_config` names another backend.
     verbose : bool, default=False
         Whether to show a progress bar on stderr.
+    check_input : bool, default=True
+        Whether to refuse input that is clearly being misread, such as probes that
+        meet themselves. False takes it as it is. Invalid input is always refused.
 
     Returns
     -------
@@ -143,6 +149,7 @@ def cmc_rank_k(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float:
     """Return the share of probes whose mate is among the top `k` candidates.
 
@@ -159,7 +166,7 @@ def cmc_rank_k(
     k : int, default=1
         The number of top candidates that count. It may exceed the gallery's size.
     labels, score_type, fusion, ties, unmatched, \
-    cameras, gallery_cameras, junk_label, exclude, sample_weight
+    cameras, gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -201,6 +208,7 @@ def cmc_curve(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> tuple[Array, Array]:
     """Return the cumulative match characteristic: the recognition rate at each rank.
 
@@ -220,7 +228,7 @@ def cmc_curve(
         ``gallery_size - 1`` other identities drawn at random, so that data sets
         of different sizes compare. It needs one candidate per identity.
     labels, score_type, fusion, ties, unmatched, \
-    cameras, gallery_cameras, junk_label, exclude, sample_weight
+    cameras, gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -263,6 +271,7 @@ def cmc_auc_score(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float:
     """Return the mean recognition rate over ranks 1 to n - 1, of n candidates.
 
@@ -276,7 +285,7 @@ def cmc_auc_score(
     y_score : array-like of shape (n_probes, n_columns), PairwiseDistances or Candidates
         The score of each probe against each gallery entry.
     labels, score_type, fusion, ties, unmatched, \
-    cameras, gallery_cameras, junk_label, exclude, sample_weight
+    cameras, gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -314,6 +323,7 @@ def dir_at_fpir(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float:
     """Return the best detection and identification rate (DIR) within an FPIR.
 
@@ -333,7 +343,7 @@ def dir_at_fpir(
     k : int, default=1
         The number of top candidates that count. It may exceed the gallery's size.
     labels, score_type, fusion, ties, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -378,6 +388,7 @@ def open_set_curve(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> tuple[Array, Array, Array]:
     """Return FPIR and DIR, as :func:`dir_at_fpir` defines them, at every threshold.
 
@@ -392,7 +403,7 @@ def open_set_curve(
     k : int, default=1
         The number of top candidates that count. It may exceed the gallery's size.
     labels, score_type, fusion, ties, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns

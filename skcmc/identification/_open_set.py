@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skcmc._search._rows import as_scores
-from skcmc._statistics._false_rates import last_within, warn_if_unresolved
+from skcmc._search._rows import as_number, as_scores
+from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array, ratio, running_total
 from skcmc.identification._probe_table import ProbeTable
 
@@ -21,16 +21,13 @@ class OpenSet:
         self.mated_steps = self.costs.searchsorted(mate_costs)
         self.non_mated_steps = self.costs.searchsorted(best[self.is_non_mated])
 
-    def check(self, fpir: float | None = None) -> None:
-        """Refuse a closed set, and warn of a target that is too fine."""
-        n_non_mated = int(self.is_non_mated.sum())
-        if not (n_non_mated or self.table.is_group):
+    def check(self) -> None:
+        """Refuse a closed set."""
+        if not (self.is_non_mated.any() or self.table.is_group):
             raise ValueError(
                 "Every probe has a mate, so there is no false positive identification "
                 "rate. Add probes of identities that are not in the gallery."
             )
-        if n_non_mated and fpir is not None:
-            warn_if_unresolved("fpir", fpir, n_non_mated, "non-mated probes")
 
     def thresholds(self) -> Array:
         """Return the thresholds in the caller's units."""
@@ -60,7 +57,7 @@ class OpenSet:
         """Return the most lenient threshold within an FPIR, or NaN without one."""
         if not self.is_non_mated.any():
             return np.nan
-        return float(self.thresholds()[self._last_within(fpir)])
+        return as_number(self.thresholds()[self._last_within(fpir)])
 
     def is_accepted_at(self, fpir: float) -> Array:
         """Flag the probes whose mate, or else best candidate, is accepted there."""

@@ -42,24 +42,20 @@ class Lists(NamedTuple):
     n_found: Array
     n_relevant: Array
 
-    def last_rank(self, counted: Array) -> float:
-        """Return the last rank at which the CMC is known."""
-        return self._last(counted & (self.n_found == 0))
+    def known_ranks(self, counted: Array) -> float:
+        """Return the last rank at which the CMC is known; inf if it is at all."""
+        return self.known_places(counted & (self.n_found == 0))
 
-    def last_cutoff(self, counted: Array) -> float:
+    def known_places(self, counted: Array) -> float:
         """Return the last place up to which every mate is known."""
-        return self._last(counted)
+        return float(
+            self.reach[counted & (self.n_found < self.n_relevant)].min(initial=np.inf)
+        )
 
     def split(self, grouping: Grouping) -> list[Self]:
         """Return the part of each group."""
         parts = zip(*map(grouping.split, self[1:]), strict=True)
         return [type(self)(self.length, *part) for part in parts]
-
-    def _last(self, is_open: Array) -> float:
-        if np.isinf(self.reach).all():
-            return np.inf
-        lacking = self.reach[is_open & (self.n_found < self.n_relevant)]
-        return float(lacking.min(initial=self.length))
 
 
 @dataclass(frozen=True)
@@ -78,6 +74,8 @@ class ProbeTable:
         As in `Search`.
     is_group
         Whether it is a part of a table. What that cannot give is NaN, not an error.
+    check_input
+        Whether to refuse a rank past the end of the lists.
     """
 
     labels: Array
@@ -103,11 +101,14 @@ class ProbeTable:
     has_identities: bool = True
     sides_share_identities: bool = True
     is_group: bool = False
+    check_input: bool = True
 
     @property
     def last_rank(self) -> float:
-        """The last rank at which the CMC is known, which is inf for a matrix."""
-        return self.lists.last_rank(self.counted > 0) if self.lists else np.inf
+        """The last rank that a summary or a curve shows, which is inf for a matrix."""
+        if self.lists is None or np.isinf(self.lists.reach).all():
+            return np.inf
+        return min(self.lists.length, self.lists.known_ranks(self.counted > 0))
 
     def mean(self, values: Array) -> float:
         """Average one value per probe over those that count."""

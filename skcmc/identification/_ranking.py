@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skcmc._diagnostics._scores import check_pair_direction, check_poor_search
+from skcmc._diagnostics._searches import check_dropped_by_camera
 from skcmc._search._blocks import Block, MatrixBlock
 from skcmc._search._fusion import sort_rows
 from skcmc._search._problem import Search, no_mate_error
-from skcmc._search._score_checks import (
-    BEYOND_CHANCE,
-    chance_reach_of_auc,
-    warn_of_direction,
-)
 from skcmc._search._sweep import sweep
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._labels import preview
@@ -100,7 +97,7 @@ def rank_probes(
     the table has no best non-mates and no predictions.
     """
     check_option("ties", ties, TIES if method is None else (*TIES, "group"))
-    check_option("unmatched", unmatched, UNMATCHED)
+    check_option("unmatched", unmatched, ("auto", *UNMATCHED))
     gallery = search.gallery
     if (search.probes.codes < 0).all():
         raise no_mate_error(search)
@@ -121,16 +118,20 @@ def rank_probes(
     ranked = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
 
     has_mate = ranked.n_relevant > 0
+    if unmatched == "auto":
+        unmatched = "ignore"
+        if has_mate.any():
+            check_dropped_by_camera(search, has_mate)
     counted = _count_probes(search, has_mate, unmatched)
     if len(gallery.identities) == 1:
         warn(
             f"The gallery holds one identity ({preview(gallery.identities)}), so a "
             "mate has no rival and always comes first. Enrol other identities."
         )
-    elif not search.direction_is_known and ranked.reach is None:
-        _warn_if_mates_trail(ranked, has_mate, gallery.is_distance)
-    elif not search.direction_is_known:
-        _warn_if_strangers_lead(ranked, has_mate, gallery.is_distance)
+    elif ranked.reach is not None:
+        _check_direction_of_lists(search, ranked, has_mate)
+    elif 2 * np.count_nonzero((ranked.ahead + ranked.tied)[has_mate]) > has_mate.sum():
+        check_poor_search(search)
 
     tied = ranked.tied * (ties == "average")
     ranks: Ranks = TiedRanks(ranked.passed, tied, ranked.tied_mates)
@@ -169,6 +170,7 @@ def rank_probes(
         lists=lists,
         has_identities=search.has_identities,
         sides_share_identities=search.sides_share_identities,
+        check_input=search.check_input,
     )
 
 
@@ -215,6 +217,8 @@ def _rank_block(
     n_kept: int,
     ranks_only: bool,
 ) -> _Ranked:
+    if block.mates.max(initial=0) == np.inf:
+        block.drop_mates_of_failed_probes()
     mate_costs, mate_columns, tied_mates = best_mates(block)
     if method is None:
         mates, n_mates = mate_costs[block.n_mates > 0], np.sign(block.n_mates)
@@ -272,40 +276,18 @@ def _of_best_mate(counts: Array, n_mates: Array) -> Array:
     return first
 
 
-def _warn_if_mates_trail(ranked: _Ranked, has_mate: Array, is_distance: bool) -> None:
-    """Warn if mates rank both far and significantly worse than chance."""
-    has_mate = has_mate & (ranked.n_others > 0)
-    if not has_mate.any():
-        return
-    n_others = ranked.n_others[has_mate]
-    beaten_by = ranked.ahead[has_mate] / n_others
-    if beaten_by @ ranked.n_mates[has_mate] < 0.8 * len(beaten_by):
-        return  # this bounds the quantiles below, and spares their powers
-    # By chance this is uniform on [0, 1], however many mates a probe has.
-    quantiles = 1 - (1 - beaten_by) ** ranked.n_mates[has_mate]
-    error = np.sqrt(((n_others + 2) / (12 * n_others)).sum()) / len(n_others)
-    if quantiles.mean() > max(0.8, 0.5 + BEYOND_CHANCE * error):
-        warn_of_direction(
-            f"Mates rank far worse than chance: on average {beaten_by.mean():.0%} of "
-            "the non-mates come first.",
-            is_distance,
-        )
-
-
-def _warn_if_strangers_lead(
-    ranked: _Ranked, has_mate: Array, is_distance: bool
-) -> None:
-    """Warn if probes without a mate score significantly better than found mates.
+def _check_direction_of_lists(search: Search, ranked: _Ranked, has_mate: Array) -> None:
+    """Check that the mates found outscore the best candidates of non-mated probes.
 
     Lists of one candidate show no direction, and only open-set rates depend on it.
     """
-    mates = np.sort(ranked.mate_costs[ranked.n_mates > 0])
-    strangers = ranked.other_costs[~has_mate & (ranked.n_others > 0)]
-    m, n = len(mates), len(strangers)
-    if m and n:
-        share = 1 - mates.searchsorted(strangers, "right").mean() / m
-        if share > 0.5 + chance_reach_of_auc(m, n):
-            warn_of_direction(
-                f"A probe without a mate outscores {share:.0%} of the mates found.",
-                is_distance,
-            )
+    if search.direction_is_known or not search.check_input:
+        return
+    is_found, is_non_mated = ranked.n_mates > 0, ~has_mate & (ranked.n_others > 0)
+    mates = np.sort(ranked.mate_costs[is_found])
+    others = ranked.other_costs[is_non_mated]
+    if mates.size and others.size:
+        wins = mates.searchsorted(others) + mates.searchsorted(others, "right")
+        m, n = (len(np.unique(search.labels[f])) for f in (is_found, is_non_mated))
+        auc = float(wins.mean() / (2 * len(mates)))
+        check_pair_direction(auc, m, n, search.gallery.is_distance)

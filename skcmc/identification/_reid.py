@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._scores import check_poor_search
+from skcmc._diagnostics._searches import search_of
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import Candidates, refuse_lists, with_direction
-from skcmc._search._prepare import search_of
 from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
 from skcmc._utils._arrays import Array, positions_in_runs
@@ -36,6 +37,7 @@ def retrieval_average_precision_score(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float | Array:
     """Return the mean average precision (mAP) of ranking the gallery's samples.
 
@@ -54,7 +56,7 @@ def retrieval_average_precision_score(
     average : {"samples", "macro"} or None, default="samples"
         The mean over probes, the mean over identities, or each probe's AP.
     labels, score_type, ties, unmatched, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -87,9 +89,9 @@ def evaluate_reid(
     y_score: Any,
     *,
     labels: ArrayLike | None = None,
-    score_type: str = "distance",
+    score_type: str = "auto",
     ties: str = "average",
-    unmatched: str = "ignore",
+    unmatched: str = "auto",
     cameras: ArrayLike | None = None,
     gallery_cameras: ArrayLike | None = None,
     junk_label: int | str | None = -1,
@@ -100,6 +102,7 @@ def evaluate_reid(
     max_cutoff: int = 100,
     n_jobs: int | None = None,
     verbose: bool = False,
+    check_input: bool = True,
 ) -> ReidResult:
     """Return CMC, mAP and mINP by the Market-1501 protocol, from one pass.
 
@@ -113,10 +116,12 @@ def evaluate_reid(
         The identity of each probe: integers, strings or categoricals.
     y_score : array-like of shape (n_probes, n_columns), PairwiseDistances or Candidates
         The score of each probe against each gallery entry.
-    score_type : {"distance", "similarity", "auto"}, default="distance"
-        Whether low or high scores are good.
-    unmatched : {"ignore", "warn", "miss", "raise"}, default="ignore"
-        As in :func:`cmc_rank_k`. The result says how many probes had no mate.
+    score_type : {"auto", "distance", "similarity"}, default="auto"
+        Whether low or high scores are good. "auto" is "distance", but refuses scores
+        that clearly run the other way.
+    unmatched : {"auto", "ignore", "warn", "miss", "raise"}, default="auto"
+        As in :func:`cmc_rank_k`. "auto" is "ignore", but refuses cameras that leave
+        most probes without a mate. The result says how many had none.
     junk_label : int, str or None, default=-1
         Gallery entries with this label are left out. -1 also covers "-1".
     method : {"step", "trapezoid"}, default="step"
@@ -126,7 +131,7 @@ def evaluate_reid(
         Give CUHK03's CMC: the exact expectation over drawing one gallery sample
         of each identity. mAP and mINP still use all samples.
     labels, ties, cameras, gallery_cameras, exclude, sample_weight, max_cutoff, \
-    n_jobs, verbose
+    n_jobs, verbose, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -161,7 +166,7 @@ def evaluate_reid(
     check_option("method", method, METHODS)
     if check_flag("single_shot", single_shot):
         refuse_lists("single_shot", y_score)
-    search = search_of(locals(), fusion=None)
+    search = search_of(locals(), fusion=None, assumed_type="distance")
     table = rank_probes(
         search,
         ties,
@@ -190,6 +195,7 @@ def top_candidates(
     exclude: Any = None,
     n_jobs: int | None = None,
     verbose: bool = False,
+    check_input: bool = True,
 ) -> Candidates:
     """Return each probe's `k` best gallery entries that no rule leaves out.
 
@@ -204,7 +210,8 @@ def top_candidates(
         The score of each probe against each gallery entry.
     k : int, default=10
         The length of the lists. They are never longer than a row of `y_score`.
-    labels, score_type, cameras, gallery_cameras, junk_label, exclude, n_jobs, verbose
+    labels, score_type, cameras, gallery_cameras, junk_label, exclude, n_jobs, \
+    verbose, check_input
         As in :func:`evaluate_identification`. To see what :func:`evaluate_reid`
         ranks, pass ``score_type="distance"`` and ``junk_label=-1``.
 
@@ -226,6 +233,9 @@ def top_candidates(
     gallery = search.gallery
     reduce = partial(_best_of_block, k=min(int(k), gallery.row_length))
     costs, indices = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
+    first = gallery.codes[gallery.places[indices[:, 0]]]
+    if search.probes.indices is None and np.mean(first == search.probes.codes) < 0.5:
+        check_poor_search(search)
     lists = Candidates(
         as_scores(costs, gallery.is_distance),
         indices,

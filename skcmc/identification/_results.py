@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._rows import as_scores
+from skcmc._search._rows import as_scores, widened
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
@@ -19,10 +19,10 @@ from skcmc.identification._open_set import OpenSet
 from skcmc.identification._probe_table import ProbeTable
 from skcmc.identification._ranks import subsample_gallery
 from skcmc.identification._statistics import (
+    check_rank,
     dir_at_fpir,
     inverse_negative_penalties,
     rank_k,
-    warn_if_past_lists,
 )
 
 _USUAL_RANKS = {"rank1": 1, "rank5": 5, "rank10": 10, "rank20": 20}
@@ -95,12 +95,11 @@ class IdentificationResult(Result):
             mass = subsample_gallery(mass, self._check_gallery_size(gallery_size))
         if max_rank is not None:
             last = min(check_count("max_rank", max_rank), len(mass))
-            warn_if_past_lists(f"Rank {last}", last, table.last_rank)
+            check_rank(table, f"Rank {last}", last)
         elif table.last_rank < len(mass):
             max_rank = max(int(table.last_rank), 1)
-            warn_if_past_lists("Rank 1", 1, table.last_rank)
-        is_found = table.has_mate if table.lists is None else table.lists.n_found > 0
-        return as_curve(mass, table.mean(is_found), max_rank)
+            check_rank(table, "Rank 1", 1)
+        return as_curve(mass, table.mean(np.isfinite(self.probe_ranks)), max_rank)
 
     def confusion_matrix(self) -> Array:
         """Count the probes by true identity (row) and `y_pred` (column).
@@ -136,9 +135,8 @@ class IdentificationResult(Result):
 
         If there is none, return the infinity that accepts nothing.
         """
-        open_set = OpenSet(self._table)
-        open_set.check(check_fraction("fpir", fpir))
-        return open_set.threshold_at(fpir)
+        self.dir_at_fpir(fpir)  # which checks the rate
+        return OpenSet(self._table).threshold_at(fpir)
 
     def rows(self) -> dict[str, Array]:
         """Return columns for a data frame, with one row per probe.
@@ -149,7 +147,7 @@ class IdentificationResult(Result):
         """
         table = self._table
         mate, other = (
-            as_scores(costs, table.is_distance).astype(float)
+            widened(as_scores(costs, table.is_distance))
             for costs in (table.mate_costs, table.other_costs)
         )
         ranks = self.probe_ranks
@@ -230,6 +228,9 @@ class IdentificationResult(Result):
     def _headlines(self) -> list[str]:
         return [*_USUAL_RANKS, "cmc_auc"]
 
+    def _settings(self) -> dict[str, object]:
+        return self._table.options
+
     def _headline(self, name: str) -> float:
         table = self._table
         places = _USUAL_RANKS | {"cmc_auc": table.n_candidates - 1}
@@ -267,7 +268,14 @@ class IdentificationResult(Result):
         if self.n_unmatched:
             title += f", {describe_counts({'probe': self.n_unmatched})} without a mate"
             rows.append(("rank1 of mated probes", rank1_of_mated(self)))
-        return [Table(title, [describe_options(**table.options)], rows)]
+        notes = [describe_options(**table.options)]
+        is_failed = table.has_mate & np.isinf(self.probe_ranks)
+        if table.lists is not None:
+            is_failed &= np.isinf(table.lists.reach) & (table.other_costs == np.inf)
+        if n_failed := np.count_nonzero(is_failed):
+            failed = describe_counts({"failed probe": n_failed})
+            notes.append(f"Never found: {failed}, with only the worst score")
+        return [Table(title, notes, rows)]
 
 
 class ReidResult(IdentificationResult):

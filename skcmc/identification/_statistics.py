@@ -9,12 +9,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skcmc._statistics._false_rates import slope_at, warn_if_few_false_accepts
+from skcmc._diagnostics._evidence import refuse
+from skcmc._statistics._false_rates import (
+    slope_at,
+    unresolved,
+    warn_if_few_false_accepts,
+)
 from skcmc._statistics._influence import Influence, Roles
 from skcmc._statistics._intervals import Estimate, Resampling, Undefined
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import encode
-from skcmc._utils._messages import warn
 from skcmc.identification._nearest_rivals import MatePlaces, Rivals
 from skcmc.identification._open_set import OpenSet
 from skcmc.identification._precision import Cutoffs, Retrieval
@@ -56,9 +60,13 @@ class OpenSetRate(Estimate):
     def __init__(self, open_set: OpenSet, fpir: float, hits: ProbeMean) -> None:
         self.open_set, self.fpir, self.hits = open_set, fpir, hits
         self.value = self._rate(fpir)
+        n_non_mated = int(open_set.is_non_mated.sum())
+        self.unresolved = unresolved("fpir", fpir, n_non_mated, "non-mated probes")
+        self.has_interval = fpir > 0 and not self.unresolved
 
     def check(self) -> None:
-        self.open_set.check(self.fpir)
+        self.open_set.check()
+        super().check()
 
     def spread(self, resampling: Resampling) -> Influence:
         """Count the mated probes' hits, and the threshold that the others set."""
@@ -122,7 +130,7 @@ def mean_of_mates(
 
 def rank_k(table: ProbeTable, k: int) -> ProbeMean:
     """Return the share of probes whose mate is among the top `k` candidates."""
-    warn_if_past_lists(f"Rank {k}", k, table.last_rank)
+    check_rank(table, f"Rank {k}", k)
     return mean_of_ranks(table, lambda ranks: ranks.within(k))
 
 
@@ -134,7 +142,7 @@ def mean_reciprocal_rank(table: ProbeTable) -> Estimate:
 def cmc_auc(table: ProbeTable) -> Estimate:
     """Return the mean recognition rate over ranks 1 to n - 1, of n candidates."""
     n = table.n_candidates
-    warn_if_past_lists(f"cmc_auc, which runs to rank {n - 1},", n - 1, table.last_rank)
+    check_rank(table, f"cmc_auc, which runs to rank {n - 1},", n - 1)
     return mean_of_ranks(
         table, lambda ranks: ratio(n - ranks.expected().clip(max=n), n - 1)
     )
@@ -226,18 +234,23 @@ def _precision_within(mate: MatePlaces, k: Array | int) -> Array:
     return mate.share * mate.within(k) * mate.order / mate.place_within(k)
 
 
-def warn_if_past_lists(what: str, place: int, last: float) -> None:
-    """Warn of a rank or a cut-off that candidate lists do not reach."""
+def check_rank(table: ProbeTable, what: str, rank: int) -> None:
+    """Refuse a rank at which a mate may stand that the candidate lists lack."""
+    if table.lists and table.check_input:
+        _check_place(what, rank, table.lists.known_ranks(table.counted > 0))
+
+
+def _check_place(what: str, place: int, last: float) -> None:
     if place > last:
-        warn(
+        refuse(
             f"{what} is past the end of the candidate lists, some of which have "
-            f"{last:.0f} places once the rules are applied. Mates beyond them count as "
-            "never found, so the value may be too low. Retrieve more candidates."
+            f"{last:.0f} places once the rules are applied. Mates beyond them would "
+            "count as never found. Ask for fewer places, or retrieve more candidates."
         )
 
 
 def _cutoffs(table: ProbeTable, name: str, k: int | None = None) -> Cutoffs:
-    """Return the top places, and speak up if they end before `k`, or before R."""
+    """Return the top places, and refuse lists that end before `k`, or before R."""
     _retrieval(table)
     name = name if k is None else f"{name}@{k}"
     if table.cutoffs is None:
@@ -249,15 +262,13 @@ def _cutoffs(table: ProbeTable, name: str, k: int | None = None) -> Cutoffs:
             f"{name} is past max_cutoff={table.max_cutoff}, the places that the result "
             f"kept. Evaluate again with max_cutoff={k}."
         )
-    if lists := table.lists:
+    if (lists := table.lists) and table.check_input:
         counted = table.counted > 0
         if k is not None:
-            warn_if_past_lists(name, k, lists.last_cutoff(counted))
+            _check_place(name, k, lists.known_places(counted))
         elif (short := counted & (lists.reach < lists.n_relevant)).any():
             n_mates, reach = lists.n_relevant[short][0], lists.reach[short][0]
-            warn_if_past_lists(
-                f"{name}, for a probe with {n_mates} mates,", n_mates, reach
-            )
+            _check_place(f"{name}, for a probe with {n_mates} mates,", n_mates, reach)
     return table.cutoffs
 
 

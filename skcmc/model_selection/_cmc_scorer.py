@@ -1,7 +1,6 @@
 """Rank-k as a scorer for classifiers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,15 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skcmc._diagnostics._searches import check_enrolled
 from skcmc._search._prepare import prepare_search
+from skcmc._storage._migrations import with_added_parameters
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_numbers, check_count, check_option
+from skcmc._utils._validation import as_numbers, check_count, check_flag, check_option
 from skcmc.identification._counting import TIES
 from skcmc.identification._ranking import rank_probes
 from skcmc.identification._results import IdentificationResult
 from skcmc.model_selection._base_scorer import BaseScorer
-from skcmc.model_selection._gallery_classifier import warn_if_not_enrolled
 
 RESPONSE_METHODS = ("auto", "decision_function", "predict_proba", "predict_log_proba")
 
@@ -31,8 +31,8 @@ class CMCScorer(BaseScorer):
     """Score a classifier by its rank-k recognition rate.
 
     It reads the estimator's ``classes_``, so it is right when a fold lacks
-    classes. An identity that the estimator never saw is a miss, as in accuracy;
-    for identities that are all unseen, it warns: use :class:`EmbeddingScorer`.
+    classes. An identity that the estimator never saw is a miss, as in accuracy.
+    For identities that are all unseen, use :class:`EmbeddingScorer`.
 
     Parameters
     ----------
@@ -43,6 +43,9 @@ class CMCScorer(BaseScorer):
         the first two in that order.
     ties : str, default="average"
         The rule for ties, as in :func:`cmc_rank_k`.
+    check_input : bool, default=True
+        Whether to refuse a test set in which no identity is enrolled, on which every
+        classifier scores 0.
 
     See Also
     --------
@@ -66,6 +69,7 @@ class CMCScorer(BaseScorer):
         *,
         response_method: str = "auto",
         ties: str = "average",
+        check_input: bool = True,
     ) -> None:
         super().__init__()
         k = list(k) if isinstance(k, Iterator) else k
@@ -77,6 +81,10 @@ class CMCScorer(BaseScorer):
         self.k = k
         self.response_method = response_method
         self.ties = ties
+        self.check_input = check_flag("check_input", check_input)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_added_parameters("CMCScorer", state))
 
     def __call__(
         self,
@@ -91,8 +99,8 @@ class CMCScorer(BaseScorer):
         search = prepare_search(
             y_true, scores, labels=classes, sample_weight=sample_weight
         )
-        search = replace(search, direction_is_known=True)
-        warn_if_not_enrolled(search.probes.codes, len(classes))
+        if self.check_input:
+            check_enrolled(search.labels, search.probes.codes >= 0, len(classes))
         result = None
         # An error would become NaN, and one NaN fold makes a search choose blindly.
         if np.average(search.probes.codes >= 0, weights=search.weights) > 0:

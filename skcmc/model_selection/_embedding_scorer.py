@@ -1,6 +1,7 @@
 """Recognition statistics as a scorer for models that embed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -116,7 +117,7 @@ class EmbeddingScorer(BaseScorer):
             for name in as_names(self.statistic)
         }
         evaluation = Evaluation(
-            problem,
+            replace(problem, check_input=False),  # a collapsed embedding gets its score
             families={statistic.family for statistic in statistics.values()},
             fusion=self.fusion,
             pair_fusion=self.fusion,

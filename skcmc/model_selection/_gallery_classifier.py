@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from skcmc._diagnostics._searches import check_enrolled
 from skcmc._search._distances import Distances
 from skcmc._search._fusion import FUSIONS
 from skcmc._search._gallery import Gallery, Probes
@@ -16,11 +17,9 @@ from skcmc._search._pairwise import Metric, PairwiseDistances, open_distances
 from skcmc._search._sweep import read_blocks, shared_rows
 from skcmc._utils._arrays import Array, run_starts, slices
 from skcmc._utils._labels import as_labels, distinct, encode
-from skcmc._utils._messages import warn
 from skcmc._utils._validation import check_option
 
 _FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
-_FEW = 0.1
 
 
 class GalleryClassifier(ClassifierMixin, BaseEstimator):
@@ -112,10 +111,11 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
     def score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
-        """Return the accuracy, and warn if the identities `y` are not enrolled."""
+        """Return the accuracy, or refuse identities `y` of which none is enrolled."""
         accuracy = super().score(X, y, sample_weight)
-        codes = encode(np.asarray(y).ravel(), self.classes_)
-        warn_if_not_enrolled(codes, len(self.classes_))
+        identities = np.asarray(y).ravel()
+        is_enrolled = encode(identities, self.classes_) >= 0
+        check_enrolled(identities, is_enrolled, len(self.classes_))
         return accuracy
 
     def __sklearn_tags__(self) -> Any:
@@ -190,31 +190,3 @@ def _fuse_defined(distances: Array, codes: Array, fusion: str, first_row: int) -
             "enrolled sample, so it has no distance. Impute its NaN, or remove it."
         )
     return fused
-
-
-def warn_if_not_enrolled(codes: Array, n_classes: int) -> None:
-    """Warn if test and training identities hardly meet; code -1 is not enrolled.
-
-    Both sides must be mostly missing from the other. A small training set has few
-    of the test's identities, but the test has most of its own.
-    """
-    enrolled = codes[codes >= 0]
-    if (
-        len(codes) == 1  # leave-one-out, on an identity with one sample
-        or len(enrolled) >= _FEW * len(codes)
-        or len(np.unique(enrolled)) >= _FEW * n_classes
-    ):
-        return
-    if len(enrolled):
-        problem = (
-            f"Only {len(enrolled)} of {len(codes)} test samples are of an enrolled "
-            "identity, so every classifier scores about 0."
-        )
-    else:
-        problem = "No test identity is enrolled, so every classifier scores 0."
-    warn(
-        f"{problem} IdentityKFold, groups of identities and an unshuffled KFold on "
-        "sorted labels split like this. To judge unseen identities, end the model with "
-        "a transformer and pass scoring=EmbeddingScorer(). To judge enrolled ones, "
-        "pass cv=StratifiedKFold()."
-    )

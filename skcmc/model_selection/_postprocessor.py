@@ -10,19 +10,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from skcmc._diagnostics._detections import check_angles, check_sigma_scale
+from skcmc._storage._migrations import with_added_parameters
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_array, check_fraction
+from skcmc._utils._validation import as_array, check_flag, check_fraction
+from skcmc.detection._classes import ClassMap, check_class_map, renamed
+from skcmc.detection._defaults import choose_iou_type, choose_protocol
 from skcmc.detection._geometry import BoxFormat, check_box_formats, geometry_of
-from skcmc.detection._input import as_items, as_table
+from skcmc.detection._input import as_items, as_sequence, as_table
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import detection_f1_score
-from skcmc.detection._protocol import DetectionProtocol, check_sigmas, resolve_protocol
+from skcmc.detection._protocol import DetectionProtocol, check_sigmas
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import Boxes, BoxTable
 from skcmc.detection._thresholds import ScoreThreshold, is_kept
 
 _BOX_KEYS = ("boxes", "labels", "scores", "tie_order", "box_area")
-_IMAGE_KEYS = ("image_id", "file_name", "image_size", "normalized")
+_IMAGE_KEYS = ("image_id", "file_name", "image_size", "normalized", "iou_type")
 
 
 class DetectionPostprocessor(BaseEstimator):
@@ -39,14 +43,21 @@ class DetectionPostprocessor(BaseEstimator):
     nms_iou : float, default=None
         Drop a box whose IoU with a better, kept box of its image and class
         exceeds this. None drops none.
-    box_format : str or pair of str, default="xyxy"
+    box_format : str or pair of str, default="auto"
         The layout, as in :func:`evaluate_detections`. A pair gives that of ``y``
         and that of ``X``.
-    protocol : str or DetectionProtocol, default="voc"
+    protocol : str or DetectionProtocol, default="auto"
         The rules by which :meth:`score` matches boxes.
     iou_type, sigmas
         As in :func:`evaluate_detections`. NMS measures that geometry's overlap, which
         for keypoints is the OKS at the scale of the better pose.
+    class_map : mapping or pair of mappings, default=None
+        As in :func:`evaluate_detections`. The classes are renamed before the filter,
+        and :meth:`predict` returns the new ones.
+    class_agnostic : bool, default=False
+        Whether NMS, and :meth:`score`, take all boxes as one class.
+    check_input : bool, default=True
+        As in :func:`evaluate_detections`.
 
     Examples
     --------
@@ -57,19 +68,18 @@ class DetectionPostprocessor(BaseEstimator):
     [{'boxes': array([[0, 0, 9, 9]]), 'labels': array([1]), 'scores': array([0.9])}]
     """
 
-    # For the pickles of format 1, which lack them.
-    iou_type: str = "bbox"
-    sigmas: ArrayLike | None = None
-
     def __init__(
         self,
         *,
         score_threshold: ScoreThreshold = None,
         nms_iou: float | None = None,
-        box_format: BoxFormat = "xyxy",
-        protocol: str | DetectionProtocol = "voc",
-        iou_type: str = "bbox",
+        box_format: BoxFormat = "auto",
+        protocol: str | DetectionProtocol = "auto",
+        iou_type: str = "auto",
         sigmas: ArrayLike | None = None,
+        class_map: ClassMap = None,
+        class_agnostic: bool = False,
+        check_input: bool = True,
     ) -> None:
         self.score_threshold = score_threshold
         self.nms_iou = nms_iou
@@ -77,6 +87,12 @@ class DetectionPostprocessor(BaseEstimator):
         self.protocol = protocol
         self.iou_type = iou_type
         self.sigmas = sigmas
+        self.class_map = class_map
+        self.class_agnostic = class_agnostic
+        self.check_input = check_input
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(with_added_parameters("DetectionPostprocessor", state))
 
     def fit(self, X: Sequence[Item], y: Sequence[Item] | None = None) -> Self:
         """Check the parameters.
@@ -91,7 +107,7 @@ class DetectionPostprocessor(BaseEstimator):
         DetectionPostprocessor
             This estimator.
         """
-        resolve_protocol(self.protocol)
+        choose_protocol(self.protocol, [], "bbox")
         self.predict([])
         return self
 
@@ -109,16 +125,28 @@ class DetectionPostprocessor(BaseEstimator):
             Dicts have the keys that skcmc reads. Others are left out, such as
             masks under another `iou_type`.
         """
-        key = geometry_of(self.iou_type).key
+        X = as_sequence(X)
+        iou_type = choose_iou_type(self.iou_type, [], X, self.box_format)
+        if self.iou_type == "auto" and self.sigmas is not None and not X:
+            iou_type = "keypoints"
+        key = geometry_of(iou_type).key
         images = X if isinstance(X, Boxes) else as_items("X", X, key, scored=True)
-        box_format = check_box_formats(self.box_format, self.iou_type)[1]
-        table = as_table("X", images, box_format, scored=True, iou_type=self.iou_type)
+        box_format = check_box_formats(self.box_format, iou_type)[1]
+        table = as_table("X", images, box_format, scored=True, iou_type=iou_type)
+        if check_flag("check_input", self.check_input):
+            check_sigma_scale(check_sigmas(self.sigmas, iou_type))
+            if box_format == "cxcywhr":
+                check_angles("X", images)
+        table = renamed(table, mapping := check_class_map(self.class_map)[1])
         rows = self._passing_rows(table)
         if isinstance(images, Boxes):
             return Boxes(replace(table, columns=table.columns.take(rows)))
         passes = np.zeros(len(table.columns), dtype=bool)
         passes[rows] = True
         starts = table.columns.images.searchsorted(np.arange(1, len(images)))
+        if mapping:
+            labels = np.split(table.labels[table.columns.classes], starts)
+            images = [{**i, "labels": n} for i, n in zip(images, labels, strict=False)]
         return list(map(partial(_filter, key), images, np.split(passes, starts)))
 
     def score(self, X: Sequence[Item], y: Sequence[Item]) -> float:
@@ -139,6 +167,12 @@ class DetectionPostprocessor(BaseEstimator):
         float
             What :func:`detection_f1_score` gives.
         """
+        # `predict` has renamed the detections' classes.
+        class_map = (
+            None
+            if self.class_map is None
+            else (check_class_map(self.class_map)[0], None)
+        )
         return float(
             detection_f1_score(
                 y,
@@ -147,12 +181,15 @@ class DetectionPostprocessor(BaseEstimator):
                 box_format=self.box_format,
                 iou_type=self.iou_type,
                 sigmas=self.sigmas,
+                class_map=class_map,
+                class_agnostic=self.class_agnostic,
+                check_input=self.check_input,
             )
         )
 
     def _passing_rows(self, table: BoxTable) -> Array:
         shapes = table.columns.shapes.with_sigmas(
-            check_sigmas(self.sigmas, self.iou_type)
+            check_sigmas(self.sigmas, table.columns.shapes.iou_type)
         )
         columns, labels = replace(table.columns, shapes=shapes), table.labels
         rows = np.flatnonzero(
@@ -163,7 +200,10 @@ class DetectionPostprocessor(BaseEstimator):
         max_iou = check_fraction("nms_iou", self.nms_iou)
         if len(rows) < len(columns):
             columns = columns.take(rows)
-        return rows[is_unsuppressed(columns, len(labels), max_iou)]
+        is_agnostic = check_flag("class_agnostic", self.class_agnostic)
+        return rows[
+            is_unsuppressed(columns, None if is_agnostic else len(labels), max_iou)
+        ]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import as_labels, distinct
-from skcmc._utils._messages import warn
+from skcmc._utils._validation import check_length
 
 
 class IdentityKFold(BaseCrossValidator):
@@ -49,9 +50,9 @@ class IdentityKFold(BaseCrossValidator):
         """Yield the training and test indices of each fold; `y` is the identities."""
         if y is None:
             raise ValueError("IdentityKFold splits by y. Pass the identities as y.")
-        if groups is not None:
-            warn("IdentityKFold splits by y and ignores groups. See GroupKFold.")
         identities, codes = distinct(as_labels("y", y))
+        if groups is not None:
+            _check_groups(distinct(as_labels("groups", groups))[1], codes)
         if len(identities) < self.n_splits:
             raise ValueError(
                 f"y has {len(identities)} identities, too few for "
@@ -66,4 +67,17 @@ class IdentityKFold(BaseCrossValidator):
     def _by_group(self) -> GroupKFold:
         return GroupKFold(
             self.n_splits, shuffle=self.shuffle, random_state=self.random_state
+        )
+
+
+def _check_groups(groups: Array, identities: Array) -> None:
+    """Refuse groups that a split by identity would put on both sides."""
+    check_length("groups", groups, len(identities), "sample")
+    identity_of_group = np.zeros_like(identities)
+    identity_of_group[groups] = identities
+    if (identity_of_group[groups] != identities).any():
+        raise ValueError(
+            "IdentityKFold splits by y, but some groups hold several identities, and "
+            "would be on both sides. Pass cv=GroupKFold() to split by them, or omit "
+            "groups."
         )

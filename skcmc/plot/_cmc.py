@@ -222,6 +222,7 @@ class CMCDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
         name: str | None = None,
@@ -243,7 +244,7 @@ class CMCDisplay(BaseDisplay):
             The scores. Several samples of one identity are fused by their median,
             unless ``fusion`` says otherwise.
         labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, n_jobs, verbose
+        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
             As in :func:`evaluate_identification`.
         name, ax, curve_kwargs, max_rank, confidence_level, plot_chance_level, \
         chance_level_kw, despine
@@ -279,6 +280,7 @@ class CMCDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
         name: str | None = None,
@@ -306,7 +308,7 @@ class CMCDisplay(BaseDisplay):
         metric, metric_params, is_probe
             For an embedding model, as in :class:`EmbeddingScorer`.
         labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, n_jobs, verbose
+        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
             As in :func:`evaluate_identification`, with the scorers' defaults: samples
             are not fused, and a probe without a mate is a miss for a classifier and is
             ignored for an embedding model.
@@ -343,6 +345,7 @@ class CMCDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
         name: Names = None,
@@ -362,7 +365,7 @@ class CMCDisplay(BaseDisplay):
             ``return_estimator=True`` and ``return_indices=True``.
         X, y, response_method, metric, metric_params, is_probe, labels, score_type, \
         fusion, ties, unmatched, cameras, gallery_cameras, junk_label, exclude, \
-        sample_weight, n_jobs, verbose
+        sample_weight, check_input, n_jobs, verbose
             As in :meth:`from_estimator`.
         name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`. The chance level is the first fold's.

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from skcmc._utils._arrays import Array
 from skcmc.detection._curves import mean_of_defined
-from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
-from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
     Arguments,
@@ -178,27 +175,18 @@ class DetectionAPDisplay(BaseDisplay):
         y_true: Sequence[Item],
         y_pred: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the curves of detections.
 
         Parameters
         ----------
-        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
-        box_format, labels, ties, iou_type, sigmas
+        y_true, y_pred, **options
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, plot_mean, despine
             As in :meth:`plot`.
@@ -209,7 +197,7 @@ class DetectionAPDisplay(BaseDisplay):
             The display.
         """
         arguments = Arguments(locals())
-        result = arguments.pass_to(evaluate_detections)
+        result = evaluate_detections(y_true, y_pred, **options)
         return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
@@ -219,20 +207,12 @@ class DetectionAPDisplay(BaseDisplay):
         X: Any,
         y: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the curves of a fitted estimator that predicts one dict per image.
 
@@ -244,8 +224,7 @@ class DetectionAPDisplay(BaseDisplay):
             The images, as its ``predict`` takes them.
         y : sequence of dict
             The ground truth of each image.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        **options
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, plot_mean, despine
             As in :meth:`plot`.
@@ -266,20 +245,12 @@ class DetectionAPDisplay(BaseDisplay):
         X: Any,
         y: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: Names = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the mean curve over classes of each fold of a cross-validation.
 
@@ -287,8 +258,7 @@ class DetectionAPDisplay(BaseDisplay):
         ----------
         cv_results, X, y
             As in :meth:`CMCDisplay.from_cv_results`.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        **options
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, plot_mean, despine
             As in :meth:`plot`.

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from skcmc.detection._errors import ErrorBreakdown
-from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
-from skcmc.detection._protocol import DetectionProtocol, describe_threshold
+from skcmc.detection._protocol import describe_threshold
 from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
     Arguments,
@@ -158,26 +156,17 @@ class DetectionErrorDisplay(BaseDisplay):
         y_true: Sequence[Item],
         y_pred: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: str | None = None,
         ax: OptionalAxes = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the errors of detections.
 
         Parameters
         ----------
-        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
-        box_format, labels, ties, iou_type, sigmas
+        y_true, y_pred, **options
             As in :func:`evaluate_detections`.
         name, ax, bar_kwargs, despine
             As in :meth:`plot`.
@@ -188,5 +177,5 @@ class DetectionErrorDisplay(BaseDisplay):
             The display.
         """
         arguments = Arguments(locals())
-        result = arguments.pass_to(evaluate_detections)
+        result = evaluate_detections(y_true, y_pred, **options)
         return arguments.pass_to(cls.from_result, result=result)

@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc.detection._best_f1 import macro_curves
-from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
-from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
     SHARED_COLOR,
@@ -151,26 +149,17 @@ class DetectionThresholdDisplay(BaseDisplay):
         y_true: Sequence[Item],
         y_pred: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the curves of detections.
 
         Parameters
         ----------
-        y_true, y_pred, protocol, iou_threshold, interpolation, max_detections, \
-        box_format, labels, ties, iou_type, sigmas
+        y_true, y_pred, **options
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -181,7 +170,7 @@ class DetectionThresholdDisplay(BaseDisplay):
             The display.
         """
         arguments = Arguments(locals())
-        result = arguments.pass_to(evaluate_detections)
+        result = evaluate_detections(y_true, y_pred, **options)
         return arguments.pass_to(cls.from_result, result=result)
 
     @classmethod
@@ -191,19 +180,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         X: Any,
         y: Sequence[Item],
         *,
-        protocol: str | DetectionProtocol = "voc",
-        iou_threshold: float | Sequence[float] | None = None,
-        interpolation: str | None = None,
-        max_detections: int | None = None,
-        box_format: BoxFormat = "xyxy",
-        labels: ArrayLike | None = None,
-        ties: str = "order",
-        iou_type: str = "bbox",
-        sigmas: ArrayLike | None = None,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the curves of a fitted estimator that predicts one dict per image.
 
@@ -211,8 +192,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         ----------
         estimator, X, y
             As in :meth:`DetectionAPDisplay.from_estimator`.
-        protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-        ties, iou_type, sigmas
+        **options
             As in :func:`evaluate_detections`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._statistics._table import RANKING
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_array, check_option
+from skcmc._utils._validation import as_array, check_flag, check_option
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult
 from skcmc.identification._results import IdentificationResult
@@ -41,7 +41,11 @@ def estimator_problem(arguments: Arguments) -> Problem:
         problem = Problem(arguments["y"], scores, labels=classes)
         options += ["cameras", "sample_weight"]
     given = [o for o in options if not _is_default(arguments[o], getattr(Problem, o))]
-    return replace(problem, **{name: arguments[name] for name in given})
+    # A classifier's own scores have a known direction, and its classes as columns.
+    is_known = method != "transform" and {"labels", "score_type"}.isdisjoint(given)
+    check_input = check_flag("check_input", arguments["check_input"]) and not is_known
+    changes = {name: arguments[name] for name in given}
+    return replace(problem, check_input=check_input, **changes)
 
 
 def _is_default(value: object, default: str | None) -> bool:
@@ -56,14 +60,13 @@ def rank_with_estimator(arguments: Arguments) -> IdentificationResult:
         problem=estimator_problem(arguments),
         families=[RANKING],
         unmatched=arguments["unmatched"] or ("miss" if is_classifier else "ignore"),
-        direction_is_known=is_classifier,
     ).ranking()
 
 
 def detect_with_estimator(arguments: Arguments) -> DetectionResult:
     """Evaluate the detections that the estimator predicts."""
     y_pred = arguments["estimator"].predict(arguments["X"])
-    return arguments.pass_to(evaluate_detections, y_true=arguments["y"], y_pred=y_pred)
+    return evaluate_detections(arguments["y"], y_pred, **arguments["options"])
 
 
 def iter_folds(arguments: Arguments) -> Iterator[Arguments]:

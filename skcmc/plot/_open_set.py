@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._evidence import refuse
 from skcmc._search._pairwise import Metric
 from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import warn
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
@@ -151,6 +151,7 @@ class OpenSetDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
@@ -161,7 +162,7 @@ class OpenSetDisplay(BaseDisplay):
         Parameters
         ----------
         y_true, y_score, k, labels, score_type, fusion, ties, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight
+        gallery_cameras, junk_label, exclude, sample_weight, check_input
             As in :func:`open_set_curve`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -196,6 +197,7 @@ class OpenSetDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
         k: int = 1,
@@ -210,7 +212,7 @@ class OpenSetDisplay(BaseDisplay):
         ----------
         estimator, X, y, response_method, metric, metric_params, is_probe, labels, \
         score_type, fusion, ties, unmatched, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight, n_jobs, verbose
+        exclude, sample_weight, check_input, n_jobs, verbose
             As in :meth:`CMCDisplay.from_estimator`.
         k, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -222,8 +224,12 @@ class OpenSetDisplay(BaseDisplay):
         """
         arguments = Arguments(locals())
         is_classifier = response_method != "transform"
-        if is_classifier and len(getattr(estimator, "classes_", ())) == 2:
-            warn(
+        if (
+            check_input
+            and is_classifier
+            and len(getattr(estimator, "classes_", ())) == 2
+        ):
+            refuse(
                 "A classifier of two identities says which is likelier, not how near "
                 "either is, so strangers can score high. Pass distances to "
                 "from_predictions."

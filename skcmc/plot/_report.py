@@ -182,6 +182,7 @@ class RecognitionReportDisplay:
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
         pos_label: Any = None,
@@ -204,7 +205,7 @@ class RecognitionReportDisplay:
         name : str, default=None
             The name of a single model.
         labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, n_jobs, verbose
+        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
             As in :func:`evaluate_identification`.
         pos_label
             As in :func:`evaluate_verification`.

@@ -205,6 +205,7 @@ class VerificationDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
@@ -217,7 +218,7 @@ class VerificationDisplay(BaseDisplay):
         Parameters
         ----------
         y_true, y_score, pos_label, labels, score_type, fusion, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight
+        gallery_cameras, junk_label, exclude, sample_weight, check_input
             As in :func:`evaluate_verification`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -252,6 +253,7 @@ class VerificationDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
@@ -270,7 +272,7 @@ class VerificationDisplay(BaseDisplay):
         estimator, X, y, response_method, metric, metric_params, is_probe
             As in :meth:`CMCDisplay.from_estimator`.
         pos_label, labels, score_type, fusion, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight
+        exclude, sample_weight, check_input
             As in :func:`evaluate_verification`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.

@@ -198,6 +198,7 @@ class ZooDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
@@ -209,7 +210,7 @@ class ZooDisplay(BaseDisplay):
         Parameters
         ----------
         y_true, y_score, quantile, labels, score_type, fusion, unmatched, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight
+        gallery_cameras, junk_label, exclude, sample_weight, check_input
             As in :func:`menagerie`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
@@ -243,6 +244,7 @@ class ZooDisplay(BaseDisplay):
         junk_label: int | str | None = None,
         exclude: Any = None,
         sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
         name: str | None = None,
         ax: OptionalAxes = None,
         curve_kwargs: CurveKwargs = None,
@@ -256,7 +258,7 @@ class ZooDisplay(BaseDisplay):
         estimator, X, y, response_method, metric, metric_params, is_probe
             As in :meth:`CMCDisplay.from_estimator`.
         quantile, labels, score_type, fusion, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight
+        junk_label, exclude, sample_weight, check_input
             As in :func:`menagerie`, except that samples are not fused by default.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.

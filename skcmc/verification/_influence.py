@@ -106,12 +106,10 @@ class PairStatistic(Estimate):
     value: float
     moves: Callable[[], Moves]
     is_rate: bool = True
-    on_check: Callable[[], None] = lambda: None
+    unresolved: str = ""
+    has_interval: bool = True
     resolution: float = 0
     optimism: float = 0
-
-    def check(self) -> None:
-        self.on_check()
 
     def spread(self, resampling: Resampling) -> Influence:
         influence = pair_influence(self.roc.pairs, self.moves())

@@ -1,23 +1,25 @@
-"""The door through which pairs come in, as a list or as a matrix."""
+"""Validate pairs, given as a list or as a matrix."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from skcmc._diagnostics._evidence import refuse
+from skcmc._diagnostics._searches import search_of
 from skcmc._search._candidates import refuse_lists
+from skcmc._search._frames import column_names
 from skcmc._search._fusion import FUSIONS
 from skcmc._search._pairwise import PairwiseDistances
-from skcmc._search._prepare import SCORE_TYPES, marks_mates, search_of
+from skcmc._search._prepare import SCORE_TYPES, marks_mates
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
-from skcmc._search._score_checks import column_names
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct, is_text, preview
-from skcmc._utils._messages import warn
 from skcmc._utils._validation import (
     as_array,
     as_numbers,
+    check_flag,
     check_length,
     check_option,
     check_weights,
@@ -30,11 +32,12 @@ _MATRIX_RULES = ("labels", "cameras", "gallery_cameras", "junk_label", "exclude"
 
 
 def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
-    """Check a public function's ``locals()``; return its pairs and any search."""
+    """Validate a public function's arguments; return its pairs and any search."""
     y_true, y_score = arguments["y_true"], arguments["y_score"]
     labels, pos_label = arguments["labels"], arguments["pos_label"]
     identities = arguments.get("identities")
     rules = [name for name in _MATRIX_RULES if arguments[name] is not None]
+    check_input = check_flag("check_input", arguments["check_input"])
     refuse_lists("Verification", y_score)
     if not isinstance(y_score, PairwiseDistances):
         y_score = as_row_table("y_score", y_score)
@@ -46,7 +49,11 @@ def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
                     f"list of pairs. Omit {rules[0]}, or pass the matrix."
                 )
             score_type, weights = arguments["score_type"], arguments["sample_weight"]
+            is_settled = score_type != "auto" or not check_input
+            if score_type == "auto":
+                score_type = arguments.get("assumed_type") or score_type
             listed = listed_pairs(y_true, y_score, pos_label, score_type, weights)
+            listed = replace(listed, direction_is_known=is_settled)
             if identities is not None:
                 listed = _with_identities(listed, identities)
             return listed, None
@@ -58,7 +65,7 @@ def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
                 "y_score[:, 1]; for identities pass labels."
             )
     if not marks_mates(y_true, y_score):
-        _check_flags_beside_matrix(y_true, y_score, labels)
+        _check_flags_beside_matrix(y_true, y_score, labels, check_input)
     if identities is not None:
         raise ValueError(
             "identities is for a list of pairs, but y_score is a matrix, whose "
@@ -69,7 +76,7 @@ def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
             f"pos_label={pos_label!r} is for a list of pairs, but y_score is a matrix, "
             "in which a pair is genuine if y_true and labels agree. Omit pos_label."
         )
-    search = search_of(arguments, y_score=y_score)
+    search = search_of(arguments | {"y_score": y_score})
     pairs = matrix_pairs(search)
     if not pairs.n_genuine:
         raise ValueError("There is no genuine pair. " + no_mate_error(search).args[0])
@@ -94,8 +101,10 @@ def _is_list_of_pairs(y_true: Any, y_score: Any, rules: list[str]) -> bool:
     return len(shape) == 1 or (shape[1:] == (1,) and "labels" not in rules)
 
 
-def _check_flags_beside_matrix(y_true: Any, y_score: Any, labels: Any) -> None:
-    """Speak up if one flag per pair comes with every row against every other."""
+def _check_flags_beside_matrix(
+    y_true: Any, y_score: Any, labels: Any, check_input: bool
+) -> None:
+    """Refuse one flag per pair that comes with every row against every other."""
     shape, flags = tuple(y_score.shape), as_label_vector("y_true", y_true)
     if shape != (len(flags),) * 2 or len(flags) <= 2 or is_text(flags):
         return
@@ -112,8 +121,10 @@ def _check_flags_beside_matrix(y_true: Any, y_score: Any, labels: Any) -> None:
                 f"{problem} If there are just two identities, give each column's as "
                 "labels."
             )
-    elif flags.dtype == bool and np.array_equal(flags, labels):
-        warn(f"{problem} If True and False are two identities, pass them as integers.")
+    elif check_input and flags.dtype == bool and np.array_equal(flags, labels):
+        refuse(
+            f"{problem} If True and False are two identities, pass them as integers."
+        )
 
 
 def listed_pairs(
@@ -157,7 +168,7 @@ def listed_pairs(
         weights=weights,
         is_list=True,
         is_distance=is_distance,
-        direction_is_known=False,
+        direction_is_known=score_type != "auto",
         dtype=scores.dtype,
         options=options | ({} if weights is None else {"weighted": True}),
     )

@@ -1,16 +1,16 @@
 """The public functions of verification."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._diagnostics._scores import check_pair_direction, check_poor_search
+from skcmc._search._problem import Search
 from skcmc._search._rows import as_costs, float_type
-from skcmc._search._score_checks import chance_reach_of_auc, warn_of_direction
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import warn, wording
+from skcmc._utils._messages import wording
 from skcmc._utils._validation import (
     as_numbers,
     check_count,
@@ -37,6 +37,7 @@ def evaluate_verification(
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
     identities: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> VerificationResult:
     """Count genuine and impostor pairs once, and return all verification statistics.
 
@@ -60,7 +61,7 @@ def evaluate_verification(
         The two people in each pair of a list, which affect only the intervals.
         Without it, those take the pairs as independent, and are too narrow if people
         recur.
-    labels, score_type, cameras, gallery_cameras, junk_label, exclude
+    labels, score_type, cameras, gallery_cameras, junk_label, exclude, check_input
         As in :func:`evaluate_identification`.
 
     Returns
@@ -86,14 +87,14 @@ def evaluate_verification(
     >>> evaluate_verification([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.9])
     Verification: 2 genuine and 2 impostor pairs
     score_type='similarity'
-    A FAR under 0.5 means no false accept.
+    These pairs cannot resolve a FAR under 0.5.
       auc                0.7500
       average_precision  0.8333
       eer                0.5000
       d_prime            1.5460
-      tar@0.1            0.5000
-      tar@0.01           0.5000
-      tar@0.001          0.5000
+      tar@0.1               nan
+      tar@0.01              nan
+      tar@0.001             nan
     """
     return _evaluate(locals())
 
@@ -111,6 +112,7 @@ def equal_error_rate(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float:
     """Return the rate at which false accepts and false rejects are equally likely.
 
@@ -125,7 +127,7 @@ def equal_error_rate(
     y_score : array-like of shape (n_pairs,) or (n_probes, n_columns)
         A list of pairs, or a matrix or :class:`PairwiseDistances` of them.
     pos_label, labels, score_type, fusion, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_verification`.
 
     Returns
@@ -156,6 +158,7 @@ def tar_at_far(
     junk_label: int | str | None = None,
     exclude: Any = None,
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float:
     """Return the best true accept rate of any threshold within a false accept rate.
 
@@ -170,7 +173,7 @@ def tar_at_far(
         The highest share of impostor pairs that may be accepted. There is a
         warning if one accepted pair would exceed it.
     pos_label, labels, score_type, fusion, cameras, \
-    gallery_cameras, junk_label, exclude, sample_weight
+    gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_verification`.
 
     Returns
@@ -198,6 +201,7 @@ def verification_accuracy_score(
     pos_label: Any = None,
     score_type: str = "auto",
     sample_weight: ArrayLike | None = None,
+    check_input: bool = True,
 ) -> float | Array:
     """Return the accuracy of a list of pairs by LFW's protocol.
 
@@ -210,14 +214,13 @@ def verification_accuracy_score(
     y_score : array-like of shape (n_pairs,)
         The score of each pair.
     cv : int, splitter or iterable of (train, test) indices, default=10
-        An integer means that many folds of consecutive pairs, which is how LFW
-        lists them. For a list that is sorted by kind, pass a
-        :class:`~sklearn.model_selection.StratifiedKFold`.
+        An integer means that many stratified folds, without shuffling. On LFW's
+        list, those are its own folds.
     average : bool, default=True
         Whether to return the mean over the folds, or the accuracy of each.
     groups : array-like of shape (n_pairs,), default=None
         The groups of a splitter that takes them.
-    pos_label, score_type, sample_weight
+    pos_label, score_type, sample_weight, check_input
         As in :func:`evaluate_verification`.
 
     Returns
@@ -240,7 +243,8 @@ def verification_accuracy_score(
     check_flag("average", average)
     scores = _check_list(y_score)
     pairs = listed_pairs(y_true, scores, pos_label, score_type, sample_weight)
-    count_pairs(pairs)  # for its warning of reversed scores
+    if check_flag("check_input", check_input):
+        count_pairs(pairs, None)  # which checks the direction
     costs = as_costs(
         scores, pairs.is_distance, np.promote_types(float_type(scores), float)
     )
@@ -253,8 +257,8 @@ def verification_accuracy_score(
         if kinds.all() or not kinds.any() or not weights[test].any():
             raise ValueError(
                 f"Fold {fold} of cv has no pair to score, or leaves no genuine or no "
-                "impostor pair to choose its threshold on. Pass "
-                "cv=StratifiedKFold(), or fewer folds."
+                "impostor pair to choose its threshold on. Pass an integer as cv, "
+                "or add pairs."
             )
         others = listed_pairs(
             is_genuine[train],
@@ -268,31 +272,26 @@ def verification_accuracy_score(
         accuracies.append(np.average(is_right, weights=weights[test]))
     if not accuracies:
         raise ValueError("cv gave no fold. Pass an integer, a splitter or a list.")
-    is_sorted = np.count_nonzero(np.diff(is_genuine)) == 1
-    if is_sorted and isinstance(cv, Integral) and int(cv) < len(costs):
-        warn(
-            f"The pairs are sorted by kind, and cv={cv} means consecutive folds, so "
-            "each threshold favours the kind that its fold lacks, and the accuracy "
-            f"may be too low. Pass cv=StratifiedKFold({cv})."
-        )
     return float(np.mean(accuracies)) if average else np.array(accuracies)
 
 
 def _evaluate(arguments: dict[str, Any]) -> VerificationResult:
-    pairs, _ = prepare_pairs(arguments)
-    return count_pairs(pairs)
+    return count_pairs(*prepare_pairs(arguments))
 
 
-def count_pairs(pairs: Pairs) -> VerificationResult:
-    """Return the result, and warn if it is far and significantly worse than chance."""
+def count_pairs(pairs: Pairs, search: Search | None) -> VerificationResult:
+    """Return the result, and check whether a poor one comes from misread scores."""
     result = VerificationResult(pairs)
-    reach = chance_reach_of_auc(pairs.n_genuine, pairs.n_impostors)
-    if not pairs.direction_is_known and result.auc < min(0.3, 0.5 - reach):
+    if search is not None:
+        if result.auc < 0.75:
+            check_poor_search(search)
+    elif not pairs.direction_is_known and result.auc < 0.5:
+        n_genuine = pairs.n_genuine
+        if pairs.identities is not None:
+            n_genuine = len(np.unique(pairs.identities[pairs.labels]))
         hint = wording(python=" Or pos_label may name the impostors.", command_line="")
-        warn_of_direction(
-            f"The AUC is {result.auc:.2f}, far worse than chance.",
-            pairs.is_distance,
-            hint if pairs.is_list else "",
+        check_pair_direction(
+            result.auc, n_genuine, pairs.n_impostors, pairs.is_distance, hint
         )
     return result
 
@@ -312,11 +311,15 @@ def _folds(cv: Any, is_genuine: Array, groups: Any) -> Any:
     from sklearn.model_selection import check_cv
 
     if not (hasattr(cv, "split") or np.iterable(cv)) or isinstance(cv, str):
-        if check_count("cv", cv, minimum=2) > len(is_genuine):
-            raise ValueError(f"cv={cv} is more folds than the {len(is_genuine)} pairs.")
+        n_commoner = int(np.bincount(is_genuine).max())
+        if check_count("cv", cv, minimum=2) > n_commoner:
+            raise ValueError(
+                f"cv={cv} is more folds than the {n_commoner} pairs of the commoner "
+                "kind. Pass fewer folds, or cv=LeaveOneOut()."
+            )
         if groups is not None:
             raise ValueError(
-                f"cv={cv} means consecutive folds, which take no groups. Pass "
+                f"cv={cv} means stratified folds, which take no groups. Pass "
                 "cv=GroupKFold() or cv=LeaveOneGroupOut()."
             )
     elif np.iterable(cv) and not isinstance(cv, Iterator) and any(map(np.isscalar, cv)):
@@ -326,4 +329,6 @@ def _folds(cv: Any, is_genuine: Array, groups: Any) -> Any:
         )
     if groups is not None:
         check_length("groups", np.atleast_1d(groups), len(is_genuine), "pair")
-    return check_cv(cv).split(is_genuine, is_genuine, groups)
+    return check_cv(cv, is_genuine, classifier=True).split(
+        is_genuine, is_genuine, groups
+    )

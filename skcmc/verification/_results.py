@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._rows import as_scores
+from skcmc._search._rows import as_number, as_scores, widened
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
@@ -117,6 +118,9 @@ class VerificationResult(Result):
     def at_threshold(self, threshold: float) -> OperatingPoint:
         """Return the counts and rates of accepting pairs at `threshold`."""
         pairs, limit = self._pairs, np.array([check_number("threshold", threshold)])
+        if isinstance(threshold, Integral | np.longdouble):  # a float could round it
+            limit = np.array([threshold], np.longdouble)
+        shown = as_number(limit[0])
         if pairs.dtype.kind == "f":  # 0.7 must accept a float32 score of 0.7
             with np.errstate(over="ignore"):
                 limit = limit.astype(pairs.dtype)
@@ -124,9 +128,7 @@ class VerificationResult(Result):
             accepted(side, pairs.weights, self._as_scores(limit))[2:].tolist()
             for side in (pairs.genuine, pairs.impostors)
         )
-        return OperatingPoint(
-            float(threshold), tp, fp, n_genuine - tp, n_impostors - fp
-        )
+        return OperatingPoint(shown, tp, fp, n_genuine - tp, n_impostors - fp)
 
     def roc_curve(
         self, *, drop_intermediate: bool = True
@@ -167,7 +169,7 @@ class VerificationResult(Result):
             ("best_impostor", pairs.impostors, np.minimum),
         ):
             parts = [reduce_runs(extreme, c.costs, c.sizes, np.nan) for c in side]
-            columns[name] = self._as_scores(np.concatenate(parts)).astype(float)
+            columns[name] = widened(self._as_scores(np.concatenate(parts)))
         return columns
 
     def by_group(
@@ -211,10 +213,13 @@ class VerificationResult(Result):
     def _threshold(self, choose: Callable[[Roc], float]) -> float:
         if not self._pairs.has_both_kinds:
             return np.nan
-        return float(self._as_scores(choose(roc_of(self))))
+        return as_number(self._as_scores(choose(roc_of(self))))
 
     def _as_scores(self, costs: Array | float) -> Array:
         return as_scores(costs, self._pairs.is_distance)
+
+    def _settings(self) -> dict[str, object]:
+        return self._pairs.options
 
     def _headlines(self) -> list[str]:
         rates = (f"tar@{far}" for far in _USUAL_FARS)
@@ -277,7 +282,7 @@ class VerificationResult(Result):
         notes = [describe_options(**pairs.options)]
         if 0 < pairs.n_distinct_impostors * min(_USUAL_FARS) < 1:
             finest = 1 / pairs.n_distinct_impostors
-            notes.append(f"A FAR under {finest:.3g} means no false accept.")
+            notes.append(f"These pairs cannot resolve a FAR under {finest:.3g}.")
         return [Table(title, notes, list(self.summary().items()))]
 
 

@@ -4,7 +4,6 @@ Each also says how far one more pair would move it, which gives its error.
 """
 
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from skcmc._statistics._false_rates import (
     FEWEST_ERRORS,
     last_within,
     slope_at,
+    unresolved,
     warn_if_few_false_accepts,
-    warn_if_unresolved,
 )
 from skcmc._statistics._intervals import Estimate
 from skcmc._utils._arrays import Array, ratio, slices
@@ -106,8 +105,10 @@ def tar_at_far(roc: Roc, far: float) -> Estimate:
             -slope * accepted_steps(roc, last + float(spare)),
         )
 
-    check = partial(warn_if_unresolved, "far", far, n_impostors, "impostor pairs")
-    return PairStatistic(roc, rate(far), moves, on_check=check)
+    reason = unresolved("far", far, n_impostors, "impostor pairs")
+    return PairStatistic(
+        roc, rate(far), moves, unresolved=reason, has_interval=far > 0 and not reason
+    )
 
 
 def d_prime(roc: Roc) -> Estimate:

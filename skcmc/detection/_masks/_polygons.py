@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcmc._utils._arrays import Array, concatenated_ranges, reduce_runs, running_total
-from skcmc._utils._messages import option, warn
+from skcmc._utils._messages import option
 from skcmc.detection._masks._rle import PIXEL_BITS, Faults, Runs, batches
 from skcmc.detection._upright_boxes import are_fractions
 
@@ -88,13 +88,12 @@ class Polygons(NamedTuple):
                 f"must be finite pixels, at most {_FARTHEST:,} from the origin."
             ),
         )
-        if (is_short := self.lengths < 6).any():
-            part = int(is_short.argmax())
-            problem = "a polygon has fewer than three points, and so covers no pixel. "
-            problem += "Give each part as x, y, x, y, x, y, ..., or remove it."
-            if is_short.all():
-                raise faults.error(part, problem)
-            warn(f"{faults.place(part)} (1 of {is_short.sum()} such): {problem}")
+        if len(self.lengths) and (self.lengths < 6).all():
+            raise faults.error(
+                0,
+                "a polygon has fewer than three points, and so covers no pixel. Give "
+                "each part as x, y, x, y, x, y, ..., or remove it.",
+            )
         if are_fractions(self.coordinates):
             raise faults.error(
                 0,

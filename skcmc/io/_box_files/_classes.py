@@ -1,6 +1,5 @@
 """Class names: the lists that give them, and the labels that both sides share."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from skcmc._utils._labels import is_text, preview
-from skcmc._utils._messages import option, warn
+from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable
 from skcmc.io._box_files._folders import composed, is_path, is_yaml
 from skcmc.io._coded import Coded
@@ -159,16 +158,7 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
             f"{preview(truth.labels, 3)}. Pass " + option("prediction_names") + ", "
             "which gives the name of each number.",
         )
-    classes = _cleaned(classes)
-    alike = {_loose_spelling(name): name for name in sorted(known)}
-    for name in classes.values:
-        if name not in known and (own := alike.get(_loose_spelling(name))):
-            warn(
-                f"{classes.place_of(name)}: the class {name!r} is not the truth's "
-                f"{own!r}, so they cannot match. Spell them alike."
-            )
-            break
-    return classes
+    return _cleaned(classes)
 
 
 def known_labels(truth: BoxTable) -> set[str]:
@@ -179,11 +169,6 @@ def known_labels(truth: BoxTable) -> set[str]:
 def plain_spelling(name: str) -> str:
     """Level letter case, spaces and underscores, and how accents are stored."""
     return levelled(name).lower().replace("_", " ")
-
-
-def _loose_spelling(name: str) -> str:
-    """Level the width of letters too, and the full stop that ends a text prompt."""
-    return plain_spelling(unicodedata.normalize("NFKC", name)).rstrip(". ")
 
 
 def _look_up(classes: Coded, names: Names, argument: str) -> Coded:

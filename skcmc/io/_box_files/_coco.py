@@ -26,9 +26,10 @@ def read_coco(
     truth: PathLike | Mapping[str, Any] | Boxes,
     detections: PathLike | Sequence[Any] | Mapping[str, Any] | None = None,
     *,
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
     prediction_names: NamesLike | None = None,
     first_class_id: int | None = None,
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
     """Read COCO or LVIS annotations and results. Images come in the order of ids.
 
@@ -39,10 +40,11 @@ def read_coco(
     detections : path, list or dict, default=None
         A list of results, which refers to the truth's ids; or a second data set
         with scores, which is joined by file name and class name.
-    iou_type : {"bbox", "segm", "keypoints", "obb"}, default="bbox"
+    iou_type : {"auto", "bbox", "segm", "keypoints", "obb"}, default="auto"
         Whether to read each record's ``bbox``, ``segmentation`` or ``keypoints``,
-        or beside oriented truth from another reader, each result's ``poly``.
-        Evaluate with the same ``iou_type``.
+        or beside oriented truth from another reader, each result's ``poly``. "auto"
+        takes boxes if the detections state boxes, and otherwise the one kind of shape
+        that both sides hold.
     prediction_names : list of str, mapping or path, default=None
         The name of each class number in the detections, from 0: a list, a mapping, a
         file with one name per line, or a ``data.yaml``. By default the truth's
@@ -52,6 +54,9 @@ def read_coco(
         Ultralytics writes 1, and its older versions 0. The list is `prediction_names`,
         or else the truth's classes in order. For truth from a ``data.yaml``, the
         default is the numbering that fits.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -71,13 +76,14 @@ def read_coco(
     ...     "annotations": [box],
     ... }
     >>> y_true, y_pred = read_coco(truth, [box | {"score": 0.9}])
-    >>> detection_average_precision_score(y_true, y_pred, protocol="coco")
+    >>> detection_average_precision_score(y_true, y_pred)
     1.0
     """
     options = Options(
         iou_type=iou_type,
         prediction_names=prediction_names,
         first_class_id=first_class_id,
+        check_input=check_input,
     )
     return read_pair("coco", truth, detections, options)
 
@@ -107,9 +113,41 @@ def read_truth(source: Any, options: Options) -> BoxTable:
         labels = truth_labels(ids.map(str), None)
     areas, is_crowd = _areas_and_crowds(content)
     rows = _as_rows(content, content.image_ids, labels, images, None)
-    truth = truth_table(rows, images, areas=areas, is_crowd=is_crowd)
+    flags = content.columns["ignore"]
+    if isinstance(flags, list):
+        flags = np.array([bool(flag) and flag != "0" for flag in flags])
+    is_ignored = flags != 0 if flags.any() else None
+    truth = truth_table(
+        rows, images, areas=areas, is_crowd=is_crowd, is_ignored=is_ignored
+    )
     truth = replace(truth, categories=categories, numbering="coco")
-    return _with_lvis_fields(truth, listed, content)
+    truth = _with_lvis_fields(truth, listed, content)
+    if options.check_input:
+        _warn_of_annotation_ids(content)
+        if is_ignored is not None and truth.protocol != "lvis":
+            warn(
+                f"{is_ignored.sum()} annotations in {content.name} have an 'ignore' "
+                "flag, which has no effect, as in pycocotools. Set 'iscrowd' to leave "
+                "an object out."
+            )
+    return truth
+
+
+def _warn_of_annotation_ids(content: Content) -> None:
+    """Warn of the ids with which pycocotools miscounts."""
+    ids = content.columns["id"]
+    if isinstance(ids, list):
+        ids = [i for i in ids if isinstance(i, int | float | str)]
+        has_zero, has_repeats = 0 in ids, len(set(ids)) < len(ids)
+    else:
+        has_zero, has_repeats = (ids == 0).any(), (np.diff(np.sort(ids)) == 0).any()
+    if has_zero or has_repeats:
+        warn(
+            f"{content.name} has "
+            + ("an annotation with the id 0" if has_zero else "repeated annotation ids")
+            + ". Every annotation counts here, but pycocotools then gives another "
+            "number. To agree with it, number the annotations from 1."
+        )
 
 
 def read_detections(source: Any, truth: BoxTable, options: Options) -> Rows:
@@ -215,14 +253,6 @@ def _areas_and_crowds(content: Content) -> tuple[Array, Array]:
         for row in np.flatnonzero(~is_valid).tolist():
             if (value := columns[field][row]) is not None:
                 raise ReadError(f"{place(row)}: {problem.format(value)}")
-    flags = columns["ignore"]
-    if isinstance(flags, list):
-        flags = [True for flag in flags if flag and flag != "0"]
-    if n_flagged := np.count_nonzero(flags):
-        warn(
-            f"{n_flagged} annotations in {content.name} have an 'ignore' flag, which "
-            "has no effect, as in pycocotools. Set 'iscrowd' to leave an object out."
-        )
     return areas, crowds == 1
 
 
@@ -246,8 +276,11 @@ def _with_lvis_fields(truth: BoxTable, listed: list[Image], file: Content) -> Bo
     names = np.array([truth.categories[c.id] for c in categories]).tolist()  # as labels
     letters = dict(zip(names, (c.frequency for c in categories), strict=True))
     is_stated = all(letter in FREQUENCIES.values() for letter in letters.values())
+    # Converters add an empty 'neg_category_ids' to COCO's images. LVIS has both lists.
+    is_lvis = absent is not None and (partly is not None or any(absent))
     return replace(
-        truth.noting(is_federated=bool(absent or partly)),
+        truth,
+        protocol="lvis" if is_lvis else "coco",
         images=replace(truth.images, neg_labels=absent, not_exhaustive_labels=partly),
         label_frequencies=letters if letters and is_stated else None,
     )

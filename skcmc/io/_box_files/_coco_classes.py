@@ -8,8 +8,7 @@ import numpy as np
 
 from skcmc._utils._arrays import begins_run
 from skcmc._utils._messages import option
-from skcmc.detection._other_readings import Origins, numbering_advice
-from skcmc.detection._table import BoxTable, Origin
+from skcmc.detection._table import BoxTable
 from skcmc.io._box_files import _classes
 from skcmc.io._box_files._classes import Names, as_index, detection_labels
 from skcmc.io._box_files._coco_json import Content, Id
@@ -20,7 +19,6 @@ from skcmc.io._coded import Coded
 from skcmc.io._text import ReadError
 
 _CLEAR_LEAD = 5  # in objects
-_FEWEST_OBJECTS_TO_JUDGE = 10  # with fewer, a wrong class fits by chance
 
 
 def category_names(content: Content) -> dict[Id, Any]:
@@ -64,12 +62,39 @@ def labelled(rows: Rows, content: Content, truth: BoxTable, options: Options) ->
     names = options.detection_names(truth)
     if ids.values and (first is not None or truth.origin.format == PROJECT):
         names = rows.categories = _numbering(rows, truth, names, options)
+    if names is None and truth.numbering == "coco" and truth.categories:
+        ids, rows.is_unknown = _without_unknown(ids, truth, options.check_input)
     rows.labels = _label_by_id(ids, truth, names)
-    if len(truth.columns) >= _FEWEST_OBJECTS_TO_JUDGE:
-        rows.other_readings = _other_readings(
-            content.name, content.image_ids, ids, names or truth.categories, truth
-        )
+    rows.other_readings = _by_file_number(content.name, content.image_ids, truth)
     return rows
+
+
+def _without_unknown(
+    ids: Coded, truth: BoxTable, check_input: bool
+) -> tuple[Coded, Any]:
+    """Flag the results of a category that the truth lacks, and give them a known one.
+
+    They stay, and are refused, if the ids seem to be numbered in another way.
+    """
+    known, numbers = truth.categories, [as_index(value) for value in ids.values]
+    is_unknown = ids.expand([value not in known for value in ids.values]) == 1
+    has_other_type = any(
+        v not in known and str(v) in map(str, known) for v in ids.values
+    )
+    if not is_unknown.any() or None in ids.values or has_other_type:
+        return ids, None
+    fits_otherwise = None not in numbers and any(
+        all(n + shift in numbering for n in numbers)  # type: ignore[operator]
+        for shift, numbering in (
+            (1, known),
+            (-1, known),
+            (0, range(len(known))),
+            (-1, range(len(known))),
+        )
+    )
+    if check_input and (is_unknown.all() or (fits_otherwise and is_unknown.sum() > 1)):
+        return ids, None
+    return ids.map(lambda v: v if v in known else next(iter(known))), is_unknown
 
 
 def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:
@@ -78,7 +103,8 @@ def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:
         raise ids.error(None, "the result has no 'category_id'.")
     if names is None and truth.numbering == "coco" and truth.categories:
         hint = " If they index a list of classes, pass it as "
-        hint += option("prediction_names") + "."
+        hint += option("prediction_names") + ". To leave such results out, pass "
+        hint += option("check_input", False) + "."
         where = "the truth's categories"
         return look_up(ids, truth.categories, "category_id", where, hint)
     numbers = {as_index(value): value for value in ids.values}
@@ -123,35 +149,21 @@ def _label_by_name(stated: Coded, truth: BoxTable) -> Coded:
         is_twin = categories.get(key) == f"{name} (id {key})"
         if is_twin or (name == str(key) and name not in known and key in categories):
             return categories[key]
-        if name not in known:
-            raise stated.error(
-                pair,
-                f"the category {name!r:.60} is not among the truth's, such as "
-                f"{min(known)!r}. Name the classes alike, or give the name of each "
-                "category_id as " + option("prediction_names") + ".",
-            )
         return name
 
     return stated.map(label)
 
 
-def _other_readings(
-    name: str, images: Coded, ids: Coded, names: Mapping[Any, Any], truth: BoxTable
+def _by_file_number(
+    name: str, images: Coded, truth: BoxTable
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Exporters count classes from 0 or 1, and Ultralytics writes 7 for 0007.jpg."""
-    start = f"{name}: the results would fit the truth far better if each "
-    advice = numbering_advice(truth.labels, Origins(truth.origin, Origin("coco")))
-    advice += " If the ids count the classes, as Ultralytics' do, pass the first id as "
-    advice += option("first_class_id") + "."
-    for shift, change in ((-1, "lower"), (1, "higher")):
-        shifted = [None if n is None else n + shift for n in map(as_index, ids.values)]
-        labels = ids._replace(values=[names.get(n) if names else n for n in shifted])
-        yield f"{start}category_id were one {change}. " + advice, {"labels": labels}
+    """Ultralytics writes the image_id 7 for 0007.jpg."""
     if (index := ImageIndex(truth)).has_all(images.values):
         found = index.find(images)
         if set(found.values).issubset(truth.images.ids):
-            message = f"{start}image_id were the number in a file name. Write the "
-            message += "truth's ids, or give each result a 'file_name'."
+            message = f"{name}: the results would fit the truth far better if each "
+            message += "image_id were the number in a file name. Write the truth's "
+            message += "ids, or give each result a 'file_name'."
             yield message, {"images": found, "sizes": None}
 
 

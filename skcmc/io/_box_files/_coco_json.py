@@ -30,7 +30,7 @@ _BLOCK_BYTES, _RUN = 1 << 17, 2000
 _ID_FIELDS = ("image_id", "category_id")
 _UP_TO_LAST_GAP = rb"(?s)(.*\})\s{0,99},(?=\s{0,99}\{)"
 _UP_TO_LIST_END = rb"(?s)(.*?\})\s{0,99}\]"
-_OTHER_SHAPES = {"segmentation": "masks", "keypoints": "keypoints"}
+_OTHER_SHAPES = {"segm": "masks", "keypoints": "keypoints"}
 
 
 class Image(Struct, gc=False):
@@ -75,6 +75,7 @@ class _Annotation(Struct, gc=False):
     area: float | None = None
     iscrowd: bool | float | None = 0.0
     ignore: Any = None
+    id: Any = None
 
 
 class _Result(Struct, gc=False, kw_only=True):
@@ -97,6 +98,7 @@ _SHAPE_FIELDS: dict[str, tuple[str, Any, str]] = {
     "keypoints": ("keypoints", list[float], "numbers in one flat list"),
     "obb": ("poly", tuple[(float,) * 8], "four corners"),  # type: ignore[misc]
 }
+_FIELDS = {field for field, *_ in _SHAPE_FIELDS.values()}
 _EXPECTED = {
     "truth": "COCO ground truth is an object with 'images', 'annotations' and "
     "'categories', and goes first; each annotation has ",
@@ -113,6 +115,7 @@ class _PlainAnnotation(Struct, gc=False):
     area: float
     iscrowd: float = 0.0
     ignore: float = 0.0
+    id: float = np.nan
 
 
 class _PlainResult(Struct, gc=False):
@@ -172,20 +175,29 @@ def load(side: str, source: Any, iou_type: str) -> Content:
     return _content(name, loaded, _as_columns(records, side, iou_type))
 
 
-def other_shapes(source: Any) -> tuple[str, ...]:
-    """Name what the first of some valid results holds beside its box."""
-    if _is_file(source):
+def held_fields(source: Any, is_truth: bool) -> list[str]:
+    """Name each `iou_type` whose field the first annotations or results fill."""
+    keys: set[str] = set()
+    if _is_file(source) and os.path.getsize(source):
         with open(source, "rb") as file, _mapped(file) as content:
-            at = content.find(b'"score"')
+            at = content.find(b'"category_id"' if is_truth else b'"score"')
             around = content[max(at - _BLOCK_BYTES, 0) : at + _BLOCK_BYTES]
-        filled = rb'"(segmentation|keypoints)"\s*:\s*(?:\{|\[\s*[-\d[])'
+        filled = rb'"(bbox|segmentation|keypoints|poly)"\s*:\s*(?:\{|\[\s*[-\d[])'
         keys = {key.decode() for key in re.findall(filled, around)}
-    else:
-        results = source.get("annotations") if isinstance(source, Mapping) else source
-        first = results[0] if isinstance(results, list) and results else None
-        fields = first.items() if isinstance(first, Mapping) else ()
-        keys = {key for key, value in fields if isinstance(value, Sized) and len(value)}
-    return tuple(name for key, name in _OTHER_SHAPES.items() if key in keys)
+    elif not is_path(source):
+        records = source.get("annotations") if isinstance(source, Mapping) else source
+        for record in records[:100] if isinstance(records, list) else ():
+            fields = record.items() if isinstance(record, Mapping) else ()
+            keys.update(
+                k for k, v in fields if k in _FIELDS and isinstance(v, Sized) and len(v)
+            )
+    return [kind for kind, (key, *_) in _SHAPE_FIELDS.items() if key in keys]
+
+
+def other_shapes(source: Any) -> tuple[str, ...]:
+    """Name what the first of some valid results hold beside their boxes."""
+    held = held_fields(source, is_truth=False)
+    return tuple(name for kind, name in _OTHER_SHAPES.items() if kind in held)
 
 
 def _is_file(source: Any) -> bool:

@@ -18,9 +18,12 @@ from skcmc.io._text import PathLike, line_error
 
 
 def read_dota(
-    truth: PathLike | Boxes, detections: PathLike | None = None
+    truth: PathLike | Boxes,
+    detections: PathLike | None = None,
+    *,
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
-    """Read oriented boxes in DOTA's formats, to be judged with ``iou_type="obb"``.
+    """Read oriented boxes in DOTA's formats.
 
     Parameters
     ----------
@@ -31,6 +34,9 @@ def read_dota(
     detections : path, default=None
         A folder with a ``Task1_<class>.txt`` for each class, and lines of
         ``image score x1 y1 x2 y2 x3 y3 x4 y4``.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -50,7 +56,9 @@ def read_dota(
     >>> y_true[0]["labels"].tolist(), y_true[0]["boxes"].tolist()
     (['ship'], [[5.0, 0.0, 9.0, 4.0, 4.0, 9.0, 0.0, 5.0]])
     """
-    return read_pair("dota", truth, detections, Options(iou_type="obb"))
+    return read_pair(
+        "dota", truth, detections, Options(iou_type="obb", check_input=check_input)
+    )
 
 
 def read_truth(path: PathLike, options: Options) -> BoxTable:

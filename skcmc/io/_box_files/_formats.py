@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from skcmc._utils._messages import option
-from skcmc._utils._validation import check_option
-from skcmc.detection._geometry import GEOMETRIES, check_box_formats
+from skcmc._utils._validation import check_flag, check_option
+from skcmc.detection._geometry import GEOMETRIES, box_format_pair, check_box_formats
 from skcmc.detection._table import Boxes, BoxTable, table_of
 from skcmc.io._box_files import _folders
 from skcmc.io._box_files._classes import (
@@ -60,13 +60,17 @@ class Options:
         names: Any = None,
         prediction_names: Any = None,
         image_sizes: ImageSizes | None = None,
-        score_column: Any = -1,
+        score_column: Any = "auto",
         box_format: Any = None,
         columns: Any = None,
         split: Any = None,
         first_class_id: Any = None,
         iou_type: str = "bbox",
+        check_input: bool = True,
     ) -> None:
+        self.check_input = check_flag("check_input", check_input)
+        self.states_score_column = str(score_column) != "auto"
+        score_column = score_column if self.states_score_column else -1
         listed = read_names("names", names)
         self.names = listed and keep_apart(listed)
         self.prediction_names = read_names("prediction_names", prediction_names)
@@ -87,20 +91,30 @@ class Options:
                 option("first_class_id") + " must be the category_id of class 0, such "
                 f"as 1; got {first!r:.60}."
             )
-        check_option("iou_type", iou_type, GEOMETRIES)
+        check_option("iou_type", iou_type, ("auto", *GEOMETRIES))
         self.first_class_id = None if first is None else int(first)
         self.score_column = int(score_column)
         self.split = "val" if split is None else split
         self.image_sizes, self.iou_type = image_sizes, iou_type
-        self.box_format = box_format
+        self.box_format = None if str(box_format) == "auto" else box_format
         self.truth_layout, self.detection_layout = check_box_formats(
-            "xyxy_inclusive" if box_format is None else box_format
+            "auto" if box_format is None else box_format, auto="xyxy_inclusive"
         )
         self.columns = None
         if columns is not None:
             from skcmc.io._box_files._sheets import Columns
 
             self.columns = Columns(columns)
+
+    def settled(self, side: int) -> list[str]:
+        """Name the checks that these options settle for the truth (0) or detections."""
+        states_classes = self.prediction_names or self.first_class_id is not None
+        checks = {
+            "all": not self.check_input,
+            "layout": box_format_pair(self.box_format)[side] not in (None, "auto"),
+            "classes": side and states_classes,
+        }
+        return [name for name, is_settled in checks.items() if is_settled]
 
     def detection_names(self, truth: BoxTable) -> Names | None:
         """Return what the class numbers of detections stand for, if that is known."""
@@ -120,9 +134,37 @@ def read_pair(
 ) -> tuple[Boxes, Boxes | None]:
     """Return what a public reader does. Detections may be in an `other` format."""
     models = [] if detections is None else [(other or format, detections)]
+    if options.iou_type == "auto":
+        from skcmc.io._box_files._held_shapes import shared_shapes
+
+        first, *others = shared_shapes(format, truth, detections, options)
+        if others and first != "bbox":
+            raise ReadError(
+                "The files hold several kinds of shape and no boxes. Pass "
+                + option("iou_type", first)
+                + " or "
+                + option("iou_type", others[0])
+                + "."
+            )
+        options.iou_type = first
     table = _read_truth(format, truth, options)
     y_true, found = _read_models((format, truth), table, models, options)
     return y_true, found[0] if found else None
+
+
+def shapes_by_model(
+    truth: PathLike,
+    detection_paths: Sequence[PathLike],
+    truth_format: str | None,
+    **arguments: Any,
+) -> list[list[str]]:
+    """Return each ``iou_type`` that the truth and each model's detections both hold."""
+    from skcmc.io._box_files._held_shapes import shared_shapes
+
+    given = {name: value for name, value in arguments.items() if value is not None}
+    format = truth_format or _recognise(truth, None, "columns" in given)
+    options = Options(truth, **given)
+    return [shared_shapes(format, truth, path, options) for path in detection_paths]
 
 
 def read_boxes(
@@ -132,6 +174,7 @@ def read_boxes(
     truth_format: str | None = None,
     detection_format: str | None = None,
     iou_type: str | None = None,
+    check_input: bool = True,
     **arguments: Any,
 ) -> tuple[Boxes, list[Boxes], ChosenFormats]:
     """Read the truth once, and each model's detections, as the command line does.
@@ -146,7 +189,7 @@ def read_boxes(
         given["image_sizes"] = _stated_sizes(given["image_sizes"])
     format = truth_format or _recognise(truth, None, "columns" in given)
     iou_type = iou_type or _IOU_TYPES.get(format, ["bbox"])[0]
-    options = Options(truth, iou_type=iou_type, **given)
+    options = Options(truth, iou_type=iou_type, check_input=check_input, **given)
     table = _read_truth(format, truth, options)
     taken = [
         detection_format or _recognise(path, table, "columns" in given)
@@ -167,15 +210,10 @@ def read_boxes(
     return y_true, found, ChosenFormats(format, taken)
 
 
-def is_project(truth: Boxes) -> bool:
-    """Tell whether the truth came from a ``data.yaml``."""
-    return table_of(truth).origin.format == PROJECT
-
-
 def choices_made(boxes: Boxes) -> str:
     """End a line with where a project's images lie, or how results number classes."""
     table = table_of(boxes)
-    if is_project(boxes):
+    if table.origin.format == PROJECT:
         folders = {os.path.dirname(f or "") for f in table.images.file_names or []}
         return f": {len(boxes)} images in {os.path.commonpath(list(folders))}"
     if table.columns.scores is None or not (names := table.categories):
@@ -216,14 +254,16 @@ def _read_models(
         _folders.warn_of_subfolders(source, ".txt", sources)
         with _reader(format, "detections", source, options) as reader:
             listed.append(reader.read_detections(source, truth, options))
+            if not options.check_input:
+                listed[-1].other_readings = ()
             truth = completed_truth(truth, listed[-1], options.image_sizes)
     for format, source in models:
-        name = _folders.source_name("detections", source)
         with _reader(format, "detections", source, options):
-            found.append(Boxes(detection_table(name, listed.pop(0), truth)))
+            table = detection_table(listed.pop(0), truth)
+        found.append(Boxes(table.settling(*options.settled(1))))
     if options.columns:
         options.columns.check_all_found()
-    return Boxes(truth), found
+    return Boxes(truth.settling(*options.settled(0))), found
 
 
 @contextmanager

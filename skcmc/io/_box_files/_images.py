@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from skcmc._diagnostics._evidence import loose_spelling
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable, Images
@@ -50,6 +51,10 @@ class ImageIndex:
         tails = list(map(_tails, self._names))
         numbers = ([t[-1].lstrip("0")] if t[-1].isdigit() else [] for t in tails)
         return _index(t[:1] for t in tails), _index(tails), _index(numbers)
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, str]:
+        return {loose_spelling(_stem(name)): name for name in self._names}
 
     def get(self, name: str | float) -> int | None:
         """Return the position. A number stands for a stem with any zeros in front."""
@@ -100,6 +105,13 @@ class ImageIndex:
                 raise images.error(name, problem + " Give each a name of its own.")
             if position is not None:
                 ids.append(self._truth.images.ids[position])
+            elif (
+                alike := self._by_spelling.get(loose_spelling(_stem(str(name))))
+            ) and _stem(alike) != _stem(str(name)):
+                problem = (
+                    f"the image {name!r:.200} is not in the truth, but {alike!r} is."
+                )
+                raise images.error(name, problem + " Spell them alike.")
             else:
                 ids.append(_as_number(str(name)) if self._has_numbers else str(name))
         return images._replace(values=ids)
@@ -161,7 +173,9 @@ def with_images(truth: BoxTable, new_ids: set[Any]) -> BoxTable:
     """Add images without objects to truth from a table."""
     old, ids = truth.images, in_id_order(new_ids.union(truth.images.ids))
     sizes = dict(zip(old.ids, old.sizes or [], strict=False))
-    images = replace(old, ids=ids, sizes=list(map(sizes.get, ids)))
+    images = replace(
+        old, ids=ids, sizes=list(map(sizes.get, ids)), lacks_empty_images=True
+    )
     moved = positions_of(Coded(old.ids, truth.columns.images, str), images)
     return replace(truth, columns=replace(truth.columns, images=moved), images=images)
 

@@ -28,9 +28,10 @@ def read_box_text(
     truth: PathLike | Boxes,
     detections: PathLike | None = None,
     *,
-    box_format: BoxFormat = "xyxy_inclusive",
+    box_format: BoxFormat = "auto",
     names: NamesLike | None = None,
     prediction_names: NamesLike | None = None,
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
     """Read folders with one text file per image, and one box per line.
 
@@ -42,7 +43,7 @@ def read_box_text(
     detections : path, default=None
         A folder of files with lines of a class, a score and four numbers. An
         image without a file has no detections.
-    box_format : str or pair of str, default="xyxy_inclusive"
+    box_format : str or pair of str, default="auto"
         What the four numbers are, as in :func:`skcmc.evaluate_detections`. A pair
         gives the truth's and the detections'.
     names : list of str, mapping or path, default=None
@@ -50,6 +51,9 @@ def read_box_text(
         per line, or a ``data.yaml``. Without names, classes are labelled by number.
     prediction_names : list of str, mapping or path, default=None
         The same for the detections, if they number the classes differently.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -70,7 +74,10 @@ def read_box_text(
     (['traffic light'], [[10.0, 20.0, 20.0, 50.0]])
     """
     options = Options(
-        box_format=box_format, names=names, prediction_names=prediction_names
+        box_format=box_format,
+        names=names,
+        prediction_names=prediction_names,
+        check_input=check_input,
     )
     return read_pair("text", truth, detections, options)
 

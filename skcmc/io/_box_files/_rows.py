@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from skcmc._diagnostics._box_layouts import Hypothesis, Sample, check_hypotheses
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import option, warn
-from skcmc.detection import _other_readings as readings
-from skcmc.detection._box_checks import images_that_may_repeat
+from skcmc._utils._messages import option
 from skcmc.detection._geometry import Shapes
 from skcmc.detection._table import BoxColumns, BoxTable, Images, Origin
 from skcmc.detection._upright_boxes import (
@@ -26,7 +25,8 @@ from skcmc.io._numbers import is_numeric, parse_numbers
 from skcmc.io._text import Place, ReadError, quote
 
 CORNERS = "corners"  # the layout of oriented boxes, with eight coordinates
-_FEWEST_IMAGES_NOT_RUN = 25
+_YOLO = ("yolo", _images.PROJECT)
+_PROTOCOLS = {"coco": "coco", "dota": "dota"} | dict.fromkeys(_YOLO, "coco")
 
 
 @dataclass
@@ -46,8 +46,10 @@ class Rows:
     categories
         The name that was chosen for each class number.
     other_readings
-        A warning for each way in which the file may be meant, with the fields that
+        A message for each way in which the file may be meant, with the fields that
         would then differ.
+    is_unknown
+        Flags the results to leave out, since the truth lacks their category.
     """
 
     format: str
@@ -62,6 +64,7 @@ class Rows:
     other_shapes: tuple[str, ...] = ()
     categories: Names = field(default_factory=dict)
     other_readings: Iterable[tuple[str, dict[str, Any]]] = ()
+    is_unknown: Array | None = None
 
 
 def truth_table(
@@ -81,7 +84,9 @@ def truth_table(
     columns = _in_image_order(replace(columns, **stated))
     origin = Origin(rows.format, rows.layout, rows.other_shapes)
     numbering: Any = "names" if names else None
-    return BoxTable(columns, labels, images, names or {}, numbering, origin)
+    table = BoxTable(columns, labels, images, names or {}, numbering, origin)
+    protocol = _PROTOCOLS.get(rows.format, "voc")
+    return replace(table, protocol=protocol, is_capped=rows.format not in _YOLO)
 
 
 def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> BoxTable:
@@ -106,7 +111,7 @@ def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> Bo
     )
 
 
-def detection_table(name: str, rows: Rows, truth: BoxTable) -> BoxTable:
+def detection_table(rows: Rows, truth: BoxTable) -> BoxTable:
     """Check detections, against truth that is complete."""
     _check_coordinates(rows)
     problem = "the score nan is not a number. Remove that box."
@@ -114,22 +119,22 @@ def detection_table(name: str, rows: Rows, truth: BoxTable) -> BoxTable:
     columns, labels = _columns(rows, truth.images, truth.labels.tolist())
     # DOTA's files list the images in any order, and its devkit ranks their lines.
     tie_order = np.arange(len(columns)) if rows.format == "dota" else None
-    columns = _in_image_order(replace(columns, tie_order=tie_order))
-    is_suspect = is_inverted(columns.shapes.corners).any() or len(
-        images_that_may_repeat(columns, len(truth.images))
-    )
-    if better := _better_reading(rows, columns, truth):
-        warn(better)
-    _warn_of_images_not_run(name, columns, truth)
+    columns = replace(columns, tie_order=tie_order)
+    if rows.is_unknown is not None:
+        columns = columns.where(~rows.is_unknown)
+    columns = _in_image_order(columns)
+    _check_other_readings(rows, columns, truth)
+    named = set(rows.images.values)
+    images = replace(truth.images, is_listed=[i in named for i in truth.images.ids])
     origin = Origin(
         rows.format,
         rows.layout,
         rows.other_shapes,
         has_given_sizes=_is_scaled(rows, truth.images),
-        is_tidy=not is_suspect,
-        is_misfit_explained=bool(better),
+        n_unknown=len(rows.scores) - len(columns),
     )
-    return BoxTable(columns, labels, truth.images, rows.categories, origin=origin)
+    table = BoxTable(columns, labels, images, rows.categories, origin=origin)
+    return replace(table, protocol=truth.protocol, is_capped=truth.is_capped)
 
 
 def sampled_boxes(
@@ -225,7 +230,7 @@ def _columns(rows: Rows, images: Images, known: list[Any]) -> tuple[BoxColumns, 
     if rows.layout == CORNERS:
         from skcmc.detection._oriented_boxes import OrientedBoxes
 
-        shapes = OrientedBoxes.from_points(coordinates, rows.labels.place)
+        shapes = OrientedBoxes.from_points(coordinates)
     elif shapes is None:
         shapes = UprightBoxes.from_format(coordinates, rows.layout)
     positions = _images.positions_of(rows.images, images)
@@ -239,43 +244,16 @@ def _in_image_order(columns: BoxColumns) -> BoxColumns:
     return columns.take(np.argsort(columns.images, kind="stable"))
 
 
-def _better_reading(rows: Rows, found: BoxColumns, truth: BoxTable) -> str | None:
-    """Return the warning of the other reading that finds far more objects, if any."""
-    if not rows.other_readings or not len(truth.columns):
-        return None
-    n_images = readings.last_sampled_image(truth.columns) + 1
-    n_classes = len(truth.labels)
-
-    def sample(columns: BoxColumns) -> BoxColumns:
-        first = columns.classes[: columns.images.searchsorted(n_images)]
-        return as_boxes(columns.take(np.flatnonzero(first < n_classes)))
-
-    objects = sample(truth.columns)
-    as_read, perfect = (readings.Reading(objects, c) for c in (sample(found), objects))
-    if not readings.fits_far_better(as_read, {"perfect": perfect}, n_classes):
-        return None
-    others = {}
+def _check_other_readings(rows: Rows, found: BoxColumns, truth: BoxTable) -> None:
+    """Report another way to read the file, if that finds far more objects."""
+    if not (rows.other_readings and len(truth.columns) and len(found)):
+        return
+    as_read = Sample.of(truth.columns, found)
+    if 2 * np.count_nonzero(as_read.best_ious()) > len(as_read.truth):
+        return
+    n_images, hypotheses = as_read.truth.images[-1] + 1, []
     for message, changes in rows.other_readings:
         other, _ = sampled_boxes(replace(rows, **changes), truth, n_images)
-        others[message] = readings.Reading(objects, sample(other))
-    is_doubted = truth.origin.has_given_sizes and not _is_scaled(rows, truth.images)
-    least = readings.LEAST_SHARE_IF_SIZES_DOUBTED if is_doubted else 0
-    return readings.fits_far_better(as_read, others, n_classes, least)
-
-
-def _warn_of_images_not_run(name: str, found: BoxColumns, truth: BoxTable) -> None:
-    """Tell a split that was left out from a weak model, which often finds one box."""
-    counts = np.diff(found.images.searchsorted(np.arange(len(truth.images) + 1)))
-    n_none, n_one, n_several = np.bincount(counts.clip(max=2), minlength=3)
-    if min(n_none, n_several) < max(_FEWEST_IMAGES_NOT_RUN, 3 * n_one):
-        return
-    is_of_detected_class = np.isin(truth.columns.classes, found.classes)
-    with_objects = np.unique(truth.columns.images[is_of_detected_class])
-    n_missed = np.count_nonzero(counts[with_objects] == 0)
-    if n_missed >= max(_FEWEST_IMAGES_NOT_RUN, len(with_objects) / 3):
-        warn(
-            f"{name}: {n_missed} of {len(with_objects)} images with objects have no "
-            "detection, while most others have several. Their objects count as "
-            "missed. If the model ran on one split only, pass that split's truth: for "
-            "VOC, a list such as ImageSets/Main/test.txt."
-        )
+        hypotheses.append(Hypothesis(message, Sample.of(truth.columns, other)))
+    if hypotheses:
+        check_hypotheses(as_read, hypotheses)

@@ -10,7 +10,7 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import BoxFormat
+from skcmc.detection._geometry import BoxFormat, box_format_pair
 from skcmc.detection._table import Boxes, BoxTable, Images
 from skcmc.detection._upright_boxes import are_fractions
 from skcmc.io._box_files import _classes, _images
@@ -34,10 +34,11 @@ def read_box_table(
     detections: Any = None,
     *,
     columns: Mapping[str, str | int] | None = None,
-    box_format: BoxFormat | None = None,
+    box_format: BoxFormat | None = "auto",
     names: NamesLike | None = None,
     prediction_names: NamesLike | None = None,
     image_sizes: ImageSizes | None = None,
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
     """Read CSV files or data frames with one row per box, in any order.
 
@@ -56,13 +57,16 @@ def read_box_table(
         their role: ``"image"``, ``"label"``, ``"score"``, ``"iscrowd"``,
         ``"difficult"``, and ``"x1"``, ``"y1"``, ``"x2"``, ``"y2"`` or ``"x"``, ``"y"``
         (the top left), ``"width"``, ``"height"``. One mapping serves both tables.
-    box_format : str or pair of str, default=None
-        What the four numbers are, as in :func:`skcmc.evaluate_detections`. By default
+    box_format : str or pair of str, default="auto"
+        What the four numbers are, as in :func:`skcmc.evaluate_detections`. "auto" is
         what their columns say, in continuous coordinates.
     names, prediction_names : list of str, mapping or path, default=None
         The name of each class number, as in :func:`read_yolo`.
     image_sizes : (width, height), mapping or path, default=None
         As in :func:`read_yolo`, for a table whose boxes are fractions of the image.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -88,6 +92,7 @@ def read_box_table(
         names=names,
         prediction_names=prediction_names,
         image_sizes=image_sizes,
+        check_input=check_input,
     )
     return read_pair("table", truth, detections, options)
 
@@ -131,11 +136,6 @@ def read_detections(source: Any, truth: BoxTable, options: Options) -> Rows:
             names = names or truth.categories
         rows.labels = _classes.detection_labels(labels, truth, names)
     rows.are_fractions = are_fractions(rows.coordinates)
-    if rows.layout == "xywh" and labels.values:
-        pair = option("box_format", (truth.origin.layout or "xyxy", "cxcywh"))
-        message = f"{labels.place(0)}: the detections would fit the truth far better "
-        message += "if x and y were the centre of the box. Pass " + pair + "."
-        rows.other_readings = [(message, {"layout": "cxcywh"})]
     return rows
 
 
@@ -176,7 +176,7 @@ def _load(
 
 def _layout(place: str, named: str, options: Options, is_truth: bool) -> str:
     """Let `box_format` refine what the header says. Only a pair can contradict it."""
-    if options.box_format is None:
+    if box_format_pair(options.box_format)[not is_truth] in (None, "auto"):
         return named
     stated = options.truth_layout if is_truth else options.detection_layout
     if isinstance(options.box_format, str) and ("xyxy" in stated) != (named == "xyxy"):

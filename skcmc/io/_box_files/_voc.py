@@ -34,6 +34,7 @@ def read_voc(
     detections: PathLike | None = None,
     *,
     prediction_names: NamesLike | None = None,
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
     """Read PASCAL VOC annotations, and detections in the devkit's text files.
 
@@ -52,6 +53,9 @@ def read_voc(
         The name of each class number in the detections, from 0: a list, a mapping, a
         file with one name per line, or a ``data.yaml``. By default the truth's
         numbering.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -74,7 +78,7 @@ def read_voc(
     >>> y_true[0]["boxes"].tolist(), y_pred[0]["boxes"].tolist()
     ([[1.0, 1.0, 10.0, 10.0]], [[1.0, 1.0, 10.0, 9.0]])
     """
-    options = Options(prediction_names=prediction_names)
+    options = Options(prediction_names=prediction_names, check_input=check_input)
     return read_pair("voc", truth, detections, options)
 
 

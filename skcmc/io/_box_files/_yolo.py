@@ -1,6 +1,7 @@
 """YOLO's labels: a text file per image, with centres and sizes as fractions of it."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,12 @@ from skcmc.io._box_files import _classes, _folders, _images
 from skcmc.io._box_files._classes import NamesLike
 from skcmc.io._box_files._formats import Options, read_pair
 from skcmc.io._box_files._images import IN_PIXELS, PROJECT, ImageSizes
-from skcmc.io._box_files._lines import BoxLines, box_columns, read_box_lines
+from skcmc.io._box_files._lines import (
+    BoxLines,
+    box_columns,
+    read_box_lines,
+    sample_lines,
+)
 from skcmc.io._box_files._project import Project
 from skcmc.io._box_files._rows import (
     CORNERS,
@@ -24,7 +30,8 @@ from skcmc.io._box_files._rows import (
     refuse,
     truth_table,
 )
-from skcmc.io._box_files._yolo_shapes import ORIENTED_BOXES, ShapeLines
+from skcmc.io._box_files._yolo_shapes import ShapeLines
+from skcmc.io._numbers import parse_numbers
 from skcmc.io._text import PathLike, ReadError
 
 _AS_TEXT = "as text, with " + option("box_format") + "."
@@ -37,10 +44,11 @@ def read_yolo(
     names: NamesLike | None = None,
     prediction_names: NamesLike | None = None,
     image_sizes: ImageSizes | None = None,
-    score_column: int = -1,
+    score_column: int | str = "auto",
     split: str = "val",
     first_class_id: int | None = None,
-    iou_type: str = "bbox",
+    iou_type: str = "auto",
+    check_input: bool = True,
 ) -> tuple[Boxes, Boxes | None]:
     """Read a YOLO project or folders of its labels, as Ultralytics writes them.
 
@@ -64,16 +72,21 @@ def read_yolo(
         One size for all images, one for each file stem, or the folder of the images.
         By default a project's images or the truth supply them. Without any, boxes stay
         fractions, and figures by object size are NaN.
-    score_column : int, default=-1
-        The score's position in a line: -1 is last, 1 is right after the class.
+    score_column : int or "auto", default="auto"
+        The score's position in a line: -1 is last, 1 is right after the class. "auto"
+        is -1, but refuses files in which it clearly follows the class.
     split : str, default="val"
         Which of a project's sets of images to read.
     first_class_id : int, default=None
         The ``category_id`` of class 0 in JSON: Ultralytics writes 1, and its older
         versions 0. By default the one that fits a project, and otherwise 0.
-    iou_type : {"bbox", "segm", "keypoints", "obb"}, default="bbox"
+    iou_type : {"auto", "bbox", "segm", "keypoints", "obb"}, default="auto"
         The shapes to read: those of Ultralytics' detect, segment, pose or OBB task.
-        Masks and keypoints need the images' sizes.
+        "auto" takes boxes if the detections state boxes, and otherwise the kind of
+        shape that both sides hold. Masks and keypoints need the images' sizes.
+    check_input : bool, default=True
+        Whether files that are clearly being misread are refused, here or when they
+        are evaluated.
 
     Returns
     -------
@@ -102,6 +115,7 @@ def read_yolo(
         split=None if split == "val" else split,
         first_class_id=first_class_id,
         iou_type=iou_type,
+        check_input=check_input,
     )
     is_loaded = isinstance(detections, list | dict)
     is_json = is_loaded or str(detections).lower().endswith(".json")
@@ -125,6 +139,7 @@ def read_truth(source: PathLike, options: Options) -> BoxTable:
     layout = CORNERS if options.iou_type == "obb" else "cxcywh"
     lines = _read_lines(list(filter(None, files)), box_columns(layout))
     shapes = ShapeLines(lines, options, is_truth=True)
+    shapes.warn_of_poses()
     ids = [image_id for image_id, file in zip(images.ids, files, strict=True) if file]
     owners = lines.stems._replace(values=ids)
     labels = _classes.truth_labels(lines.heads, names, listed_in)
@@ -163,6 +178,7 @@ def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
     whole = _read_lines(files, columns)
     lines, scores = _without_scores(whole, column)
     shapes = ShapeLines(lines, options, is_truth=False)
+    shapes.warn_of_poses()
     images = lines.stems._replace(values=_images.ImageIndex(truth).find_files(files))
     names, boxes = options.detection_names(truth), shapes.boxes
     labels = _classes.detection_labels(lines.heads, truth, names)
@@ -179,22 +195,38 @@ def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
             f"All scores in {path} are whole numbers, so they may be track ids. In "
             "Ultralytics, predict with save_conf=True."
         )
-    if shapes.omitted == truth.origin.other_shapes == (ORIENTED_BOXES,):
-        warn(
-            f"The truth and {path} both hold oriented boxes. Each is read as the "
-            "upright box around it, so boxes that only cross can match. For the "
-            "figures of oriented detection, pass " + option("iou_type", "obb") + "."
-        )
     if options.iou_type in IN_PIXELS:
         rows.shapes = shapes.in_pixels(images, truth)
-    elif (whole.counts == 5).all():
+    elif (whole.counts == 5).all() and not options.states_score_column:
         numbers = whole.values.reshape(-1, 5)
-        start = f"The detections in {path} would fit the truth far better with "
+        message = f"The detections in {path} would fit the truth far better with "
+        message += option("score_column", 1) + "."
         rows.other_readings = [
-            (start + option("score_column", at) + " instead.", {"coordinates": other})
-            for at, other in ((1, numbers[:, 1:]), (-1, numbers[:, :4]))
+            (message, {"coordinates": numbers[:, 1:], "scores": numbers[:, 0]})
         ]
     return rows
+
+
+def held_shapes(path: Path, options: Options, is_truth: bool) -> list[str]:
+    """Name each `iou_type` that a project's or a folder's lines state."""
+    if _folders.is_yaml(path):
+        files = list(filter(None, Project(path).read_split(options.split)[1]))
+    else:
+        files = _folders.label_files(path, ".txt")
+    sample = sample_lines(files)
+    if max(map(len, sample), default=0) <= 6:
+        return ["bbox"]
+    is_by_class = {len(line) for line in sample} == {10}  # as DOTA's detections are
+    if is_by_class and not are_mostly_fractions(parse_numbers(sample[0][1:])):
+        return ["obb"]
+    lines = _read_lines(files, box_columns("cxcywh"))
+    if not is_truth:
+        lines, _ = _without_scores(lines, options.score_column)
+        if lines.counts.min() < 4:  # the mask of a few pixels
+            return ["segm"]
+    as_boxes = copy(options)
+    as_boxes.iou_type = "bbox"
+    return ShapeLines(lines, as_boxes, is_truth).held()
 
 
 def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:

@@ -40,7 +40,7 @@ class ShapeLines:
         self._values, self._counts = lines.values, lines.counts
         self._iou_type, self._is_truth = options.iou_type, is_truth
         self._faults = Faults(lines.heads.place, ReadError)
-        self._keypoint_shape = None
+        self._keypoint_shape, self._may_be_poses = None, ""
         self.omitted: tuple[str, ...] = ()
         if options.iou_type == "bbox" and (lines.counts == 4).all():
             self.boxes = lines.values.reshape(-1, 4)
@@ -50,13 +50,31 @@ class ShapeLines:
         find_boxes = self._upright if options.iou_type == "bbox" else self._of_shapes
         self.boxes = find_boxes(prod(self._keypoint_shape or [0]))
 
+    def held(self) -> list[str]:
+        """Name each `iou_type` that these lines state, once they are read as boxes."""
+        if self.omitted == ("keypoints",):
+            return ["bbox", "keypoints"]
+        if self._may_be_poses or (self._is_truth and (self._counts == 4).any()):
+            return ["bbox"]
+        if (self._counts == 8).all() and self.omitted != ("polygons",):
+            return ["obb", "segm"] if self._is_truth else ["obb"]
+        return ["segm"] if self.omitted else ["bbox"]
+
+    def warn_of_poses(self) -> None:
+        """Warn if lines that were read as polygons may be boxes with keypoints."""
+        if self._may_be_poses:
+            warn(self._may_be_poses)
+
     def in_pixels(self, images: Coded, truth: BoxTable) -> Shapes:
         """Return the masks or the poses, given the id of each line's image."""
         if truth.images.are_normalized:
             raise ReadError(
                 option("iou_type", self._iou_type) + " works in pixels, but YOLO's "
                 "labels are fractions, and the images were not found. Pass the "
-                "project's data.yaml as the truth, or " + option("image_sizes") + "."
+                "project's data.yaml as the truth, or " + option("image_sizes") + ". "
+                "To judge the boxes around the shapes, pass "
+                + option("iou_type", "bbox")
+                + "."
             )
         sizes, objects = needed_sizes(images, truth.images), truth.columns.shapes
         if self._iou_type == "segm":
@@ -165,7 +183,7 @@ class ShapeLines:
             return are_likely
         is_task_unknown = self._keypoint_shape is None
         if are_likely or (is_task_unknown and len(self._counts) >= 10 and width > 8):
-            warn(
+            self._may_be_poses = (
                 f"{self._faults.place(0)}: all lines have {width} coordinates, and are "
                 f"read as polygons. They {'look like' if are_likely else 'may be'} "
                 "boxes with keypoints. " + _STATE_THE_SHAPE + " " + _JUDGE_POSES

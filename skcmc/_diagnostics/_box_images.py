@@ -1,0 +1,111 @@
+"""Images that the model never saw, that the truth lacks, or that are nearly alike."""
+
+import math
+
+import numpy as np
+
+from skcmc._diagnostics._evidence import (
+    P_REFUSE,
+    P_WARN,
+    binomial_tail,
+    log_comb,
+    refuse,
+    report,
+)
+from skcmc._utils._arrays import Array, ratio
+from skcmc._utils._messages import option, warn
+from skcmc.detection._matching import Matches
+from skcmc.detection._table import BoxColumns
+
+_FEWEST_SCATTERED, _LARGE_SHARE = 25, 0.1
+
+
+def check_split(matches: Matches, is_listed: list[bool]) -> bool:
+    """Report results whose listed images are only a part of the truth's."""
+    truth, is_detected = matches.truth, np.diff(matches.ranking.class_bounds) > 0
+    expected = np.flatnonzero(np.bincount(truth.images[is_detected[truth.classes]]))
+    listed = np.flatnonzero(np.array(is_listed)[expected])
+    n, k = len(expected), len(listed)
+    if k in (0, n):
+        return False
+    advice = "If the model ran on one split only, pass that split's truth: for VOC, a "
+    advice += "list such as ImageSets/Main/test.txt."
+    span = int(listed[-1] - listed[0]) + 1
+    # A model that misses whole scenes leaves long gaps inside the run too.
+    if n - span > 4 * (np.diff(listed).max(initial=1) - 1):
+        first, last = (matches.images.name(expected[listed[end]]) for end in (0, -1))
+        p_value = (n - span + 1) * math.exp(log_comb(span, k) - log_comb(n, k))
+        # A few images too few, as in public results, move the figure little.
+        if report(
+            p_value if n - span >= _LARGE_SHARE * n else max(p_value, P_WARN),
+            f"Only the run from {first} to {last} has detections, and the other "
+            f"{n - span} of {n} images with objects have none. {advice}",
+        ):
+            return True
+    if n - k < max(_FEWEST_SCATTERED, n / 3):
+        return False
+    # A weak model often finds just one box.
+    counts = np.bincount(matches.ranking.detections.images)
+    n_one, n_several = int(np.sum(counts == 1)), int(np.sum(counts > 1))
+    if min(n - k, n_several) >= max(_FEWEST_SCATTERED, 3 * n_one):
+        warn(
+            f"{n - k} of {n} images with objects have no detection, while most others "
+            f"have several. Their objects count as missed. {advice}"
+        )
+    return False
+
+
+def check_image_count(matches: Matches, statistic: str) -> None:
+    """Refuse a rate per image if the truth does not list all images."""
+    if matches.check_input and matches.images.lacks_empty_images:
+        refuse(
+            f"{statistic} counts false positives per image, but the truth's table "
+            "lacks images without objects: the detections name some. List every such "
+            "image in the table, as a row with its name and no box."
+        )
+
+
+def check_independent(matches: Matches) -> None:
+    """Refuse to resample single images where neighbours are nearly the same."""
+    if not matches.check_input or matches.images.groups is not None:
+        return
+    truth, detections, n = (
+        matches.truth,
+        matches.ranking.detections,
+        len(matches.images),
+    )
+    boxes = np.column_stack([_means(truth, c, n) for c in truth.shapes.corners.T])
+    scores = _means(detections, detections.scores, n)[:, None]
+    share, p_value = _neighbours_within(boxes, quantile=0.1)
+    have_spread = len(np.unique(scores[np.isfinite(scores)])) > 1
+    scores_agree = not have_spread or _neighbours_within(scores, 0.25)[1] <= P_WARN
+    if share > 0.3 and p_value <= P_REFUSE and scores_agree:
+        refuse(
+            "Neighbouring images have nearly the same boxes and scores, as the frames "
+            "of a clip or the slices of a scan do. Resampling them one by one would "
+            "give an interval that is far too narrow. Pass the clip or patient of each "
+            "image as " + option("groups") + "."
+        )
+
+
+def _means(boxes: BoxColumns, values: Array, n_images: int) -> Array:
+    totals = np.bincount(boxes.images, values, n_images)
+    return ratio(totals, np.bincount(boxes.images, minlength=n_images))
+
+
+def _neighbours_within(features: Array, quantile: float) -> tuple[float, float]:
+    """Return the share of neighbours that are closer than a quantile of random pairs.
+
+    The second value is the chance of that share in a shuffled order.
+    """
+    features = features[np.isfinite(features).all(axis=1)][:2000]
+    if (n := len(features) - 1) < 1:
+        return 0, 1
+    pairs = features[np.random.default_rng(0).integers(n + 1, size=(2, 2000))]
+    limit = np.quantile(np.abs(pairs[0] - pairs[1]).sum(axis=1), quantile)
+    # Of only a few clips, many random pairs are from the same one.
+    n_close = int(
+        np.count_nonzero(np.abs(np.diff(features, axis=0)).sum(axis=1) <= limit)
+    )
+    chance = max(quantile, np.mean(np.abs(pairs[0] - pairs[1]).sum(axis=1) <= limit))
+    return n_close / n, binomial_tail(n_close, n, chance)

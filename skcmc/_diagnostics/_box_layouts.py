@@ -1,0 +1,266 @@
+"""Boxes in another layout or at another scale: hypotheses, tested when few match."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skcmc._diagnostics._evidence import (
+    P_REFUSE,
+    P_WARN,
+    binomial_tail,
+    log_comb,
+    report,
+)
+from skcmc._utils._arrays import Array, concatenated_ranges, positions_in_runs, runs
+from skcmc._utils._messages import option, wording
+from skcmc.detection._sorting import descending_within
+from skcmc.detection._table import BoxColumns, Origin
+from skcmc.detection._upright_boxes import UprightBoxes, are_fractions, is_inverted
+
+_SAMPLED_OBJECTS, _VOTES_PER_OBJECT = 300, 20
+# At most this share of unrelated pairs of boxes have an IoU over each level.
+_CHANCE_OF_IOU = {0.5: 1, 0.7: 1, 0.85: 4e-3}
+_MEANINGS = {
+    "xyxy": "left, top, right, bottom",
+    "xywh": "left, top, width, height",
+    "cxcywh": "centre x, centre y, width, height",
+}
+
+
+class Sample(NamedTuple):
+    """The objects of the first images and their best detections, as plain boxes."""
+
+    truth: BoxColumns
+    detections: BoxColumns
+
+    @classmethod
+    def of(cls, truth: BoxColumns, detections: BoxColumns) -> Self:
+        """Take the sample. Images that repeat another's first box add no evidence."""
+        truth = truth.take(np.arange(min(len(truth), _SAMPLED_OBJECTS)))
+        starts, sizes = runs(truth.images)
+        firsts = np.unique(truth.shapes.corners[starts], axis=0, return_index=True)[1]
+        images = truth.images[starts[np.sort(firsts)]]
+        truth, detections = truth.of_images(images), detections.of_images(images)
+        best = detections.take(descending_within(detections.images, detections.scores))
+        most = (2 * sizes[np.sort(firsts)] + 2)[images.searchsorted(best.images)]
+        is_kept = positions_in_runs(runs(best.images)[1]) < most
+        return cls(*map(_as_boxes, (truth, best.where(is_kept))))
+
+    def with_corners(self, side: str, corners: Array, layout: str = "xyxy") -> Self:
+        """Return the sample with other coordinates on one side."""
+        shapes = UprightBoxes.from_format(corners, layout)
+        return self._replace(**{side: replace(getattr(self, side), shapes=shapes)})
+
+    def best_ious(self) -> Array:
+        """Return each object's best IoU with a detection of any class, from 0.5 on."""
+        ious, pairs = (
+            np.zeros(len(self.truth)),
+            self.detections.overlaps(self.truth, 0.5),
+        )
+        np.maximum.at(ious, pairs.objects, pairs.ious)
+        return ious
+
+    def unrelated(self) -> Iterator[Self]:
+        """Yield the sample with each image's detections in another, or mirrored."""
+        images, corners = np.unique(self.truth.images), self.truth.shapes.corners
+        for step in {len(images) // 2, len(images) // 3} - {0}:
+            moved = np.roll(images, step)[images.searchsorted(self.detections.images)]
+            order = np.argsort(moved, kind="stable")
+            yield self._replace(
+                detections=replace(self.detections, images=moved).take(order)
+            )
+        if len(images) < 3:
+            far = np.tile(corners[:, :2].min(axis=0) + corners[:, 2:].max(axis=0), 2)
+            mirrored = far - self.detections.shapes.corners[:, [2, 3, 0, 1]]
+            yield self.with_corners("detections", mirrored)
+
+
+class Hypothesis(NamedTuple):
+    """Another way to read a sample. `fit` finds any parameters from the boxes."""
+
+    message: str
+    sample: Sample
+    fit: Callable[[Sample], Sample] | None = None
+
+
+def _as_boxes(boxes: BoxColumns) -> BoxColumns:
+    return replace(boxes, shapes=UprightBoxes.from_format(boxes.shapes.bounds))
+
+
+def check_hypotheses(as_read: Sample, hypotheses: list[Hypothesis]) -> bool:
+    """Report the hypothesis that finds most objects, if that is far more than now."""
+    found = as_read.best_ious()
+    tested = [
+        (*_test(found, hypothesis), hypothesis.message) for hypothesis in hypotheses
+    ]
+    # Of those that are beyond chance, the best is the one that fits most closely.
+    p_value, _, message = min(tested, key=lambda t: (max(t[0], P_REFUSE), -t[1]))
+    return report(p_value, message)
+
+
+def _test(found: Array, hypothesis: Hypothesis) -> tuple[float, float]:
+    """Return the chance that unrelated boxes fit as well, and the sum of the IoUs."""
+    _, sample, fit = hypothesis
+    ious, n = (fit(sample) if fit else sample).best_ious(), len(found)
+    counts = {level: int(np.count_nonzero(ious > level)) for level in _CHANCE_OF_IOU}
+    counts = {k: v for k, v in counts.items() if v > max(2 * (found > k).sum(), n / 8)}
+    if not counts:
+        return 1.0, 0.0
+    by_chance = [(fit(s) if fit else s).best_ious() for s in sample.unrelated()]
+    per_image = len(sample.detections) / len(np.unique(sample.truth.images))
+    p_values = []
+    for level, n_hits in counts.items():
+        n_chance = max(int(np.count_nonzero(other > level)) for other in by_chance)
+        chance = (
+            n_chance / n + _CHANCE_OF_IOU[level] * (20 if fit else 1) * per_image**0.5
+        )
+        p_value = min(
+            _fisher_tail(n_hits, n_chance, n), binomial_tail(n_hits, n, chance)
+        )
+        # Boxes that are merely too small or large fit better here and there.
+        p_values.append(p_value if n_hits >= 0.3 * n else max(p_value, P_WARN))
+    return min(p_values), float(ious.sum())
+
+
+def _fisher_tail(n_hits: int, n_chance: int, n: int) -> float:
+    """Compare hits among `n` objects with a rate of chance that is taken as from 3n."""
+    total = n_hits + 3 * n_chance
+    return sum(
+        math.exp(log_comb(n, k) + log_comb(3 * n, total - k) - log_comb(4 * n, total))
+        for k in range(n_hits, min(n, total) + 1)
+    )
+
+
+def check_coordinates(
+    truth: BoxColumns, detections: BoxColumns, origins: tuple[Origin, Origin]
+) -> bool:
+    """Report other units, axes, a layout or a scale in which far more would match."""
+    sample, start = Sample.of(truth, detections), "Far more detections would match if "
+    if not len(sample.detections):
+        return False
+    swapped = sample.detections.shapes.corners[:, [1, 0, 3, 2]]
+    hypotheses = [
+        Hypothesis(
+            f"{start}their boxes were yxyx, with y before x. Swap x and y in each box.",
+            sample.with_corners("detections", swapped),
+        )
+    ]
+    if truth.shapes.iou_type == "bbox":
+        hypotheses += _other_layouts(sample, origins, start)
+    advice = "Scale what was found on resized images back to the originals."
+    if origins[0].has_given_sizes:
+        advice = "Pass each image's true size as " + option("image_sizes") + "."
+    for by_image in (False, True):
+        x, y = np.median(_scales(sample, by_image), axis=0)
+        how = "image by image" if by_image else f"by 1/{x:.3g} in x and 1/{y:.3g} in y"
+        fit = partial(_rescaled, by_image=by_image)
+        message = f"{start}their coordinates were scaled, {how}. " + advice
+        hypotheses.append(Hypothesis(message, sample, fit))
+    return _check_units(sample) or check_hypotheses(sample, hypotheses)
+
+
+def _check_units(sample: Sample) -> bool:
+    sides = {
+        wording(python="y_true", command_line="the truth"): sample.truth.shapes.corners,
+        wording(
+            python="y_pred", command_line="the detections"
+        ): sample.detections.shapes.corners,
+    }
+    small, large = sorted(sides, key=lambda name: sides[name].max())
+    if not (are_fractions(sides[small]) and sides[large].max() > 4):
+        return False
+    # An untrained model's numbers are small too, but constant or no valid boxes.
+    is_valid = ~is_inverted(sides[small]) & (sides[small].min(axis=1) > -0.1)
+    is_clear = is_valid.mean() > 0.9 and len(np.unique(sides[small], axis=0)) > 2
+    return report(
+        0 if is_clear else P_WARN,
+        "The boxes of " + small + " look normalized, within about [0, 1], while "
+        "those of " + large + " look like pixels. Multiply each x and width by the "
+        "image's width, and each y and height by its height.",
+    )
+
+
+def _other_layouts(
+    sample: Sample, origins: tuple[Origin, Origin], start: str
+) -> Iterator[Hypothesis]:
+    """Read the four numbers of either side in other ways."""
+    for index, (side, origin) in enumerate(zip(Sample._fields, origins, strict=True)):
+        if "layout" in origin.settled:
+            continue
+        low, high = np.hsplit(sample[index].shapes.corners, 2)
+        numbers = {
+            "xyxy": np.hstack([low, high]),
+            "xywh": np.hstack([low, high - low]),
+            "cxcywh": np.hstack([(low + high) / 2, high - low]),
+        }
+        whose = "their" if index else "the truth's"
+        for read_as in (
+            [origin.layout.removesuffix("_inclusive")] if origin.layout else numbers
+        ):
+            for layout in (other for other in numbers if other != read_as):
+                message = (
+                    f"{start}{whose} boxes were {layout!r} rather than {read_as!r}. "
+                )
+                message += _layout_advice(index, read_as, layout, origins)
+                other = sample.with_corners(side, numbers[read_as], layout)
+                if not is_inverted(other.truth.shapes.corners).any():
+                    yield Hypothesis(message, other)
+
+
+def _layout_advice(
+    index: int, read_as: str, layout: str, origins: tuple[Origin, Origin]
+) -> str:
+    origin = origins[index]
+    if not origin.takes_box_format:
+        return f"Rewrite each box in the file as {_MEANINGS[read_as]}."
+    # To `evaluate_detections`, a side that came from a file is "xyxy" by now.
+    pair = [
+        "xyxy" if other.format and not origin.format else other.layout or "xyxy"
+        for other in origins
+    ]
+    pair[index] = layout
+    reader = wording(
+        python=f" to read_box_{origin.format}" * bool(origin.format), command_line=""
+    )
+    return "Pass " + option("box_format", tuple(pair)) + reader + "."
+
+
+def _rescaled(sample: Sample, by_image: bool) -> Sample:
+    corners = sample.detections.shapes.corners / np.tile(_scales(sample, by_image), 2)
+    return sample.with_corners("detections", corners)
+
+
+def _scales(sample: Sample, by_image: bool) -> Array:
+    """Return the factors by which each detection's image seems to have been resized.
+
+    Resizing moves and stretches a box by one factor, so pairs vote in which both agree.
+    """
+    truth, detections = sample
+    starts, stops = (
+        detections.images.searchsorted(truth.images, s) for s in ("left", "right")
+    )
+    sizes = np.minimum(stops - starts, _VOTES_PER_OBJECT)
+    found = detections.shapes.corners[concatenated_ranges(starts, sizes)]
+    true, images = (
+        np.repeat(c, sizes, axis=0) for c in (truth.shapes.corners, truth.images)
+    )
+    with np.errstate(all="ignore"):
+        moved = np.log((found[:, :2] + found[:, 2:]) / (true[:, :2] + true[:, 2:]))
+        grown = np.log((found[:, 2:] - found[:, :2]) / (true[:, 2:] - true[:, :2]))
+        gaps = np.abs(moved - grown).max(axis=1)
+    scales, agrees = np.ones((len(detections), 2)), gaps < 0.15
+    for image in np.unique(images[agrees] * by_image):
+        votes = np.flatnonzero(agrees & (images * by_image == image))
+        # The votes of unrelated pairs scatter, so take the one with most neighbours.
+        votes = votes[np.argsort(gaps[votes])[:_SAMPLED_OBJECTS]]
+        is_near = np.abs(moved[votes, None] - moved[votes]).max(axis=2) < 0.05
+        votes = votes[is_near[is_near.sum(axis=1).argmax()]]
+        shift, growth = moved[votes].mean(axis=0), grown[votes].mean(axis=0)
+        # Boxes that are only shifted, or only loose, are those of a poor model.
+        if np.abs(shift).max() > max(0.1, 4 * np.abs(shift - growth).max()):
+            scales[detections.images * by_image == image] = np.exp(shift)
+    return scales

@@ -1,0 +1,59 @@
+"""How strong evidence must be for a refusal, or for a warning."""
+
+import math
+import unicodedata
+from typing import NoReturn
+
+from skcmc._utils._messages import option, warn
+
+# One call makes several checks, and chance may refuse one call in a million.
+P_REFUSE, P_WARN = 2e-7, 1e-3
+
+
+def refuse(message: str) -> NoReturn:
+    """Raise the error of a check."""
+    raise ValueError(
+        message
+        + " To take the input as it is, pass "
+        + option("check_input", False)
+        + "."
+    )
+
+
+def report(p_value: float, message: str) -> bool:
+    """Refuse or warn, by the chance of such evidence. Tell whether it warned."""
+    if p_value <= P_REFUSE:
+        refuse(message)
+    if p_value <= P_WARN:
+        warn(message)
+    return p_value <= P_WARN
+
+
+def binomial_tail(k: int, n: int, p: float) -> float:
+    """Return the chance of `k` or more successes, or 1 if `k` is not above the mean."""
+    if k <= n * p:
+        return 1.0
+    return sum(
+        math.exp(log_comb(n, i) + i * math.log(p) + (n - i) * math.log1p(-p))
+        for i in range(k, n + 1)
+    )
+
+
+def normal_tail(z: float) -> float:
+    """Return the chance that a standard normal variable exceeds `z`."""
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+def log_comb(n: int, k: int) -> float:
+    """Return the logarithm of the binomial coefficient."""
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def loose_spelling(name: str) -> str:
+    """Level letter case and width, spaces, underscores and a final full stop.
+
+    A single character keeps its case, which is its meaning in text recognition.
+    """
+    words = unicodedata.normalize("NFKC", name).replace("_", " ").split()
+    levelled = " ".join(words).rstrip(". ")
+    return levelled.casefold() if len(levelled) > 1 else levelled or name

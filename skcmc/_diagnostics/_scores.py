@@ -1,0 +1,238 @@
+"""Poor results that come from the direction of the scores or the order of columns.
+
+An untrained model treats all probes of an identity alike, so the evidence for a
+refusal counts identities.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skcmc._diagnostics._evidence import (
+    P_REFUSE,
+    P_WARN,
+    binomial_tail,
+    normal_tail,
+    refuse,
+    report,
+)
+from skcmc._search._pairing import Pairing, is_left_out, is_own
+from skcmc._search._problem import Search
+from skcmc._search._rows import as_costs, read_rows
+from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio
+from skcmc._utils._labels import distinct
+from skcmc._utils._messages import option, warn
+
+_SAMPLED_PROBES, _SAMPLED_IDENTITIES, _SAMPLED_SCORES = 256, 64, 2**21
+_SAMPLED_COLUMNS, _MATES_PER_PROBE = 64, 4
+# An AUC under this is far below chance. Above it, a warning needs more evidence.
+_FAR_BELOW_CHANCE, _P_WARN_IF_NEAR = 0.3, 1e-5
+
+
+class _Sample(NamedTuple):
+    """Some probes against some of their mates, and against other columns."""
+
+    rows: Array
+    costs: Array  # NaN where a rule leaves the pair out
+    is_mate: Array
+    top: Array  # each probe's best of all columns, or -1 if several tie
+
+
+def check_poor_search(search: Search) -> None:
+    """Report a matrix that fits far better reversed, or with its columns reordered."""
+    probes, gallery = search.probes, search.gallery
+    has_free_columns = search.has_identities and not (
+        gallery.distances or probes.leave_one_out
+    )
+    is_settled = search.direction_is_known and not has_free_columns
+    if is_settled or not search.check_input or (probes.codes < 0).all():
+        return
+    with np.errstate(all="ignore"):
+        sample = _draw_sample(search)
+        if has_free_columns:
+            _check_columns(search, sample)
+        if not search.direction_is_known:
+            _check_direction(search, sample)
+
+
+def check_pair_direction(
+    auc: float, n_genuine: int, n_impostors: int, is_distance: bool, hint: str = ""
+) -> None:
+    """Report independent pairs whose AUC is below chance, by the Mann-Whitney test."""
+    variance = (n_genuine + n_impostors + 1) / (12 * n_genuine * n_impostors)
+    p_value = normal_tail((0.5 - auc) / math.sqrt(variance))
+    _report_direction(auc, p_value, p_value, is_distance, hint)
+
+
+def _report_direction(
+    auc: float, p_value: float, p_of_probes: float, is_distance: bool, hint: str = ""
+) -> None:
+    taken, other = ("similarity", "distance")[:: -1 if is_distance else 1]
+    message = (
+        f"Mates score worse than non-mates: the AUC is {auc:.2f}, where chance gives "
+        f"0.5. Each score was taken as a {taken}. If it is a {other}, pass "
+        + option("score_type", other)
+        + ", and otherwise "
+        + option("score_type", taken)
+        + "."
+        + hint
+    )
+    is_far = auc < _FAR_BELOW_CHANCE
+    if is_far and p_value <= P_REFUSE:
+        raise ValueError(message)
+    if p_of_probes <= (P_WARN if is_far else _P_WARN_IF_NEAR):
+        warn(message)
+
+
+def _draw_sample(search: Search) -> _Sample:
+    probes, gallery = search.probes, search.gallery
+    rows = np.flatnonzero(probes.codes >= 0)
+    size = min(_SAMPLED_PROBES, max(_SAMPLED_SCORES // gallery.n_columns, 32))
+    if search.has_identities:
+        identities, n_probes = np.unique(probes.codes[rows], return_counts=True)
+        n_identities = max(min(_SAMPLED_IDENTITIES, size), size // int(n_probes.max()))
+        chosen = evenly_spaced(identities, n_identities)
+        rows = rows[np.argsort(probes.codes[rows], kind="stable")]
+        is_early = positions_in_runs(n_probes) < size // len(chosen)
+        rows = np.sort(rows[is_early & np.isin(probes.codes[rows], chosen)])
+    else:
+        rows = evenly_spaced(rows, size)
+    some = probes.take(rows)
+    own = Pairing(gallery, some).own
+    mates = own.columns[positions_in_runs(own.counts) < _MATES_PER_PROBE]
+    everywhere = np.arange(len(gallery.kept))
+    columns = np.union1d(mates, evenly_spaced(everywhere, _SAMPLED_COLUMNS))
+    costs, top = np.empty((len(rows), len(columns))), np.empty(len(rows), np.intp)
+    for index, row in enumerate(rows.tolist()):
+        scores = read_rows("y_score", probes.rows, slice(row, row + 1))
+        scores = (scores if gallery.distances is None else gallery.distances(scores))[0]
+        whole = as_costs(scores.take(gallery.kept), gallery.is_distance, costs.dtype)
+        costs[index], best = whole.take(columns), whole.argmin()
+        top[index] = best if np.count_nonzero(whole == whole[best]) == 1 else -1
+    at = np.arange(len(rows)).repeat(len(columns)), np.tile(columns, len(rows))
+    is_mate = is_own(gallery, some, *at)
+    costs[is_left_out(gallery, some, *at, is_mate).reshape(costs.shape)] = np.nan
+    return _Sample(rows, costs, is_mate.reshape(costs.shape), top)
+
+
+def _check_direction(search: Search, sample: _Sample) -> None:
+    rows, costs, is_mate, _ = sample
+    aucs = _row_aucs(costs, is_mate)
+    if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
+        return
+    units = search.probes.codes[rows]
+    if not search.has_identities:  # probes that share their one mate are an identity
+        units = np.where(is_mate.sum(axis=1) == 1, is_mate.argmax(axis=1), -1 - rows)
+    _, units = distinct(units[is_defined])
+    by_identity = np.bincount(units, aucs[is_defined]) / np.bincount(units)
+    # A mate's place is uniform by chance, among the gallery's identities.
+    n_places = max(len(search.gallery.identities), 2)
+    deviation = math.sqrt((n_places + 1) / (12 * (n_places - 1)))
+    p_of_probes, p_value = (
+        normal_tail((0.5 - values.mean()) * math.sqrt(len(values)) / deviation)
+        for values in (aucs[is_defined], by_identity)
+    )
+    n_below = int(np.count_nonzero(by_identity < 0.5))
+    p_value = min(p_value, binomial_tail(n_below, len(by_identity), 0.5))
+    # Class priors alone rank the test's classes low, since training lacks its samples.
+    bounded = np.nan_to_num(costs, nan=0, posinf=0, neginf=0)
+    centred = _row_aucs(costs - np.median(bounded, axis=0), is_mate)
+    if centred[is_defined].mean() > 0.4:
+        p_value = 1.0
+    auc = float(by_identity.mean())
+    _report_direction(
+        auc, p_value, min(p_value, p_of_probes), search.gallery.is_distance
+    )
+
+
+def _row_aucs(costs: Array, is_mate: Array) -> Array:
+    """Return the share of each row's non-mates that its first few mates beat."""
+    others = np.where(is_mate, np.nan, costs)
+    rows, columns = np.nonzero(is_mate & ~np.isnan(costs))
+    is_early = positions_in_runs(np.bincount(rows)) < _MATES_PER_PROBE
+    rows, mates = rows[is_early], costs[rows, columns][is_early, None]
+    wins = (
+        (others[rows] > mates).sum(axis=1) + (others[rows] >= mates).sum(axis=1)
+    ) / 2
+    n_others = np.count_nonzero(~np.isnan(others), axis=1)
+    n_pairs = n_others * np.bincount(rows, minlength=len(costs))
+    return ratio(np.bincount(rows, wins, len(costs)), n_pairs)
+
+
+def _check_columns(search: Search, sample: _Sample) -> None:
+    codes, top = search.probes.codes[sample.rows], sample.top
+    _, identities = distinct(codes)
+    n_probes = np.bincount(identities)
+
+    def recognised(is_hit: Array) -> Array:
+        return 2 * np.bincount(identities, is_hit & (top >= 0)) > n_probes
+
+    as_given = recognised(search.gallery.codes[top] == codes)
+    for advice, is_hit in _other_orders(search, sample):
+        now = recognised(is_hit)
+        gained, lost = (
+            int(np.count_nonzero(f)) for f in (now > as_given, now < as_given)
+        )
+        if gained > max(2 * lost, 2):
+            # By chance, at most one identity is expected to pick any given column.
+            p_value = min(1 / math.factorial(gained), P_WARN if now.all() else 1)
+            message = "The columns of y_score fit the probes far better in another "
+            if report(p_value, f"{message}order than that of labels: {advice}"):
+                return
+
+    votes = Counter(
+        zip(identities.tolist(), search.gallery.codes[top].tolist(), strict=True)
+    )
+    agreed = [
+        column
+        for (identity, column), n in votes.items()
+        if 2 * n > n_probes[identity] > 1 and not as_given[identity]
+    ]
+    n_columns = len(search.gallery.identities)
+    if _distinct_tail(len(set(agreed)), len(agreed), n_columns) <= P_REFUSE:
+        refuse(
+            f"The probes of {len(agreed)} identities agree on a column of y_score, "
+            "each on a different one, but not on their own. Pass the identity of each "
+            "column as labels; for a classifier, labels=estimator.classes_."
+        )
+
+
+def _other_orders(search: Search, sample: _Sample) -> Iterator[tuple[str, Array]]:
+    """Yield the usual orders of columns, with the probes that each would recognise."""
+    gallery, codes = search.gallery, search.probes.codes
+    names = gallery.identities.tolist()
+    first_probe = np.full(len(names) + 1, len(codes))
+    np.minimum.at(first_probe, codes, np.arange(len(codes)))
+    keys = {
+        "as they first occur in y_true. For one probe each, pass labels=y_true.": (
+            first_probe[:-1].tolist()
+        ),
+        "sorted, as in a classifier's classes_. Pass labels in that order.": names,
+        "sorted as text, with 10 before 2. Pass labels in that order.": list(
+            map(str, names)
+        ),
+        "sorted by their numbers, with 2 before 10. Pass labels in that order.": [
+            re.sub("[0-9]+", lambda digits: digits[0].zfill(30), str(n)) for n in names
+        ],
+    }
+    own, top = codes[sample.rows], sample.top
+    for advice, key in keys.items():
+        order = sorted(range(len(names)), key=key.__getitem__)
+        yield advice, np.repeat(order, gallery.sizes[order])[top] == own
+    if len(codes) == len(gallery.kept) == gallery.n_columns:
+        yield "that of y_true. Pass labels=y_true.", codes[top] == own
+        advice = "the rows are the gallery, and the columns the probes. Transpose it."
+        yield advice, codes[top] == gallery.codes[sample.rows]
+
+
+def _distinct_tail(n_distinct: int, n_draws: int, n_columns: int) -> float:
+    """Return the chance that random draws hit this many different columns, or more."""
+    chances, is_new = np.eye(1, n_draws + 1)[0], 1 - np.arange(n_draws + 1) / n_columns
+    for _ in range(n_draws):
+        moved = chances * is_new
+        chances += np.roll(moved, 1) - moved
+    return float(chances[n_distinct:].sum())

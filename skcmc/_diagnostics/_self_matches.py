@@ -1,0 +1,207 @@
+"""Probes that meet themselves, or a copy of themselves, in the gallery."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skcmc._diagnostics._evidence import binomial_tail, report
+from skcmc._search._candidates import Candidates
+from skcmc._search._pairing import Pairing, count_own, is_left_out, is_own
+from skcmc._search._problem import Search
+from skcmc._search._rows import as_costs, read_rows
+from skcmc._utils._arrays import Array, evenly_spaced, slices
+from skcmc._utils._messages import wording
+
+# Scores that differ by this share of their range are equal: distances from a matrix
+# product are seldom exactly 0 or exactly symmetric.
+_TOLERANCE = 1e-3
+_SAMPLED_ROWS, _SAMPLED_PROBES, _SAMPLED_COLUMNS = 32, 256, 64
+_FLOAT = np.dtype(float)
+_LEAVE_ONE_OUT = "For leave-one-out, pass " + wording(
+    python="PairwiseDistances(X) without Y for embeddings. For a matrix, pass "
+    "PairwiseDistances(D, metric='precomputed'), and score_type='similarity' if high "
+    "scores are good.",
+    command_line="--leave-one-out.",
+)
+
+
+def without_self_matches(search: Search, y_score: Any, has_exclusions: bool) -> Search:
+    """Return the search, as leave-one-out if its diagonal is masked, or refuse it."""
+    probes, gallery = search.probes, search.gallery
+    if not (gallery.has_repeats or probes.relevant is not None):
+        return search  # an identity's one entry may well score perfectly
+    is_square = len(probes.codes) == gallery.n_columns and not probes.leave_one_out
+    if is_square and search.has_identities:
+        is_square = np.array_equal(probes.codes[gallery.kept], gallery.codes)
+    with np.errstate(all="ignore"):
+        if isinstance(y_score, Candidates):
+            if y_score.leave_one_out is False or has_exclusions:
+                return search
+            is_reported = is_square and _check_lists(search)
+        elif is_square and _is_masked(search):
+            return replace(search, probes=replace(probes, leave_one_out=True))
+        elif has_exclusions:
+            return search
+        else:
+            is_reported = is_square and _check_diagonal(search)
+        if not is_reported:
+            _check_copies(search)
+    return search
+
+
+def _costs(search: Search, rows: slice) -> Array:
+    scores, gallery = read_rows("y_score", search.probes.rows, rows), search.gallery
+    scores = scores if gallery.distances is None else gallery.distances(scores)
+    return as_costs(scores, gallery.is_distance, _FLOAT)
+
+
+def _is_masked(search: Search) -> bool:
+    """Tell whether the diagonal has the worst infinity, and other scores are finite."""
+    if search.gallery.distances is not None or _costs(search, slice(1))[0, 0] != np.inf:
+        return False
+    n, has_scores = len(search.labels), False
+    for rows in slices(n, 2**19 // n):
+        costs = _costs(search, rows)
+        if (costs.diagonal(rows.start) != np.inf).any():
+            return False
+        has_scores |= bool(np.isfinite(costs).any())
+    return has_scores and bool((count_own(search.gallery, search.probes) > 1).any())
+
+
+def _check_diagonal(search: Search) -> bool:
+    """Report a square matrix that is symmetric, or whose diagonal holds one value."""
+    costs = _costs(search, slice(_SAMPLED_ROWS))
+    n, finite = len(costs), costs[np.isfinite(costs)]
+    entries = Pairing(search.gallery, search.probes.take(slice(n))).own
+    rows, columns = entries.rows, search.gallery.kept[entries.columns]
+    rows, columns = rows[rows != columns], columns[rows != columns]
+    if not (rows.size and finite.size):
+        return False
+    diagonal, mates = costs.diagonal(), costs[rows, columns]
+    tolerance = _TOLERANCE * np.ptp(np.quantile(finite, [0.1, 0.9]))
+    if not np.mean(np.abs(mates - diagonal[rows]) > tolerance) > 0.5:
+        return False  # as for a perfect model, whose mates all score alike
+    upper = np.triu_indices(n, 1)
+    p_value = _symmetry_p_value(costs[upper], costs[upper[::-1]])
+    evidence = "The scores are symmetric"
+    if np.ptp(diagonal) <= tolerance and 0.5**n < p_value:
+        p_value, evidence = 0.5**n, "The diagonal holds one score, unlike other mates"
+    return report(
+        p_value,
+        f"{evidence}, so each probe seems to meet itself. " + _LEAVE_ONE_OUT,
+    )
+
+
+def _symmetry_p_value(forward: Array, backward: Array) -> float:
+    """Return the chance that independent scores are as symmetric as these."""
+    is_finite = np.isfinite(forward) & np.isfinite(backward)
+    forward, backward = forward[is_finite], backward[is_finite]
+    _, counts = np.unique(forward, return_counts=True)
+    if len(counts) < 3 or np.abs(forward - backward).max() > _TOLERANCE * np.ptp(
+        forward
+    ):
+        return 1.0
+    return float((counts @ counts / len(forward) ** 2) ** len(counts))
+
+
+def _check_lists(search: Search) -> bool:
+    """Report lists that hold their own probe: first, or among symmetric scores."""
+    probes, gallery = search.probes, search.gallery
+    assert probes.indices is not None
+    rows = evenly_spaced(
+        np.flatnonzero(count_own(gallery, probes) > 1), _SAMPLED_PROBES
+    )
+    lists = probes.indices[rows].astype(np.intp)
+    is_self = lists == rows[:, None]
+    if 2 * np.count_nonzero(is_self) <= len(rows):
+        return False
+    # Another mate is as likely to come first.
+    n_first = int(np.count_nonzero(is_self[:, 0]))
+    p_value = binomial_tail(n_first, len(rows), 0.5) if n_first > 0.9 * len(rows) else 1
+    row, place = np.nonzero(lists[:, :8] > rows[:, None])
+    others = lists[row, place]
+    pair, place_back = np.nonzero(probes.indices[others] == rows[row, None])
+    forward = probes.rows[rows[row[pair]], place[pair]].astype(float)
+    backward = probes.rows[others[pair], place_back].astype(float)
+    return report(
+        min(p_value, _symmetry_p_value(forward, backward)),
+        "Each probe seems to be among its own candidates. If the probes are the "
+        "gallery, give Candidates leave_one_out=True, and otherwise "
+        "leave_one_out=False.",
+    )
+
+
+def _check_copies(search: Search) -> None:
+    """Report probes that all have equally many copies among their mates.
+
+    Binary codes have copies too, but as many for all probes only by a chance of at
+    most a half for each.
+    """
+    leave_one_out = search.probes.leave_one_out
+    has_mates = count_own(search.gallery, search.probes) > leave_one_out
+    rows = np.flatnonzero(has_mates | leave_one_out)
+    for size in (5, _SAMPLED_PROBES):  # the first sample clears nearly every search
+        found = [_best_mates(search, row) for row in evenly_spaced(rows, size).tolist()]
+        if len(found) < 5:
+            return
+        best, tolerance, n_best, n_mates = np.array(found).T
+        n_copies = int(np.median(n_best))
+        is_like = (np.abs(best - np.median(best)) <= tolerance) & (n_best == n_copies)
+        least = 1 if leave_one_out else 0.6 if size == 5 else 0.9
+        if not n_copies or is_like.mean() < least:
+            return
+    is_telling = n_mates > n_copies
+    n_like, n = np.count_nonzero(is_like & is_telling), np.count_nonzero(is_telling)
+    if leave_one_out:
+        report(
+            0.5 ** (n / (n_copies + 1)),
+            f"Every sample occurs {n_copies + 1} times, so each finds its own copy, as "
+            "when several processes each embed the whole set. Remove the repeats.",
+        )
+        return
+    report(
+        binomial_tail(int(n_like), int(n), 0.5),
+        "The probes seem to be in the gallery too: each has a perfect score with one "
+        "of its mates. Remove those entries from the gallery"
+        + wording(
+            python=", or leave them out with exclude or cameras.",
+            command_line=", or give the file cameras.",
+        ),
+    )
+
+
+def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
+    """Return a probe's best cost, a tolerance, its mates within that, and all."""
+    gallery, probe = search.gallery, search.probes.take(slice(row, row + 1))
+    if probe.indices is not None:
+        columns = gallery.places[probe.indices[0]]
+        is_listed = (probe.indices[0] >= 0) & (columns >= 0)
+        usual = _costs(search, slice(row, row + 1))[0, is_listed]
+        at = np.zeros(len(usual), np.intp), columns[is_listed]
+        mates = usual[
+            is_own(gallery, probe, *at) & ~is_left_out(gallery, probe, *at, True)
+        ]
+    else:
+        pairing = Pairing(gallery, probe)
+        columns = gallery.kept[pairing.own.columns[pairing.is_mate]]
+        columns = np.r_[columns, evenly_spaced(gallery.kept, _SAMPLED_COLUMNS)]
+        costs = _costs_against(search, row, columns)
+        mates, usual = np.split(costs, [np.count_nonzero(pairing.is_mate)])
+    if not mates.size:
+        return np.inf, 0, 0, 0
+    best = mates.min() if gallery.distances is None else 0
+    tolerance = _TOLERANCE * (np.median(usual) - best)
+    return best, tolerance, int(np.count_nonzero(mates <= best + tolerance)), len(mates)
+
+
+def _costs_against(search: Search, row: int, columns: Array) -> Array:
+    """Return a probe's costs. Embeddings are compared by a random projection."""
+    distances = search.gallery.distances
+    if distances is None:
+        return _costs(search, slice(row, row + 1))[0, columns]
+    directions = np.random.default_rng(0).normal(size=(distances.gallery.shape[1], 4))
+    parts = slices(len(columns), 2**19 // distances.values_per_row)
+    projected = np.vstack([distances.gallery[columns[p]] @ directions for p in parts])
+    probe = search.probes.rows[row : row + 1] @ directions
+    return np.linalg.norm(projected - probe, axis=1)

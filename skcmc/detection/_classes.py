@@ -1,0 +1,111 @@
+"""The classes of an evaluation: renaming, merging and choosing them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from skcmc._utils._arrays import Array
+from skcmc._utils._labels import as_labels, check_comparable, distinct, encode, union
+from skcmc._utils._messages import option
+from skcmc.detection._table import BoxColumns, BoxTable
+
+Renaming: TypeAlias = Mapping[Any, Any] | None
+ClassMap: TypeAlias = Renaming | tuple[Renaming, Renaming]
+ONE_CLASS = np.array(["object"])
+
+
+def check_class_map(class_map: Any) -> tuple[Renaming, Renaming]:
+    """Return the mapping of the truth's classes, and that of the detections'."""
+    is_pair = isinstance(class_map, tuple | list) and len(class_map) == 2
+    first, second = class_map if is_pair else (None, class_map)
+    if not all(isinstance(side, Mapping | None) for side in (first, second)):
+        raise ValueError(
+            option("class_map") + " must map old classes to new ones, or be a pair of "
+            f"such mappings for the truth and the detections; got {class_map!r:.100}."
+        )
+    return first, second
+
+
+def renamed(table: BoxTable, mapping: Renaming) -> BoxTable:
+    """Rename all classes at once. Those that the mapping lacks keep their label."""
+    if not mapping:
+        return table
+
+    def rename(labels: Any) -> list[Any]:
+        return [mapping.get(label, label) for label in labels]
+
+    used, classes = distinct(table.columns.classes)
+    keys = as_labels("class_map's keys", list(mapping))
+    check_comparable("class_map's keys", keys, "the labels", table.labels[used])
+    names = rename(table.labels[used].tolist())
+    labels, codes = distinct(as_labels("What class_map makes of the labels", names))
+    lists: dict[str, Any] = {
+        key: list(map(rename, listed))
+        for key in ("neg_labels", "not_exhaustive_labels")
+        if (listed := getattr(table.images, key)) is not None
+    }
+    letters = table.label_frequencies or {}
+    return replace(
+        table,
+        columns=replace(table.columns, classes=codes[classes]),
+        labels=labels,
+        images=replace(table.images, **lists),
+        categories=dict(
+            zip(table.categories, rename(table.categories.values()), strict=True)
+        ),
+        label_frequencies=dict(zip(rename(letters), letters.values(), strict=True))
+        or None,
+    )
+
+
+def as_one_class(table: BoxTable, labels: Any, order: list[Any] | None) -> BoxTable:
+    """Merge all classes, or the chosen `labels`.
+
+    With an `order` of classes, each image's boxes are listed by class, which is how
+    pycocotools ranks equal scores under ``useCats=0``.
+    """
+    columns = table.columns
+    if labels is not None:
+        chosen = _check_labels(labels, table)
+        columns = columns.where((encode(table.labels, chosen) >= 0)[columns.classes])
+    if order is not None:
+        places = {label: place for place, label in enumerate(order)}
+        keys = np.array([places.get(n, -1) for n in table.labels.tolist()], dtype=int)
+        by_label = distinct(table.labels)[1]
+        columns = columns.take(
+            np.lexsort(
+                (by_label[columns.classes], keys[columns.classes], columns.images)
+            )
+        )
+    columns = replace(columns, classes=np.zeros_like(columns.classes))
+    return replace(table, columns=columns, labels=ONE_CLASS, label_frequencies=None)
+
+
+def choose_classes(labels: Any, truth: BoxTable, detected: BoxTable) -> Array:
+    """Return the classes to evaluate: the `labels`, or all that have a box."""
+    true, found = (
+        side.labels[np.flatnonzero(np.bincount(side.columns.classes))]
+        for side in (truth, detected)
+    )
+    check_comparable("y_true's labels", true, "y_pred's labels", found)
+    return union(true, found) if labels is None else _check_labels(labels, truth)
+
+
+def recoded(table: BoxTable, columns: BoxColumns, classes: Array) -> BoxColumns:
+    """Index the chosen classes, and leave out the boxes of others."""
+    codes = encode(table.labels, classes)
+    if (codes < 0).any():
+        columns = columns.where((codes >= 0)[columns.classes])
+    return replace(columns, classes=codes.take(columns.classes))
+
+
+def _check_labels(labels: Any, table: BoxTable) -> Array:
+    classes = as_labels("labels", labels).copy()
+    if not classes.size or len(np.unique(classes)) < len(classes):
+        raise ValueError(
+            f"labels must list classes, each once; got {classes.tolist()}."
+        )
+    check_comparable("labels", classes, "y_true's labels", table.labels)
+    return classes

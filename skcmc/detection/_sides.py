@@ -1,0 +1,169 @@
+"""The truth and the detections of one evaluation, made ready to be matched."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skcmc._diagnostics._box_repeats import corrected, first_occurrences
+from skcmc._diagnostics._detections import (
+    check_angles,
+    check_sigma_scale,
+    check_truth_keys,
+)
+from skcmc._utils._arrays import Array
+from skcmc._utils._messages import option
+from skcmc._utils._printing import describe_counts
+from skcmc.detection._classes import as_one_class, check_class_map, renamed
+from skcmc.detection._geometry import box_format_pair, check_box_formats
+from skcmc.detection._input import as_table, check_aligned
+from skcmc.detection._protocol import Rules
+from skcmc.detection._table import Boxes, BoxTable, Images, Listing, Source
+from skcmc.detection._upright_boxes import are_fractions
+
+
+class Sides(NamedTuple):
+    """Both tables, the way back to the caller's lists, and notes for printing."""
+
+    truth: BoxTable
+    detected: BoxTable
+    source: Source
+    notes: tuple[str, ...]
+    is_checked: bool = False
+
+    @classmethod
+    def read(
+        cls,
+        y_true: Any,
+        y_pred: Any,
+        rules: Rules,
+        box_format: Any,
+        class_map: Any,
+        groups: Any,
+    ) -> Self:
+        """Validate both arguments, and rename their classes."""
+        iou_type, tables = rules.iou_type, []
+        for name, images, layout, stated, mapping in zip(
+            ("y_true", "y_pred"),
+            (y_true, y_pred),
+            check_box_formats(box_format, iou_type),
+            box_format_pair(box_format),
+            check_class_map(class_map),
+            strict=True,
+        ):
+            table = as_table(
+                name,
+                images,
+                layout,
+                scored=name == "y_pred",
+                iou_type=iou_type,
+                is_lvis=rules.is_federated,
+            )
+            settled = ["layout"] * (stated != "auto") + ["classes"] * (
+                class_map is not None
+            )
+            tables.append(renamed(table, mapping).settling(*settled))
+        truth, detected = tables
+        check_aligned(truth, detected)
+        images = _with_unit(truth, rules).named_like(detected.images)
+        if groups is not None:
+            from skcmc._statistics._groups import Grouping
+
+            codes = Grouping(groups, len(images), "image").codes
+            images = replace(images, groups=codes.tolist())
+        sides = cls._listed(
+            replace(truth, images=images), detected, np.arange(len(images)), rules
+        )
+        return sides._replace(notes=_notes(truth, detected, rules))
+
+    @classmethod
+    def _listed(
+        cls, truth: BoxTable, detected: BoxTable, positions: Array, rules: Rules
+    ) -> Self:
+        """Note each box's row, before any is left out."""
+        source = Source(positions, Listing.of(truth), Listing.of(detected))
+        truth, detected = (
+            replace(
+                side,
+                columns=replace(
+                    side.columns,
+                    shapes=side.columns.shapes.with_sigmas(rules.sigmas),
+                    listed=np.arange(len(side.columns)),
+                ),
+            )
+            for side in (truth, detected)
+        )
+        return cls(truth, detected, source, ())
+
+    def checked(
+        self, y_true: Any, y_pred: Any, rules: Rules, states_protocol: bool
+    ) -> Self:
+        """Refuse misread dicts, and leave out their repeated images and padding."""
+        truth, detected, source, notes, _ = self
+        if "all" in (*truth.origin.settled, *detected.origin.settled):
+            return self
+        check_sigma_scale(rules.sigmas)
+        for name, items, side in (
+            ("y_true", y_true, truth),
+            ("y_pred", y_pred, detected),
+        ):
+            if side.origin.layout == "cxcywhr":
+                check_angles(name, items)
+        # `Boxes` repeat an image only where the caller has drawn it twice on purpose.
+        if not isinstance(y_true, Boxes):
+            check_truth_keys(y_true, states_protocol or truth.protocol is not None)
+            kept, n = first_occurrences(truth, detected, truth.images), len(y_true)
+            if len(kept) < n:
+                truth, detected, source, *_ = self._listed(
+                    truth.of_images(kept), detected.of_images(kept), kept, rules
+                )
+                source = source._replace(n_given=n)
+                notes += (
+                    f"Left out as repeats: {describe_counts({'image': n - len(kept)})}",
+                )
+        truth, detected, corrections = corrected(truth, detected)
+        return type(self)(truth, detected, source, (*notes, *corrections), True)
+
+    def as_one_class(self, rules: Rules, labels: Any) -> Self:
+        """Merge all classes, or the chosen `labels`."""
+        if rules.is_federated:
+            raise ValueError(
+                "LVIS's rules go by the classes that each image was checked for, so "
+                + option("class_agnostic", True)
+                + " needs another protocol, such as "
+                + option("protocol", "coco")
+                + "."
+            )
+        categories = self.truth.categories
+        ids = sorted(categories, key=lambda key: (isinstance(key, str), key))
+        order = [categories[key] for key in ids] if rules.takes_free_objects else None
+        return self._replace(
+            truth=as_one_class(self.truth, labels, order),
+            detected=as_one_class(self.detected, labels, order),
+        )
+
+
+def _with_unit(truth: BoxTable, rules: Rules) -> Images:
+    """Note boxes that are fractions of the image, unless the size limits are too."""
+    shapes, limits = truth.columns.shapes, rules.protocol.area_limits
+    first = shapes.take(np.arange(min(len(truth.columns), 1))).corners
+    may_be_fractions = limits and limits[1] > 1 and first.max(initial=0) < 2
+    if may_be_fractions and are_fractions(shapes.corners):
+        return replace(truth.images, are_normalized=True)
+    return truth.images
+
+
+def _notes(truth: BoxTable, detected: BoxTable, rules: Rules) -> tuple[str, ...]:
+    notes = []
+    if rules.counts_difficult and (n := truth.columns.is_difficult.sum()):
+        marked = describe_counts({"difficult object": n})
+        notes.append(f"Counted like any other under these rules: {marked}")
+    others = dict.fromkeys(truth.origin.other_shapes + detected.origin.other_shapes)
+    if shapes := " or ".join(others):
+        notes.append(
+            f"These figures are of upright boxes, not of the {shapes}; see iou_type"
+        )
+    if n := detected.origin.n_unknown:
+        results = describe_counts({"result": n})
+        notes.append(f"Left out for a category_id that the truth lacks: {results}")
+    return tuple(notes)
