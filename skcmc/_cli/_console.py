@@ -32,12 +32,18 @@ class Console:
                 self._show_status("")
 
     @contextmanager
-    def step(self, doing: str, subject: str = "") -> Iterator[None]:
-        """Show progress on a terminal, and name the `subject` in any message."""
+    def about(self, subject: str) -> Iterator[None]:
+        """Name the `subject` in any message."""
         self._subject = subject
-        self._show_status(f"{doing} {subject}".strip() + " ...")
         yield  # after an error the subject stays, for its message
         self._subject = ""
+
+    @contextmanager
+    def step(self, doing: str, subject: str = "") -> Iterator[None]:
+        """Show progress on a terminal, and name the `subject` in any message."""
+        self._show_status(f"{doing} {subject}".strip() + " ...")
+        with self.about(subject):
+            yield
         self._show_status("")
 
     def warn_once_of(self, opening: str) -> None:

@@ -73,7 +73,7 @@ def report(
     sections: dict[str, list[Model]] = {}
     for model in models:
         sections.setdefault(model.section, []).append(model)
-        with console.step("Evaluating", model.name if len(models) > 1 else ""):
+        with console.about(model.name):
             model.values = {
                 name: result.summary(name)[name]
                 if args.statistic

@@ -20,14 +20,16 @@ from skcmc.detection._table import BoxColumns
 _FEWEST_SCATTERED, _LARGE_SHARE = 25, 0.1
 
 
-def check_split(matches: Matches, is_listed: list[bool]) -> bool:
+def check_split(matches: Matches, is_listed: list[bool]) -> None:
     """Report results whose listed images are only a part of the truth's."""
+    if all(is_listed):
+        return
     truth, is_detected = matches.truth, np.diff(matches.ranking.class_bounds) > 0
     expected = np.flatnonzero(np.bincount(truth.images[is_detected[truth.classes]]))
     listed = np.flatnonzero(np.array(is_listed)[expected])
     n, k = len(expected), len(listed)
     if k in (0, n):
-        return False
+        return
     advice = "If the model ran on one split only, pass that split's truth: for VOC, a "
     advice += "list such as ImageSets/Main/test.txt."
     span = int(listed[-1] - listed[0]) + 1
@@ -41,9 +43,9 @@ def check_split(matches: Matches, is_listed: list[bool]) -> bool:
             f"Only the run from {first} to {last} has detections, and the other "
             f"{n - span} of {n} images with objects have none. {advice}",
         ):
-            return True
+            return
     if n - k < max(_FEWEST_SCATTERED, n / 3):
-        return False
+        return
     # A weak model often finds just one box.
     counts = np.bincount(matches.ranking.detections.images)
     n_one, n_several = int(np.sum(counts == 1)), int(np.sum(counts > 1))
@@ -52,7 +54,6 @@ def check_split(matches: Matches, is_listed: list[bool]) -> bool:
             f"{n - k} of {n} images with objects have no detection, while most others "
             f"have several. Their objects count as missed. {advice}"
         )
-    return False
 
 
 def check_image_count(matches: Matches, statistic: str) -> None:

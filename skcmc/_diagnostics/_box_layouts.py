@@ -17,6 +17,7 @@ from skcmc._diagnostics._evidence import (
 )
 from skcmc._utils._arrays import Array, concatenated_ranges, positions_in_runs, runs
 from skcmc._utils._messages import option, wording
+from skcmc.detection._matching import Matches
 from skcmc.detection._sorting import descending_within
 from skcmc.detection._table import BoxColumns, Origin
 from skcmc.detection._upright_boxes import UprightBoxes, are_fractions, is_inverted
@@ -61,11 +62,12 @@ class Sample(NamedTuple):
             np.zeros(len(self.truth)),
             self.detections.overlaps(self.truth, 0.5),
         )
+        pairs = pairs.take(descending_within(pairs.detections, pairs.ious)).best()
         np.maximum.at(ious, pairs.objects, pairs.ious)
         return ious
 
     def unrelated(self) -> Iterator[Self]:
-        """Yield the sample with each image's detections in another, or mirrored."""
+        """Yield the sample with each image's detections in another, or shifted."""
         images, corners = np.unique(self.truth.images), self.truth.shapes.corners
         for step in {len(images) // 2, len(images) // 3} - {0}:
             moved = np.roll(images, step)[images.searchsorted(self.detections.images)]
@@ -74,9 +76,9 @@ class Sample(NamedTuple):
                 detections=replace(self.detections, images=moved).take(order)
             )
         if len(images) < 3:
-            far = np.tile(corners[:, :2].min(axis=0) + corners[:, 2:].max(axis=0), 2)
-            mirrored = far - self.detections.shapes.corners[:, [2, 3, 0, 1]]
-            yield self.with_corners("detections", mirrored)
+            size = np.median(corners[:, 2:] - corners[:, :2], axis=0)
+            shifted = self.detections.shapes.corners + np.tile(size * [0.6, 0.4], 2)
+            yield self.with_corners("detections", shifted)
 
 
 class Hypothesis(NamedTuple):
@@ -121,6 +123,8 @@ def _test(found: Array, hypothesis: Hypothesis) -> tuple[float, float]:
         p_value = min(
             _fisher_tail(n_hits, n_chance, n), binomial_tail(n_hits, n, chance)
         )
+        if n_hits == n and _CHANCE_OF_IOU[level] < 1 and not (fit or n_chance):
+            p_value = min(p_value, P_WARN)  # even for a single object
         # Boxes that are merely too small or large fit better here and there.
         p_values.append(p_value if n_hits >= 0.3 * n else max(p_value, P_WARN))
     return min(p_values), float(ious.sum())
@@ -136,12 +140,22 @@ def _fisher_tail(n_hits: int, n_chance: int, n: int) -> float:
 
 
 def check_coordinates(
-    truth: BoxColumns, detections: BoxColumns, origins: tuple[Origin, Origin]
+    matches: Matches, detections: BoxColumns, origins: tuple[Origin, Origin]
 ) -> bool:
     """Report other units, axes, a layout or a scale in which far more would match."""
-    sample, start = Sample.of(truth, detections), "Far more detections would match if "
-    if not len(sample.detections):
+    truth, n_found = matches.truth, np.count_nonzero(matches.assignment.objects >= 0)
+    if 2 * n_found > matches.n_objects[0].sum():
+        if not origins[0].has_given_sizes or origins[1].has_given_sizes:
+            return False
+        # The sizes that scaled the truth may be wrong where detections exceed them.
+        sizes = np.array(
+            [size or (np.inf, np.inf) for size in matches.images.sizes or ()]
+        )
+        is_outside = detections.shapes.corners[:, 2:] > 1.1 * sizes[detections.images]
+        truth = truth.of_images(np.unique(detections.images[is_outside.any(axis=1)]))
+    if not len(truth) or not len((sample := Sample.of(truth, detections)).detections):
         return False
+    start = "Far more detections would match if "
     swapped = sample.detections.shapes.corners[:, [1, 0, 3, 2]]
     hypotheses = [
         Hypothesis(

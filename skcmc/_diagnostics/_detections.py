@@ -78,10 +78,9 @@ def check_matches(
     if "classes" not in settled:
         check_spellings(truth, matches.labels, is_true)
     check_repeated_detections(uncapped, matches.images)
-    is_listed = detected.images.is_listed
-    is_explained = bool(is_listed and check_split(matches, is_listed))
-    if not is_explained and n_objects and 2 * n_found <= n_objects:
-        is_explained = check_coordinates(matches.truth, uncapped, origins)
+    if detected.images.is_listed:
+        check_split(matches, detected.images.is_listed)
+    is_explained = check_coordinates(matches, uncapped, origins)
     if not is_explained and "classes" not in settled:
         is_explained = check_classes(matches, is_true, bool(detected.origin.format))
 

@@ -70,7 +70,7 @@ def _is_masked(search: Search) -> bool:
 
 
 def _check_diagonal(search: Search) -> bool:
-    """Report a square matrix that is symmetric, or whose diagonal holds one value."""
+    """Report a square matrix that is symmetric, or whose diagonal is constant or last."""
     costs = _costs(search, slice(_SAMPLED_ROWS))
     n, finite = len(costs), costs[np.isfinite(costs)]
     entries = Pairing(search.gallery, search.probes.take(slice(n))).own
@@ -85,8 +85,9 @@ def _check_diagonal(search: Search) -> bool:
     upper = np.triu_indices(n, 1)
     p_value = _symmetry_p_value(costs[upper], costs[upper[::-1]])
     evidence = "The scores are symmetric"
-    if np.ptp(diagonal) <= tolerance and 0.5**n < p_value:
-        p_value, evidence = 0.5**n, "The diagonal holds one score, unlike other mates"
+    is_last = np.count_nonzero(costs >= diagonal[:, None]) == n
+    if (is_last or np.ptp(diagonal) <= tolerance) and 0.5**n < p_value:
+        p_value, evidence = 0.5**n, "The diagonal is unlike the other mates"
     return report(
         p_value,
         f"{evidence}, so each probe seems to meet itself. " + _LEAVE_ONE_OUT,

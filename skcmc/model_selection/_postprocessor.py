@@ -26,7 +26,15 @@ from skcmc.detection._table import Boxes, BoxTable
 from skcmc.detection._thresholds import ScoreThreshold, is_kept
 
 _BOX_KEYS = ("boxes", "labels", "scores", "tie_order", "box_area")
-_IMAGE_KEYS = ("image_id", "file_name", "image_size", "normalized", "iou_type")
+_IMAGE_KEYS = (
+    "image_id",
+    "file_name",
+    "image_size",
+    "normalized",
+    "protocol",
+    "is_capped",
+    "iou_type",
+)
 
 
 class DetectionPostprocessor(BaseEstimator):

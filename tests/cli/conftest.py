@@ -14,8 +14,16 @@ class Outcome(NamedTuple):
 
     @property
     def models(self):
+        """The objects of --json, without their settings."""
         assert self.status == 0, self.err
-        return json.loads(self.out)
+        return [
+            {key: value for key, value in model.items() if key != "settings"}
+            for model in json.loads(self.out)
+        ]
+
+    @property
+    def settings(self):
+        return [model["settings"] for model in json.loads(self.out)]
 
     @property
     def error(self):

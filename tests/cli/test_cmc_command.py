@@ -83,19 +83,11 @@ def test_map_is_never_fused(run, reid, fusion):
     assert "map and minp rank gallery samples" in outcome.err
 
 
-def test_warnings_are_one_line_each_and_name_flags(run, reid):
-    lines = run("cmc reid.mat --similarity").err.splitlines()
-    assert len(lines) == 2
-    assert all(line.startswith("skcmc: warning: reid.mat: ") for line in lines)
-    assert lines[0].endswith("pass --junk-label -1.")
-    assert lines[1].endswith("pass --distance.")
-
-
 def test_probes_without_a_mate(run):
     Path("open.csv").write_text(",a,b\na,0.9,0.1\nb,0.2,0.8\nx,0.3,0.4\n")
     outcome = run("cmc open.csv --json")
     assert outcome.models[0]["rank1"] == pytest.approx(2 / 3)
-    assert outcome.models[0]["dir@0.1"] == 1
+    assert outcome.models[0]["dir@0.1"] is None  # one probe cannot resolve that
     assert "rank1 of the mated probes alone: 1.0000" in outcome.err
     assert run("cmc open.csv --json --unmatched ignore").models[0]["rank1"] == 1
 

@@ -12,6 +12,7 @@ class Box:
     corners: list
     score: float = 0
     counts: bool = True  # whether an object must be found, or a detection is judged
+    is_crowd: bool = False
     partner: "Box | None" = None
 
 
@@ -20,6 +21,8 @@ def iou(a, b):
     width, height = min(right, x2) - max(left, x1), min(bottom, y2) - max(top, y1)
     if width <= 0 or height <= 0:
         return 0
+    if b.is_crowd:
+        return width * height / ((right - left) * (bottom - top))
     areas = (right - left) * (bottom - top) + (x2 - x1) * (y2 - y1)
     return width * height / (areas - width * height)
 
@@ -38,7 +41,8 @@ def as_boxes(images):
             if "scores" in item:
                 box.score = item["scores"][row]
             else:
-                box.counts = not (item["difficult"][row] or item["iscrowd"][row])
+                box.is_crowd = item["iscrowd"][row]
+                box.counts = not (item["difficult"][row] or box.is_crowd)
             boxes.append(box)
     return boxes
 
@@ -48,13 +52,14 @@ def match(y_true, y_pred, passes=lambda overlap: overlap > 0.5):
     objects = as_boxes(y_true)
     detections = sorted(as_boxes(y_pred), key=lambda box: -box.score)
     for detection in detections:
-        overlap, box = closest(
-            detection, [b for b in objects if b.label == detection.label]
-        )
+        own = [b for b in objects if b.label == detection.label]
+        overlap, box = closest(detection, [b for b in own if not b.is_crowd])
         if passes(overlap) and not box.counts:
             detection.counts = False
         elif passes(overlap) and box.partner is None:
             box.partner, detection.partner = detection, box
+        elif passes(closest(detection, [b for b in own if b.is_crowd])[0]):
+            detection.counts = False
     return [b for b in objects if b.counts], [d for d in detections if d.counts]
 
 

@@ -71,8 +71,7 @@ def test_no_pair_is_missed_at_a_low_threshold(threshold):
 def test_coco_counts_twenty_poses():
     found = [{k: np.repeat(v, 21, axis=0) for k, v in FOUND[0].items()}]
     found[0]["scores"] = np.arange(21)
-    with pytest.warns(EvaluationWarning, match="top 20"):
-        result = evaluate(TRUTH, found, protocol="coco")
+    result = evaluate(TRUTH, found, protocol="coco")
     assert result.fp == 19
     assert "protocol='coco', iou_type='keypoints', OKS >= 0.5" in repr(result)
     assert evaluate(TRUTH, found, protocol="coco", max_detections=30).fp == 20
@@ -122,7 +121,7 @@ def test_more_mistakes():
         evaluate([*TRUTH, TRUTH[0] | {"keypoints": POINTS[:, :5]}], FOUND * 2)
     with pytest.raises(ValueError, match=r"sigmas needs iou_type='keypoints'"):
         evaluate_detections(*random_scenes(0), sigmas=[0.1])
-    with pytest.warns(EvaluationWarning, match="sigmas.*10"):
+    with pytest.raises(ValueError, match="sigmas.*10"):
         evaluate(TRUTH, FOUND, sigmas=[0.26, 0.87] * 8 + [0.89])
     with pytest.warns(EvaluationWarning, match="y_pred look normalized"):
         evaluate(TRUTH, changed(FOUND, "keypoints", lambda points: points / 40))

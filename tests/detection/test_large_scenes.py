@@ -90,7 +90,7 @@ def test_windows_and_strips_lose_no_pair(wide_window, min_iou, seed, monkeypatch
     crowds = rng.random(200) < 0.2
     found, objects = (UprightBoxes.from_format(side, "xyxy") for side in (a, b))
 
-    ious = box_iou(b, a)
+    ious = box_iou(b, a, box_format="xyxy")
     low, high = np.maximum(b[:, None], a)[..., :2], np.minimum(b[:, None], a)[..., 2:]
     shared = (high - low).clip(min=0).prod(axis=2)
     ious[crowds] = (shared / np.maximum(found.areas, 1))[crowds]

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 from pycocotools.cocoeval import COCOeval
 
-from skcmc import EvaluationWarning, evaluate_detections
+from skcmc import evaluate_detections
 from tests.detection.scenes import (
     A,
     B,
@@ -89,8 +89,9 @@ def test_what_becomes_of_each_detection():
     outcomes = ["tp", "fp", "tp", "ignored", "fp", "ignored"]
     assert result.rows("detection")["outcome"].tolist() == outcomes
     assert np.isnan(result.summary()["map_rare"])
-    with pytest.warns(EvaluationWarning, match="protocol='lvis'"):
-        assert evaluate_detections(truth, found, protocol="coco").fp.sum() == 4
+    assert evaluate_detections(truth, found, protocol="coco").fp.sum() == 4
+    with pytest.raises(ValueError, match="protocol='lvis'"):
+        evaluate_detections(truth, found)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pycocotools import mask as coco
 from pycocotools.cocoeval import COCOeval
 
-from skcmc import EvaluationWarning, evaluate_detections
+from skcmc import evaluate_detections
 from skcmc.detection._masks import Masks, _rle
 from skcmc.detection._masks._rle import Faults
 from tests.detection.scenes import changed, in_format, quiet, random_scenes, with_masks
@@ -296,10 +296,8 @@ def test_a_bad_image_is_named(found, named):
 
 def test_masks_that_cover_nothing():
     found = one_image([TRIANGLE], image_size=(8, 6))
-    with pytest.warns(EvaluationWarning, match="image 0, object 0.*three points"):
-        assert evaluate(changed(found, "masks", lambda m: [[*m[0], [2, 2]]]), found).tp
-    with pytest.warns(EvaluationWarning, match="padding, with an empty mask"):
-        evaluate(one_image(SQUARE, SQUARE * 0), found)
+    assert evaluate(changed(found, "masks", lambda m: [[*m[0], [2, 2]]]), found).tp
+    assert "padding: 1 row" in repr(evaluate(one_image(SQUARE, SQUARE * 0), found))
     assert evaluate(one_image(SQUARE * 0, area=[0.4]), found).fn == 1
 
 

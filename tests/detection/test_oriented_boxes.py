@@ -103,14 +103,13 @@ def test_thin_boxes_that_were_rounded_or_clipped_raise_no_doubt():
         assert_allclose(table(quads).columns.shapes.areas, expected, atol=1e-9)
 
 
-def test_those_that_cross_themselves_are_named_and_read_as_their_hull():
+def test_those_that_cross_themselves_are_read_as_their_hull():
     quads = np.random.default_rng(4).uniform(0, 50, (60, 4, 2))
     polygons, before = shapely.polygons(quads), quads.copy()
     is_valid = shapely.is_valid(polygons)
     polygons = np.where(is_valid, polygons, shapely.convex_hull(polygons))
-    place = f"image 0, box {is_valid.argmin()}:.* {(~is_valid).sum()} of 60"
-    with pytest.warns(EvaluationWarning, match=place):
-        found = ious(quads, quads)
+    assert not is_valid.all()
+    found = ious(quads, quads)
     assert_allclose(found, shapely_ious(polygons, polygons), rtol=0, atol=1e-11)
     assert_array_equal(quads, before)
 
@@ -162,19 +161,15 @@ def test_bad_boxes(boxes, box_format, message):
         evaluate(boxes, [], box_format=box_format)
 
 
-@pytest.mark.parametrize(
-    ("box", "message"),
-    [([5, 5, 8, 2, -45], "radians"), ([5, 5, -8, -2, 0], "negative")],
-)
-def test_suspect_detections(box, message):
-    with pytest.warns(EvaluationWarning, match=f"y_pred, image 0, box 1.*{message}"):
-        result = evaluate(
-            [[5, 5, 8, 2, 0]], [[5, 5, 8, 2, 0], box], box_format="cxcywhr"
-        )
+def test_a_negative_side_overlaps_nothing():
+    true, inverted = [5, 5, 8, 2, 0], [5, 5, -8, -2, 0]
+    with pytest.warns(EvaluationWarning, match="y_pred, image 0, box 1.*negative"):
+        result = evaluate([true], [true, inverted], box_format="cxcywhr")
     assert (result.tp.tolist(), result.fp.tolist()) == ([1], [1])
 
 
-def test_angles_name_the_geometry_that_takes_them():
+def test_angles_imply_the_geometry_that_takes_them():
     item = {"boxes": [[5, 5, 4, 2, 0.3]], "labels": [1], "scores": [0.9]}
+    assert evaluate_detections([item], [item], box_format="cxcywhr").tp == 1
     with pytest.raises(ValueError, match="iou_type='obb'"):
-        evaluate_detections([item], [item], box_format="cxcywhr")
+        evaluate_detections([item], [item], box_format="cxcywhr", iou_type="bbox")

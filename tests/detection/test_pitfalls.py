@@ -61,8 +61,8 @@ def test_a_recall_of_exactly_three_tenths():
 def test_difficult_boxes_are_left_out_except_by_coco():
     scene = objects(A, B, F, difficult=[0, 1, 1]), detections((B, 0.9), (A, 0.8))
     assert mean_ap(*scene) == 1
-    with pytest.warns(EvaluationWarning, match="2 .*difficult.*protocol='voc'"):
-        assert mean_ap(*scene, protocol="coco") == pytest.approx(67 / 101)
+    assert mean_ap(*scene, protocol="coco") == pytest.approx(67 / 101)
+    assert "2 difficult objects" in repr(evaluate_detections(*scene, protocol="coco"))
 
 
 def test_a_class_without_ground_truth_stays_out_of_the_mean():
@@ -92,7 +92,7 @@ def test_a_chosen_cap_that_cuts_only_spare_detections_is_no_mistake():
 
 
 def test_an_inverted_detection_is_a_false_positive():
-    with pytest.warns(EvaluationWarning, match="1 of 2 .*image 0.*box_format"):
+    with pytest.warns(EvaluationWarning, match="1 of 2 .*image 0"):
         assert mean_ap(objects(A), detections(([50, 10, 20, 40], 0.9), (A, 0.8))) == 0.5
 
 
@@ -111,28 +111,17 @@ def test_identical_boxes_match_at_a_threshold_of_one(protocol):
         (lambda b: np.hstack([b[:, :2], b[:, 2:] - b[:, :2]]), "'xywh'"),
     ],
 )
-@pytest.mark.parametrize("n", [1, 12])
-def test_detections_in_other_units_or_another_layout(misread, cause, n):
-    with pytest.warns(EvaluationWarning) as caught:
-        assert mean_ap(objects(*grid(n)), all_found(misread(np.array(grid(n))))) == 0
-    assert any(cause in str(warning.message) for warning in caught)
+def test_detections_in_other_units_or_another_layout(misread, cause):
+    with pytest.raises(ValueError, match=cause):
+        mean_ap(objects(*grid(12)), all_found(misread(np.array(grid(12)))))
+    with pytest.warns(EvaluationWarning, match=cause) as caught:  # may be chance
+        assert mean_ap(objects(*grid(1)), all_found(misread(np.array(grid(1))))) == 0
     assert {warning.filename for warning in caught} == {__file__}
-
-
-@pytest.mark.parametrize(("shift", "cause"), [(1, "lower"), (-1, "higher")])
-def test_class_numbers_that_are_off_by_one(shift, cause):
-    labels = np.arange(12) % 4
-    scene = (
-        objects(*grid(12), labels=labels),
-        all_found(grid(12), labels=labels + shift),
-    )
-    with pytest.warns(EvaluationWarning, match=f"class.* {cause}"):
-        assert mean_ap(*scene) == 0
 
 
 def test_classes_that_are_named_differently():
     scene = objects(A, B, labels=["cat", "dog"]), all_found([A, B], labels=["0", "1"])
-    with pytest.warns(EvaluationWarning, match="y_true .*y_pred"):
+    with pytest.warns(EvaluationWarning, match="'cat' as '0', 'dog' as '1'.*class_map"):
         assert mean_ap(*scene) == 0
 
 

@@ -144,12 +144,10 @@ def mean_figures(rankings, ties, k, weights=None):
 
 def by_probe(search, figure, ties, fusion=None):
     """Return a figure of each probe, averaged over its rankings."""
-    return np.array(
-        [
-            np.mean(
-                [figure(o) for o in orders(candidates(search, probe, fusion), ties)],
-                axis=0,
-            )
-            for probe in range(len(search["y_true"]))
-        ]
-    )
+    figures = []
+    for probe in range(len(search["y_true"])):
+        row = candidates(search, probe, fusion)
+        if all(candidate[0] == np.inf for candidate in row):  # it is never found
+            row = [(*candidate[:2], False, *candidate[3:]) for candidate in row]
+        figures.append(np.mean([figure(o) for o in orders(row, ties)], axis=0))
+    return np.array(figures)

@@ -13,7 +13,6 @@ from sklearn.neighbors import NearestNeighbors
 import skcmc
 from skcmc import (
     Candidates,
-    EvaluationWarning,
     PairwiseDistances,
     evaluate_identification,
     evaluate_reid,
@@ -129,7 +128,7 @@ def test_leave_one_out(source):
 def test_lists_that_hold_their_own_probe():
     X, y = embeddings()
     lists = Candidates(*NearestNeighbors().fit(X).kneighbors(X))
-    with pytest.warns(EvaluationWarning, match="leave_one_out=True"):
+    with pytest.raises(ValueError, match="leave_one_out=True"):
         evaluate_reid(y, lists, labels=y)
 
 
@@ -148,7 +147,7 @@ def test_past_the_end_of_the_lists():
         lambda: result.confidence_interval("rank6"),
         lambda: skcmc.cmc_rank_k(y[:50], lists, labels=y[50:], k=6, fusion=None),
     ):
-        with pytest.warns(EvaluationWarning, match="past the end"):
+        with pytest.raises(ValueError, match="past the end"):
             ask()
     display = skcmc.CMCDisplay.from_result(
         result, confidence_level=0.9, plot_chance_level=True
@@ -161,7 +160,7 @@ def test_rules_shorten_the_lists():
     result = evaluate_reid([1], lists, labels=[-1, 2, 2, 1, 1, 1])
     assert result.rank_k(2) == 0
     for name in ("rank3", "r_precision"):
-        with pytest.warns(EvaluationWarning, match="2 places"):
+        with pytest.raises(ValueError, match="2 places"):
             result.summary(name)
 
 
@@ -225,14 +224,14 @@ def test_what_lists_cannot_give(function, options, message):
         function([0, 1], lists, **{"labels": [0, 1, 1]} | options)
 
 
-def test_one_candidate_that_is_read_the_wrong_way_warns():
+def test_one_candidate_that_is_read_the_wrong_way_is_refused():
     rng = np.random.default_rng(0)
     people = rng.normal(size=(80, 16))
     nn = NearestNeighbors().fit(people[:40])
     probes = people + rng.normal(0, 0.3, people.shape)
     options = {"y_true": range(80), "labels": range(40), "fpir": 0.1}
     one, two = (Candidates(*nn.kneighbors(probes, k)) for k in (1, 2))
-    with pytest.warns(EvaluationWarning, match="score_type='distance'"):
+    with pytest.raises(ValueError, match="score_type='distance'"):
         skcmc.dir_at_fpir(y_score=one, **options)
     assert skcmc.dir_at_fpir(
         y_score=one, score_type="distance", **options

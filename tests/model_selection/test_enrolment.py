@@ -43,10 +43,11 @@ scorings = pytest.mark.parametrize("scoring", [CMCScorer(), None])
     ],
 )
 def test_no_test_identity_is_enrolled(cv, groups, scoring):
-    with pytest.warns(EvaluationWarning, match="enrolled.*EmbeddingScorer") as caught:
-        scores = cross_val_score(MODEL, X, Y, groups=groups, cv=cv, scoring=scoring)
-    assert_array_equal(scores, 0)
-    assert len(caught) == len(scores)
+    options = {"groups": groups, "cv": cv, "error_score": "raise"}
+    with pytest.raises(ValueError, match="enrolled.*EmbeddingScorer"):
+        cross_val_score(MODEL, X, Y, scoring=scoring, **options)
+    unchecked = CMCScorer(check_input=False)
+    assert_array_equal(cross_val_score(MODEL, X, Y, scoring=unchecked, **options), 0)
 
 
 @scorings

@@ -212,5 +212,5 @@ def test_misuse_leaves_no_figure(call, message):
 
 def test_a_margin_is_no_open_set_score():
     model = skcmc.GalleryClassifier().fit([[0], [10]], [0, 1])
-    with pytest.warns(skcmc.EvaluationWarning, match="two identities"):
+    with pytest.raises(ValueError, match="two identities"):
         OpenSetDisplay.from_estimator(model, [[1], [9], [100]], [0, 1, 9])

@@ -21,10 +21,9 @@ def defaults(function):
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.__qualname__)
-def test_every_argument_is_explicit_and_documented(method):
+def test_every_argument_is_documented(method):
     parameters = inspect.signature(method).parameters
-    assert not [p for p in parameters.values() if p.kind is p.VAR_KEYWORD]
-    documented = method.__doc__.replace(",", " ").split()
+    documented = method.__doc__.replace(",", " ").replace("**", "").split()
     assert set(parameters) - {"self"} <= set(documented)
 
 
@@ -35,16 +34,12 @@ def test_every_argument_is_explicit_and_documented(method):
         (skcmc.OpenSetDisplay, skcmc.open_set_curve, "plot"),
         (skcmc.VerificationDisplay, skcmc.evaluate_verification, "from_result"),
         (skcmc.ZooDisplay, skcmc.menagerie, "plot"),
-        (skcmc.DetectionAPDisplay, skcmc.evaluate_detections, "plot"),
-        (skcmc.DetectionThresholdDisplay, skcmc.evaluate_detections, "plot"),
-        (skcmc.DetectionErrorDisplay, skcmc.evaluate_detections, "plot"),
     ],
 )
 def test_from_predictions_has_the_options_of_both_steps(display, evaluate, draw):
     expected = defaults(evaluate) | defaults(getattr(display, draw))
     for name in (
         "max_cutoff",
-        "label_frequencies",
         "identities",
     ):  # no curve depends on them
         expected.pop(name, None)

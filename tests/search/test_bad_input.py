@@ -118,7 +118,7 @@ def test_unknown_statistics():
 def test_distances_taken_as_similarities():
     distances = 1 - np.eye(30)
     for function in (cmc_rank_k, skcmc.equal_error_rate, skcmc.menagerie):
-        with pytest.warns(EvaluationWarning, match="score_type='distance'"):
+        with pytest.raises(ValueError, match="score_type='distance'"):
             function(range(30), distances)
 
 
@@ -162,7 +162,7 @@ def test_predicted_labels_in_a_fold_that_lacks_a_class(y_true, predicted):
 
 
 def test_a_similarity_as_the_metric():
-    with pytest.warns(EvaluationWarning, match="score_type='similarity'"):
+    with pytest.raises(ValueError, match="score_type='similarity'"):
         cmc_rank_k(
             range(30), PairwiseDistances(np.eye(30), np.eye(30) + 1, metric=np.dot)
         )

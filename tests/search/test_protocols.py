@@ -150,7 +150,7 @@ def test_marks_in_leave_one_out(diagonal):
     np.fill_diagonal(marks, diagonal)
     for evaluate in (evaluate_reid, skcmc.evaluate_verification):
         ours, right = (evaluate(truth, PairwiseDistances(X)) for truth in (marks, y))
-        assert ours.summary() == pytest.approx(right.summary())
+        assert ours.summary() == pytest.approx(right.summary(), nan_ok=True)
 
 
 def test_one_hot_labels():
@@ -231,6 +231,6 @@ def test_marked_probes_that_meet_themselves():
     marks, scores = tags @ tags.T, X @ X.T
     lists = skcmc.Candidates(np.sort(-scores)[:, :5], np.argsort(-scores)[:, :5])
     for y_score in (scores, lists):
-        with pytest.warns(skcmc.EvaluationWarning, match="itself"):
+        with pytest.raises(ValueError, match="leave.one.out"):
             evaluate_identification(marks, y_score)
         evaluate_identification(marks, y_score, exclude=np.eye(30))

@@ -130,7 +130,7 @@ def test_groups_that_are_too_small():
 
     strangers = evaluate_reid([0, 5], [[0.1, 0.2]] * 2, labels=[0, 1]).by_group([0, 1])
     assert_allclose(strangers.rows(["map@r"])["map@r"], [1, np.nan])
-    assert np.isnan(strangers[1].summary(["rank1", "dir@0.5", "minp"])["rank1"])
+    assert np.isnan(strangers[1].summary(["rank1", "dir@1", "minp"])["rank1"])
     assert np.isnan(strangers[1].cmc_curve()[1]).all()
     assert "nan" in str(strangers[1])
     assert len(str(strangers).splitlines()) == 5

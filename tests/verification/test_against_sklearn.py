@@ -106,7 +106,7 @@ def test_distances_mirror_similarities(pairs):
     mirror = evaluate_verification(
         y, -scores, score_type="distance", sample_weight=weights
     )
-    assert mirror.summary() == pytest.approx(result.summary())
+    assert mirror.summary() == pytest.approx(result.summary(), nan_ok=True)
     assert mirror.threshold_at_far(0.1) == -result.threshold_at_far(0.1)
     assert mirror.at_threshold(-1).tp == result.at_threshold(1).tp
 

@@ -8,7 +8,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
-from skcmc import EvaluationWarning, evaluate_verification, verification_accuracy_score
+from skcmc import evaluate_verification, verification_accuracy_score
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far worse")
 
@@ -123,7 +123,9 @@ def test_accuracy_over_folds(seed, cv):
     y, scores, weights = pairs(seed, n=103)
     groups = np.arange(103) % 7 if isinstance(cv, GroupKFold) else None
     right = []
-    for train, test in (KFold(cv) if isinstance(cv, int) else cv).split(y, y, groups):
+    for train, test in (StratifiedKFold(cv) if isinstance(cv, int) else cv).split(
+        y, y, groups
+    ):
         w = np.ones(103) if weights is None else weights
         threshold = best_threshold(y[train], scores[train], w[train])
         right.append(
@@ -147,8 +149,8 @@ def test_accuracy_over_folds(seed, cv):
     [
         ({"cv": 1}, "cv must be"),
         ({"cv": 2.5}, "cv must be"),
-        ({"cv": 10}, "more folds than the 4 pairs"),
-        ({"y_true": [1, 1, 0, 0]}, "Fold 0.*StratifiedKFold"),
+        ({"cv": 10}, "more folds than the 2 pairs"),
+        ({"y_true": [1, 1, 0, 0], "cv": KFold(2)}, "Fold 0.*integer"),
         ({"y_score": np.eye(4)}, "one score per pair"),
         ({"groups": [0, 0, 1, 1]}, "GroupKFold"),
         ({"cv": np.array([0, 0, 1, 1])}, "PredefinedSplit"),
@@ -176,17 +178,18 @@ def test_equal_weights_change_no_threshold(weight):
         )
 
 
-def test_consecutive_folds_of_a_sorted_list_warn():
-    y, scores, _ = pairs(2)
-    y, scores = np.sort(y), scores[np.argsort(y)]
-    with pytest.warns(EvaluationWarning, match=r"StratifiedKFold\(5\)"):
-        consecutive = verification_accuracy_score(y, scores, cv=5)
-    assert consecutive < verification_accuracy_score(y, scores, cv=StratifiedKFold(5))
-
-
 def test_a_list_in_one_row():
     y, scores, weights = pairs(3)
     right = evaluate_verification(y, scores, sample_weight=weights)
     for flags in (y, y[None], np.where(y, 1, -1)[None]):
         ours = evaluate_verification(flags, scores[None], sample_weight=weights)
         assert ours.confidence_interval("eer") == right.confidence_interval("eer")
+
+
+def test_an_integer_gives_lfws_own_folds():
+    y = np.tile(np.repeat([True, False], 30), 10)
+    scores = np.random.default_rng(0).normal(size=600) + y
+    assert_allclose(
+        verification_accuracy_score(y, scores, average=False),
+        verification_accuracy_score(y, scores, cv=KFold(10), average=False),
+    )

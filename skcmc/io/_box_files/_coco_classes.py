@@ -63,38 +63,57 @@ def labelled(rows: Rows, content: Content, truth: BoxTable, options: Options) ->
     if ids.values and (first is not None or truth.origin.format == PROJECT):
         names = rows.categories = _numbering(rows, truth, names, options)
     if names is None and truth.numbering == "coco" and truth.categories:
-        ids, rows.is_unknown = _without_unknown(ids, truth, options.check_input)
+        ids, rows.is_unknown = _without_unknown(rows, truth, options.check_input)
     rows.labels = _label_by_id(ids, truth, names)
     rows.other_readings = _by_file_number(content.name, content.image_ids, truth)
     return rows
 
 
 def _without_unknown(
-    ids: Coded, truth: BoxTable, check_input: bool
+    rows: Rows, truth: BoxTable, check_input: bool
 ) -> tuple[Coded, Any]:
     """Flag the results of a category that the truth lacks, and give them a known one.
 
     They stay, and are refused, if the ids seem to be numbered in another way.
     """
-    known, numbers = truth.categories, [as_index(value) for value in ids.values]
+    ids, known = rows.labels, truth.categories
+    unknown = [value for value in ids.values if value not in known]
+    if not unknown or None in unknown or set(map(str, unknown)) & set(map(str, known)):
+        return ids, None
+    if check_input and (len(unknown) == len(ids.values) or _fit_otherwise(rows, truth)):
+        return ids, None
     is_unknown = ids.expand([value not in known for value in ids.values]) == 1
-    has_other_type = any(
-        v not in known and str(v) in map(str, known) for v in ids.values
-    )
-    if not is_unknown.any() or None in ids.values or has_other_type:
-        return ids, None
-    fits_otherwise = None not in numbers and any(
-        all(n + shift in numbering for n in numbers)  # type: ignore[operator]
-        for shift, numbering in (
-            (1, known),
-            (-1, known),
-            (0, range(len(known))),
-            (-1, range(len(known))),
-        )
-    )
-    if check_input and (is_unknown.all() or (fits_otherwise and is_unknown.sum() > 1)):
-        return ids, None
     return ids.map(lambda v: v if v in known else next(iter(known))), is_unknown
+
+
+def _fit_otherwise(rows: Rows, truth: BoxTable) -> bool:
+    """Tell whether all ids count the classes from 0 or 1, or are off by one.
+
+    That numbering must name the classes of the results' images at least as often.
+    """
+    known, images = truth.categories, rows.images
+    in_order = [known[key] for key in in_id_order(known)]
+    numberings: list[Mapping[Any, Any]] = [dict(enumerate(in_order, n)) for n in (0, 1)]
+    numberings += [
+        {key + shift: label for key, label in known.items() if isinstance(key, int)}
+        for shift in (-1, 1)
+    ]
+    owners = map(truth.images.ids.__getitem__, truth.columns.images.tolist())
+    present = set(
+        zip(owners, truth.labels[truth.columns.classes].tolist(), strict=True)
+    )
+    codes = zip(
+        images.codes[:2000].tolist(), rows.labels.codes[:2000].tolist(), strict=True
+    )
+    pairs = [(images.values[image], rows.labels.values[code]) for image, code in codes]
+
+    def n_present(labels: Mapping[Any, Any]) -> int:
+        return sum((image, labels.get(number)) in present for image, number in pairs)
+
+    fitting = [
+        labels for labels in numberings if set(rows.labels.values) <= set(labels)
+    ]
+    return any(n_present(labels) >= n_present(known) for labels in fitting)
 
 
 def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:

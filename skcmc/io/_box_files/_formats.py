@@ -108,11 +108,10 @@ class Options:
 
     def settled(self, side: int) -> list[str]:
         """Name the checks that these options settle for the truth (0) or detections."""
-        states_classes = self.prediction_names or self.first_class_id is not None
         checks = {
             "all": not self.check_input,
             "layout": box_format_pair(self.box_format)[side] not in (None, "auto"),
-            "classes": side and states_classes,
+            "classes": side and self.first_class_id is not None,
         }
         return [name for name, is_settled in checks.items() if is_settled]
 

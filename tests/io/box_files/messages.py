@@ -38,20 +38,28 @@ def refused(pattern):
 
 
 @contextmanager
-def warned(pattern):
+def warned(pattern, n=1):
     with pytest.warns(EvaluationWarning) as caught:
         yield
     for warning in caught:
         assert re.search(pattern, with_flags(warning.message))
-    assert len(caught) == 1
+    assert len(caught) == n
+
+
+@contextmanager
+def misread(pattern):
+    """Expect the refusal of a check, which a reader or the evaluation may make."""
+    with pytest.raises(ValueError, match="check_input=False") as caught:
+        yield
+    assert re.search(pattern, with_flags(caught.value))
 
 
 @contextmanager
 def advised(name):
-    """Fill a dict with the value that the one warning gives for an option."""
+    """Fill a dict with the value that the refusal gives for an option."""
     advice = {}
-    with pytest.warns(EvaluationWarning) as caught:
+    with pytest.raises(ValueError, match=name) as caught:
         yield advice
-    (warning,) = caught
-    options = (p for p in parts_of(warning.message) if isinstance(p, Option))
-    advice[name] = dict(options)[name]
+    advice[name] = dict(p for p in parts_of(caught.value) if isinstance(p, Option))[
+        name
+    ]

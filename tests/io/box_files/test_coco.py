@@ -123,7 +123,7 @@ def test_other_lists_called_annotations_are_no_objects(tmp_path, start, n_object
     ("image", "category"), [(0, 0), ("a", 1), ("007", "c"), (-1, 2**70)]
 )
 def test_any_id_is_read_as_any_other(read, image, category):
-    pair = read(one_object(image, category, id=0), [result(image, category)])
+    pair = read(one_object(image, category, id=image or 1), [result(image, category)])
     assert mean_ap(pair) == 1
     assert pair[1][0]["image_id"] == image
 
@@ -237,7 +237,6 @@ def test_data_set_of_another_image_size_warns(read):
         (1, "images", {"file_name": "z.jpg"}, r"images\[2\]: .*'z.jpg'"),
         (1, "images", {"file_name": "a.png"}, r"images\[2\] and .*images\[0\]"),
         (1, "images", {"file_name": None}, r"images\[2\]: .*'file_name'"),
-        (1, "categories", {"name": "dog"}, "'dog'.*--prediction-names"),
     ],
 )
 def test_bad_fields_are_named(read, side, table, change, message):

@@ -22,7 +22,7 @@ from tests.detection.scenes import (
 )
 from tests.detection.test_against_pycocotools import as_coco
 from tests.detection.test_masks import filled, plain
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 
 SIZE = {"width": 150, "height": 140}
 FIELDS = {"segm": "segmentation", "keypoints": "keypoints"}
@@ -237,7 +237,7 @@ def test_classes_that_count_from_one(scene, iou_type):
         record | {"score": 0.5, "category_id": record["category_id"] + 1}
         for record in truth["annotations"]
     ]
-    with warned("--first-class-id"):
-        read_coco(truth, results, iou_type=iou_type)
+    with misread("--prediction-names"):
+        evaluate_detections(*read_coco(truth, results, iou_type=iou_type))
     y_true, y_pred = read_coco(truth, results, iou_type=iou_type, first_class_id=1)
     assert y_pred[0]["labels"].tolist() == y_true[0]["labels"].tolist()

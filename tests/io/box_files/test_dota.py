@@ -7,7 +7,7 @@ import pytest
 from skcmc import evaluate_detections
 from skcmc.io import read_box_text, read_dota, read_voc, read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import refused
 from tests.io.box_files.scene import write
 
 pytestmark = pytest.mark.usefixtures("run")  # which changes to an empty folder
@@ -31,8 +31,9 @@ def numbers(*boxes):
     ("case", "options"),
     [
         ("protocol=voc07", {"protocol": "voc07"}),
-        ("protocol=voc", {}),
-        ("iou_threshold=0.75", {"iou_threshold": 0.75}),
+        ("protocol=voc07", {}),
+        ("protocol=voc", {"protocol": "voc"}),
+        ("iou_threshold=0.75", {"protocol": "voc", "iou_threshold": 0.75}),
     ],
 )
 def test_the_devkits_figures(reference, expected, case, options):
@@ -107,11 +108,6 @@ def test_bad_labels(labels, message):
 def test_bad_detections(found, message):
     with refused(message):
         read_dota(*files(**found))
-
-
-def test_a_label_that_crosses_itself():
-    with warned("P1.txt, line 3.*crosses"):
-        read_dota(files(f"{HEADER}0 0 9 0 0 9 9 9 ship 0")[0])
 
 
 def test_other_readers_and_shapes_name_the_right_ones(run):  # noqa: F811

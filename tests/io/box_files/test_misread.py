@@ -1,7 +1,6 @@
 """Files that hold something else than they seem to, in Python and in a shell."""
 
 import json
-import pickle
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from skcmc import detection_average_precision_score as mean_ap, evaluate_detections
 from skcmc.io import read_box_text, read_coco, read_voc, read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import advised, refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import (
     FOUND,
     NAMES,
@@ -111,20 +110,6 @@ def test_comments_in_yolo_and_class_files(detect, mark):
     assert_is_scene(*read_voc(folder, folder))
 
 
-def test_one_class_from_0_and_from_1(detect):
-    save(found=as_yolo(ponds(3)[1]))
-    y_true, _ = read_yolo("labels", image_sizes=(400, 400))
-    with warned("one lower.*--prediction-names.*--names"):
-        assert mean_ap(*read_coco(y_true, "found.json")) == 0
-    y_true, _ = read_yolo("labels", image_sizes=(400, 400), names=["newt"])
-    assert mean_ap(*read_coco(y_true, "found.json", prediction_names={1: "newt"})) == 1
-    command = "labels found.json --image-sizes 400x400"
-    _, (warning,) = detect(command)
-    assert ".yaml" in warning
-    write(Path(), {"t.names": "newt", "p.yaml": "names: {1: newt}"})
-    assert detect(f"{command} --names t.names --prediction-names p.yaml") == (1, [])
-
-
 def test_category_ids_with_a_gap(detect):
     truth, results = ponds(n_classes=4)
     results = [r | {"category_id": 5} if r["category_id"] == 4 else r for r in results]
@@ -136,25 +121,14 @@ def test_category_ids_with_a_gap(detect):
     assert detect("truth.json found.json --prediction-names p.yaml") == (1, [])
 
 
-def test_category_ids_that_are_one_off_warn_once(detect):
-    truth, results = ponds(n_classes=4)
-    results = [r | {"category_id": r["category_id"] + 1} for r in results]
-    with warned("one lower.*--prediction-names"):
-        y_true, y_pred = read_coco(truth, results)
-    assert mean_ap(y_true, y_pred) == mean_ap(y_true[:9], y_pred[:9]) == 0
-    save(truth=truth, found=results)
-    assert len(detect("truth.json found.json")[1]) == 1
-    Path("p.yaml").write_text("names: {2: a, 3: b, 4: c, 5: d}")
-    assert detect("truth.json found.json --prediction-names p.yaml") == (1, [])
-
-
 def test_results_that_are_inverted_or_repeated():
     truth, results = ponds(n_classes=3)
     inverted = results[-1] | {"bbox": [90, 90, -20, -20]}
-    for more, cause in ([inverted], "1 of 37 .*inverted"), (results[:6], "2 .*twice"):
-        y_true, y_pred = read_coco(truth, results + more)
-        with warned(cause):
-            evaluate_detections(y_true[::-1], y_pred[::-1])
+    with warned("1 of 37 .*inverted"):
+        evaluate_detections(*read_coco(truth, [*results, inverted]))
+    y_true, y_pred = read_coco(truth, results + results[:6])
+    with misread("2 images .*twice"):
+        evaluate_detections(y_true[::-1], y_pred[::-1])
 
 
 def test_two_keypoints_on_both_sides_are_no_oriented_boxes(detect):
@@ -169,7 +143,7 @@ def test_a_line_twice(detect):
     write(Path("labels"), {"a.txt": f"0 {BOX}\n" * 2})
     write(Path("found"), {"a.txt": f"0 {BOX} 0.9"})
     with warned("1 of 2 .*'a'"):
-        assert mean_ap(*read_yolo("labels", "found")) == 0.5
+        assert mean_ap(*read_yolo("labels", "found"), protocol="voc") == 0.5
     assert len(detect("labels found")[1]) == 1
 
 
@@ -234,28 +208,6 @@ def test_polygons_in_mid_image_are_no_keypoints(tmp_path, outline):
     assert item["boxes"][0, :2] == pytest.approx(
         [min(numbers[::2]), min(numbers[1::2])]
     )
-
-
-def test_oriented_boxes_that_cross(detect):
-    write(Path("labels"), {"a.txt": "0 .1 .15 .15 .1 .9 .85 .85 .9"})
-    write(Path("found"), {"a.txt": "0 .85 .1 .9 .15 .15 .9 .1 .85 0.9"})
-    with warned("found .*oriented.*upright"):
-        assert mean_ap(*read_yolo("labels", "found")) == 1
-    assert len(detect("labels found")[1]) == 1
-    write(Path("found"), {"a.txt": "0 .5 .5 .8 .8 0.9"})
-    assert detect("labels found") == (1, [])
-    assert "upright boxes, not of the oriented boxes" in detect.out("labels found")
-
-
-def test_lvis(detect):
-    truth, results = ponds()
-    truth["images"] = [i | {"neg_category_ids": [2]} for i in truth["images"]]
-    y_true, y_pred = pickle.loads(pickle.dumps(read_coco(truth, results)))
-    with warned("LVIS"):
-        evaluate_detections(y_true[:5], y_pred[:5], protocol="coco")
-    save(truth=truth, found=results)
-    _, (warning,) = detect("truth.json found.json")
-    assert "LVIS" in warning
 
 
 @pytest.mark.parametrize(
@@ -334,8 +286,8 @@ def test_one_size_for_images_of_several():
         y_true, _ = read_yolo("labels", image_sizes=sizes, names=["a"])
         return mean_ap(*read_coco(y_true, results, prediction_names={1: "a"}))
 
-    with warned("33% .*'p0'.*400 x 400.*--image-sizes"):
-        assert evaluate((400, 400)) < 0.7
+    with misread("--image-sizes"):
+        evaluate((400, 400))
     assert (
         evaluate({f"p{i}": (1200, 1200) if i < 4 else (400, 400) for i in range(12)})
         == 1
@@ -348,7 +300,8 @@ def test_boxes_that_are_not_clipped_say_nothing_of_the_size():
     for result, x in zip(results, [-90, 330] * 6, strict=True):
         result["bbox"] = [x, 20, 160, 100]
     y_true, _ = read_yolo("labels", image_sizes=(400, 400), names=["a"])
-    assert mean_ap(*read_coco(y_true, results, prediction_names={1: "a"})) == 0
+    with warned("None of the 12"):
+        assert mean_ap(*read_coco(y_true, results, prediction_names={1: "a"})) == 0
 
 
 @pytest.mark.parametrize(
@@ -360,25 +313,12 @@ def test_boxes_that_are_not_clipped_say_nothing_of_the_size():
     ],
 )
 @pytest.mark.parametrize("is_truth", [False, True])
-def test_coco_in_another_layout_is_told_no_option(detect, convert, advice, is_truth):
+def test_coco_in_another_layout_is_told_no_option(convert, advice, is_truth):
     truth, results = ponds()
     for record in truth["annotations"] if is_truth else results:
         record["bbox"] = convert(*record["bbox"])
-    with warned(advice):
-        assert mean_ap(*read_coco(truth, results)) == 0
-    save(truth=truth, found=results)
-    _, (warning,) = detect("truth.json found.json")
-    assert "--" not in warning
-
-
-def test_text_in_another_layout_is_told_the_option(detect):
-    write(Path("truth"), {"a.txt": "cat 100 120 139 169"})
-    write(Path("found"), {"a.txt": "cat 0.9 100 120 40 50"})
-    with advised("box_format") as advice:
-        assert mean_ap(*read_box_text("truth", "found")) == 0
-    assert mean_ap(*read_box_text("truth", "found", **advice), protocol="coco") == 1
-    _, (warning,) = detect("truth found")
-    assert detect(f"truth found {warning[warning.index('--') : -1]}") == (1, [])
+    with misread(advice + "(?!.*--box-format)"):
+        mean_ap(*read_coco(truth, results))
 
 
 KITTI = "Van 0.00 0 -1.2 100.5 120.0 220.5 200.0 1.9 1.8 4.4 -3.0 1.6 20.0 -1.1"

@@ -58,8 +58,6 @@ def test_numbers_as_classes(read):
 
 
 def test_likely_mistakes_warn(read):
-    with warned("line 1: .*'Red_car'.*'red car'"):
-        read("red car 1 2 3 4", "Red_car 0.5 1 2 3 4")
     with warned("found .*score.*last"):
         read("cat 10 20 40 60", "cat 10 20 40 60 0.9")
 

@@ -8,7 +8,7 @@ import pytest
 from skcmc import DetectionProtocol, evaluate_detections
 from skcmc.io import read_box_text, read_coco, read_voc, read_yolo
 from skcmc.io._box_files._formats import read_boxes
-from tests.io.box_files.messages import warned
+from tests.io.box_files.messages import misread, warned
 from tests.io.box_files.scene import pycocotools_figures
 
 VOC_PROTOCOLS = pytest.mark.parametrize("protocol", ["voc", "voc07"])
@@ -39,7 +39,7 @@ def voc100(reference):
 
 @VOC_PROTOCOLS
 def test_voc2007_by_class(voc2007, expected, protocol):
-    with warned("3 of 87765 .*inverted"):
+    with warned("inverted|158 of 4952", n=2):
         result = evaluate_detections(*voc2007, protocol=devkit(protocol))
     assert {
         "map": result.mean_average_precision,
@@ -49,7 +49,7 @@ def test_voc2007_by_class(voc2007, expected, protocol):
 
 def test_voc2007_on_the_grid_of_py_faster_rcnn(voc2007, expected):
     grid = DetectionProtocol(interpolation=np.arange(0, 1.1, 0.1))
-    with warned("inverted"):
+    with warned("inverted|158 of 4952", n=2):
         assert mean_ap(voc2007, protocol=grid) == expected("voc2007_test", "0.1)")
 
 
@@ -97,8 +97,8 @@ def test_voc100_as_yolo(voc100, expected):
     assert coco_figures(pair) == expected("padilla_voc100", "protocol=coco")
 
 
-def test_voc100_warns_of_the_score_column(voc100):
-    with warned("--score-column 1 "):
+def test_voc100_needs_the_score_column(voc100):
+    with misread("--score-column 1"):
         read_yolo(
             voc100 / "gt_yolo",
             voc100 / "det_rel_cxcywh",
@@ -177,21 +177,15 @@ def test_masks_poses_and_lvis(reference, expected, truth, results, iou_type, pro
     assert result.summary() == expected(files[1].parent.name, "")
 
 
-def test_lvis_is_not_judged_as_coco_without_a_word(reference):
-    pair = read_coco(*(reference / "lvis_val100" / n for n in ("gt.json", "dt.json")))
-    with warned("LVIS"):
-        coco_figures(pair)
-
-
 def test_voc100_with_one_size_for_all_images(voc100):
     names, sizes = voc100 / "gt_yolo.names", (500, 375)
     y_true, _ = read_yolo(voc100 / "gt_yolo", names=names, image_sizes=sizes)
     found, names = voc100 / "det_abs_xyxy", voc100 / "det.names"
-    with warned("outside.*--image-sizes"):
+    with misread("--image-sizes"):
         mean_ap(read_box_text(y_true, found, prediction_names=names))
 
 
 def test_voc100_with_the_other_list_of_names(voc100):
     folders, names = ("gt_voc_xml", "det_abs_xyxy"), voc100 / "gt_yolo.names"
-    with warned("'person' as 'chair'.*--prediction-names"):
+    with misread("'person' as 'chair'.*--prediction-names"):
         mean_ap(read_voc(*(voc100 / f for f in folders), prediction_names=names))

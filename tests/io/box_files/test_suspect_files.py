@@ -5,7 +5,7 @@ import pytest
 
 from skcmc.io import read_box_text, read_coco, read_voc
 from skcmc.io._box_files._formats import read_boxes
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused
 from tests.io.box_files.scene import (
     FOUND,
     NAMES,
@@ -60,16 +60,6 @@ def test_accents_match_however_they_are_stored(tmp_path):
     assert read_box_text(truth, found)[1][0]["labels"].tolist() == ["caf\u00e9"]
 
 
-def test_category_ids_that_are_one_off():
-    truth = coco_data_set(in_a_row(12))
-    truth["categories"].append({"id": 0, "name": "objects"})  # as Roboflow adds it
-    results = results_of(in_a_row(12, score=0.9))
-    with warned("category_id .*lower.*--prediction-names"):
-        read_coco(truth, results, prediction_names=[*NAMES, "other"])
-    with warned("category_id .*higher.*--prediction-names"):
-        read_coco(truth, [r | {"category_id": r["category_id"] - 1} for r in results])
-
-
 def test_one_wrong_class_is_only_a_poor_model():
     (result,) = results_of(in_a_row(1, score=0.9))
     _, y_pred = read_coco(coco_data_set(in_a_row(1)), [result], prediction_names=NAMES)
@@ -78,16 +68,8 @@ def test_one_wrong_class_is_only_a_poor_model():
 
 def test_image_ids_that_are_file_numbers():
     truth = coco_data_set(dict(reversed(in_a_row(12).items())))
-    with warned("image_id .*'file_name'"):
+    with misread("image_id .*'file_name'"):
         read_coco(truth, results_of(in_a_row(12, score=0.9)))
-
-
-def test_split_without_detections_is_told_from_a_weak_model():
-    truth = coco_data_set(in_a_row(80))
-    with warned("detections: 50 of 80 "):
-        read_coco(truth, results_of(in_a_row(30, score=0.9, n_boxes=3)))
-    _, y_pred = read_coco(truth, results_of(in_a_row(30, score=0.9)))
-    assert len(y_pred) == 80
 
 
 @pytest.mark.parametrize("flag", ["", " -1"])

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 from benchmarks.workloads import coco_val, to_coco_json
-from skcmc import EvaluationWarning, evaluate_detections
+from skcmc import evaluate_detections
 from skcmc.io import read_box_table, read_box_text, read_coco, read_voc, read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import advised, refused, warned
+from tests.io.box_files.messages import misread, refused
 from tests.io.box_files.scene import (
     FOUND,
     HEIGHT,
@@ -173,9 +173,7 @@ def test_positions_without_a_header(run):  # noqa: F811
 def test_box_format():
     truth, found = frame(TRUTH), centred(frame(FOUND))
     found = found.rename(columns={"x_center": "x", "y_center": "y"})
-    with advised("box_format") as advice:
-        read_box_table(truth, found)
-    assert_is_scene(*read_box_table(truth, found, **advice))
+    assert_is_scene(*read_box_table(truth, found, box_format=("xyxy", "cxcywh")))
     with refused("truth: .*--box-format xyxy,cxcywh"):
         read_box_table(truth, found, box_format="cxcywh")
     y_true, _ = read_box_table(truth, box_format="xyxy_inclusive")
@@ -315,7 +313,7 @@ def test_advice_on_the_layout_can_be_followed():
     )
     sides = truth, found.assign(score=0.5)
     advice = r"box_format=\('xyxy', 'xywh'\) to read_box_table"
-    with pytest.warns(EvaluationWarning, match=advice):
+    with pytest.raises(ValueError, match=advice):
         evaluate_detections(*read_box_table(*sides))
     result = evaluate_detections(*read_box_table(*sides, box_format=("xyxy", "xywh")))
     assert result.mean_average_precision == 1
@@ -391,5 +389,7 @@ def test_the_separator_hint_is_skipped_below_the_first_line():
 @pytest.mark.parametrize("name", ["CAT", "cat.", "cat .", "\uff43\uff41\uff54"])
 def test_a_class_that_is_nearly_the_truths_is_pointed_out(name):
     truth = pd.DataFrame([["a", "cat", 0, 0, 9, 9]], columns=HEADER.split(","))
-    with warned("row 0: the class .* is not the truth's 'cat'"):
-        read_box_table(truth, truth.assign(label=name, score=0.9))
+    pair = read_box_table(truth, truth.assign(label=name, score=0.9))
+    with misread(" and 'cat'.*--class-map"):
+        evaluate_detections(*pair)
+    assert evaluate_detections(*pair, class_map={name: "cat"}).tp == 1

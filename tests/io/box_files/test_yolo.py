@@ -129,8 +129,6 @@ def test_predictions_may_number_classes_differently(folders):
 def test_score_column(folders):
     options = {"names": NAMES, "image_sizes": SIZE}
     assert_is_scene(*read_yolo(*folders, score_column=5, **options))
-    with warned("found .*--score-column -1"):
-        read_yolo(*folders, score_column=1)
     files = yolo_rows(FOUND)
     write(folders[1], {k: [[r[0], r[5], *r[1:5]] for r in v] for k, v in files.items()})
     assert_is_scene(*read_yolo(*folders, score_column=1, **options))

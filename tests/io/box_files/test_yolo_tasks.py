@@ -223,7 +223,8 @@ def test_oriented_results_in_json():
     pair = read_yolo("set/labels/val", "found.json", **options)  # sizes are looked up
     assert figures(pair, "obb") == expected_figures("obb")
     with refused("found.json.*--iou-type.*'obb'"):
-        read_yolo(data, "found.json")
+        read_yolo(data, "found.json", iou_type="bbox")
+    assert figures(read_yolo(data, "found.json"), "obb") == expected_figures("obb")
     with refused(r"\[0\].poly"):
         read_yolo(data, [next(as_json("obb")) | {"poly": [1, 2]}], iou_type="obb")
     assert not len(read_yolo(data, [], iou_type="obb")[1][0]["boxes"])

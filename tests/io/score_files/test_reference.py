@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from skcmc import evaluate_identification, evaluate_reid, evaluate_verification
+from skcmc import (
+    EvaluationWarning,
+    evaluate_identification,
+    evaluate_reid,
+    evaluate_verification,
+)
 from skcmc.io import read_scores
 
 
@@ -68,7 +73,8 @@ def test_bob_pairs(reference, expected):
     table = read_scores(reference / "bob_scores" / "dev-4col.txt")
     values = expected("bob_scores", "verification")
     assert table.labels is None
-    assert verify(table).summary(values) == values
+    with pytest.warns(EvaluationWarning, match="cannot resolve"):
+        assert verify(table).summary(values) == values
 
 
 def test_bob_open_set(reference, expected):

@@ -54,11 +54,13 @@ def test_samples_that_meet_themselves(kind, evaluate):
     X, y = embeddings()
     make, score_type = ALL_AGAINST_ALL[kind]
     scores = make(cdist(X, X))
-    with pytest.warns(EvaluationWarning, match="metric='precomputed'") as caught:
-        evaluate(y, scores, labels=y, score_type=score_type)
-    assert len(caught) == 1
-    assert ("'similarity'" in str(caught[0].message)) == (score_type == "similarity")
     advised = PairwiseDistances(scores, metric="precomputed")
+    if np.isinf(scores[0, 0]):  # a masked diagonal means leave-one-out
+        masked = evaluate(y, scores, labels=y, score_type=score_type)
+        assert repr(masked) == repr(evaluate(y, advised, score_type=score_type))
+    else:
+        with pytest.raises(ValueError, match="metric='precomputed'"):
+            evaluate(y, scores, labels=y, score_type=score_type)
     own = {"cameras": np.arange(60), "gallery_cameras": np.arange(60), "labels": y}
     assert (
         evaluate(y, advised, score_type=score_type).summary()
@@ -110,9 +112,9 @@ def test_a_pivot_sorts_its_rows_and_columns():
     people = list("cab")
     rows = [(p, g, float(p == g)) for p in people for g in people]
     scores = pd.DataFrame(rows).pivot(index=0, columns=1, values=2)
-    with pytest.warns(EvaluationWarning, match="y_true=y_score.index"):
+    with pytest.raises(ValueError, match="y_true=y_score.index"):
         skcmc.cmc_rank_k(people, scores)
-    with pytest.warns(EvaluationWarning, match="labels=y_score.columns"):
+    with pytest.raises(ValueError, match="labels=y_score.columns"):
         skcmc.cmc_rank_k(scores.index, scores, labels=people)
     assert skcmc.cmc_rank_k(scores.index, scores, labels=scores.columns) == 1
 
@@ -157,7 +159,7 @@ def test_pairs_of_rows(kind, all_against_all):
     a, b = X[:30], np.where(is_same[:, None], X[:30] + X[30:] / 2, X[30:])
     with pytest.raises(ValueError, match="paired_distances"):
         evaluate_verification(is_same.astype(kind), all_against_all(a, b))
-    with pytest.warns(EvaluationWarning, match="paired_distances"):
+    with pytest.raises(ValueError, match="paired_distances"):
         evaluate_verification(is_same, all_against_all(a, b), labels=is_same)
     advised = paired_distances(a, b)
     assert evaluate_verification(
