@@ -93,18 +93,20 @@ def _as_boxes(boxes: BoxColumns) -> BoxColumns:
     return replace(boxes, shapes=UprightBoxes.from_format(boxes.shapes.bounds))
 
 
-def check_hypotheses(as_read: Sample, hypotheses: list[Hypothesis]) -> bool:
+def check_hypotheses(
+    as_read: Sample, hypotheses: list[Hypothesis], has_other_evidence: bool = False
+) -> bool:
     """Report the hypothesis that finds most objects, if that is far more than now."""
     found = as_read.best_ious()
-    tested = [
-        (*_test(found, hypothesis), hypothesis.message) for hypothesis in hypotheses
-    ]
+    tested = [(*_test(found, h, has_other_evidence), h.message) for h in hypotheses]
     # Of those that are beyond chance, the best is the one that fits most closely.
     p_value, _, message = min(tested, key=lambda t: (max(t[0], P_REFUSE), -t[1]))
-    return report(p_value, message)
+    return report(0 if has_other_evidence and p_value < P_WARN else p_value, message)
 
 
-def _test(found: Array, hypothesis: Hypothesis) -> tuple[float, float]:
+def _test(
+    found: Array, hypothesis: Hypothesis, has_other_evidence: bool
+) -> tuple[float, float]:
     """Return the chance that unrelated boxes fit as well, and the sum of the IoUs."""
     _, sample, fit = hypothesis
     ious, n = (fit(sample) if fit else sample).best_ious(), len(found)
@@ -112,11 +114,12 @@ def _test(found: Array, hypothesis: Hypothesis) -> tuple[float, float]:
     counts = {k: v for k, v in counts.items() if v > max(2 * (found > k).sum(), n / 8)}
     if not counts:
         return 1.0, 0.0
-    by_chance = [(fit(s) if fit else s).best_ious() for s in sample.unrelated()]
+    unrelated = () if has_other_evidence else sample.unrelated()
+    by_chance = [(fit(s) if fit else s).best_ious() for s in unrelated]
     per_image = len(sample.detections) / len(np.unique(sample.truth.images))
     p_values = []
     for level, n_hits in counts.items():
-        n_chance = max(int(np.count_nonzero(other > level)) for other in by_chance)
+        n_chance = max((int(np.sum(other > level)) for other in by_chance), default=0)
         chance = (
             n_chance / n + _CHANCE_OF_IOU[level] * (20 if fit else 1) * per_image**0.5
         )
@@ -144,7 +147,7 @@ def check_coordinates(
 ) -> bool:
     """Report other units, axes, a layout or a scale in which far more would match."""
     truth, n_found = matches.truth, np.count_nonzero(matches.assignment.objects >= 0)
-    if 2 * n_found > matches.n_objects[0].sum():
+    if most_match := 2 * n_found > matches.n_objects[0].sum():
         if not origins[0].has_given_sizes or origins[1].has_given_sizes:
             return False
         # The sizes that scaled the truth may be wrong where detections exceed them.
@@ -174,7 +177,7 @@ def check_coordinates(
         fit = partial(_rescaled, by_image=by_image)
         message = f"{start}their coordinates were scaled, {how}. " + advice
         hypotheses.append(Hypothesis(message, sample, fit))
-    return _check_units(sample) or check_hypotheses(sample, hypotheses)
+    return _check_units(sample) or check_hypotheses(sample, hypotheses, most_match)
 
 
 def _check_units(sample: Sample) -> bool:

@@ -40,6 +40,7 @@ class _Sample(NamedTuple):
     costs: Array  # NaN where a rule leaves the pair out
     is_mate: Array
     top: Array  # each probe's best of all columns, or -1 if several tie
+    are_probabilities: bool
 
 
 def check_poor_search(search: Search) -> None:
@@ -116,11 +117,12 @@ def _draw_sample(search: Search) -> _Sample:
     at = np.arange(len(rows)).repeat(len(columns)), np.tile(columns, len(rows))
     is_mate = is_own(gallery, some, *at)
     costs[is_left_out(gallery, some, *at, is_mate).reshape(costs.shape)] = np.nan
-    return _Sample(rows, costs, is_mate.reshape(costs.shape), top)
+    are_probabilities = scores.min() >= 0 and abs(scores.sum() - 1) < 1e-4
+    return _Sample(rows, costs, is_mate.reshape(costs.shape), top, are_probabilities)
 
 
 def _check_direction(search: Search, sample: _Sample) -> None:
-    rows, costs, is_mate, _ = sample
+    rows, costs, is_mate, _, are_probabilities = sample
     aucs = _row_aucs(costs, is_mate)
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
         return
@@ -141,7 +143,8 @@ def _check_direction(search: Search, sample: _Sample) -> None:
     # Class priors alone rank the test's classes low, since training lacks its samples.
     bounded = np.nan_to_num(costs, nan=0, posinf=0, neginf=0)
     centred = _row_aucs(costs - np.median(bounded, axis=0), is_mate)
-    if centred[is_defined].mean() > 0.4:
+    is_classifier = are_probabilities and not search.gallery.is_distance
+    if is_classifier or centred[is_defined].mean() > 0.4:
         p_value = 1.0
     auc = float(by_identity.mean())
     _report_direction(

@@ -70,7 +70,7 @@ def _is_masked(search: Search) -> bool:
 
 
 def _check_diagonal(search: Search) -> bool:
-    """Report a square matrix that is symmetric, or whose diagonal is constant or last."""
+    """Report a square matrix that is symmetric, or has a constant or last diagonal."""
     costs = _costs(search, slice(_SAMPLED_ROWS))
     n, finite = len(costs), costs[np.isfinite(costs)]
     entries = Pairing(search.gallery, search.probes.take(slice(n))).own

@@ -153,7 +153,7 @@ def test_box_iou_names_a_bad_box():
 
 
 def test_a_misspelt_key_is_not_passed_over():
-    with pytest.raises(ValueError, match="'is_crowd'.*'iscrowd'"):
+    with pytest.raises(ValueError, match=r"'is_crowd'.*'iscrowd'"):
         evaluate_detections([TRUTH[0] | {"is_crowd": [1]}], FOUND)
 
 

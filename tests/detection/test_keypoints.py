@@ -121,7 +121,7 @@ def test_more_mistakes():
         evaluate([*TRUTH, TRUTH[0] | {"keypoints": POINTS[:, :5]}], FOUND * 2)
     with pytest.raises(ValueError, match=r"sigmas needs iou_type='keypoints'"):
         evaluate_detections(*random_scenes(0), sigmas=[0.1])
-    with pytest.raises(ValueError, match="sigmas.*10"):
+    with pytest.raises(ValueError, match=r"sigmas.*10"):
         evaluate(TRUTH, FOUND, sigmas=[0.26, 0.87] * 8 + [0.89])
     with pytest.warns(EvaluationWarning, match="y_pred look normalized"):
         evaluate(TRUTH, changed(FOUND, "keypoints", lambda points: points / 40))

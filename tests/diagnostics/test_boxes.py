@@ -1,6 +1,7 @@
 """Misread boxes are corrected, or refused with advice that works."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -151,6 +152,8 @@ def test_dicts_are_judged_by_the_shapes_that_they_hold(iou_type):
 )
 def test_detections_on_resized_images(scale, iou_type):
     y_true, y_pred = scene()
+    if iou_type == "segm":  # smaller masks would have no pixel
+        scale = np.maximum(scale, 0.25)
     resized = changed(y_pred, "boxes", lambda boxes: boxes * np.tile(scale, 2))
     with pytest.raises(ValueError, match=r"resized|Multiply"):
         mean_ap(*in_geometry((y_true, resized), iou_type))
@@ -228,7 +231,8 @@ def test_classes_in_another_order(numbers, n_images, n_boxes, names):
         mean_ap(y_true, y_pred)
     class_map = dict(zip(names[numbers].tolist(), names.tolist(), strict=False))
     assert mean_ap(y_true, y_pred, class_map=class_map) == 1
-    assert mean_ap(y_true, y_pred, class_map={}) < 1
+    with warnings.catch_warnings(action="ignore"):  # nothing may match
+        assert mean_ap(y_true, y_pred, class_map={}) < 1
 
 
 def named(images, names):

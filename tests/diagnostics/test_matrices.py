@@ -112,9 +112,9 @@ def test_a_pivot_sorts_its_rows_and_columns():
     people = list("cab")
     rows = [(p, g, float(p == g)) for p in people for g in people]
     scores = pd.DataFrame(rows).pivot(index=0, columns=1, values=2)
-    with pytest.raises(ValueError, match="y_true=y_score.index"):
+    with pytest.raises(ValueError, match=r"y_true=y_score.index"):
         skcmc.cmc_rank_k(people, scores)
-    with pytest.raises(ValueError, match="labels=y_score.columns"):
+    with pytest.raises(ValueError, match=r"labels=y_score.columns"):
         skcmc.cmc_rank_k(scores.index, scores, labels=people)
     assert skcmc.cmc_rank_k(scores.index, scores, labels=scores.columns) == 1
 

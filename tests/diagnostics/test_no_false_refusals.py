@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.neighbors import NearestNeighbors
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import skcmc
@@ -126,7 +126,7 @@ def negated(X):
 @pytest.mark.parametrize("load", [load_iris, load_digits])
 def test_searches_over_useless_models(load):
     X, y = (values[::3] for values in load(return_X_y=True))
-    steps = {"functiontransformer__func": [np.zeros_like, np.signbit, negated]}
+    steps = {"first__func": [np.zeros_like, np.signbit, negated]}
     method = ("decision_function", "predict_proba")
     for last, scoring in (
         (
@@ -140,7 +140,7 @@ def test_searches_over_useless_models(load):
         (skcmc.GalleryClassifier(), skcmc.CMCScorer()),
         (FunctionTransformer(np.float64), skcmc.EmbeddingScorer("map")),
     ):
-        model = make_pipeline(FunctionTransformer(), last)
+        model = Pipeline([("first", FunctionTransformer()), ("last", last)])
         search = GridSearchCV(model, steps, scoring=scoring, cv=3, error_score="raise")
         assert np.isfinite(search.fit(X, y).cv_results_["mean_test_score"]).all()
 

@@ -44,7 +44,7 @@ scorings = pytest.mark.parametrize("scoring", [CMCScorer(), None])
 )
 def test_no_test_identity_is_enrolled(cv, groups, scoring):
     options = {"groups": groups, "cv": cv, "error_score": "raise"}
-    with pytest.raises(ValueError, match="enrolled.*EmbeddingScorer"):
+    with pytest.raises(ValueError, match=r"enrolled.*EmbeddingScorer"):
         cross_val_score(MODEL, X, Y, scoring=scoring, **options)
     unchecked = CMCScorer(check_input=False)
     assert_array_equal(cross_val_score(MODEL, X, Y, scoring=unchecked, **options), 0)

@@ -1,6 +1,7 @@
 """One of everything that users store, and all that each can be asked."""
 
 import contextlib
+import warnings
 
 import numpy as np
 import sklearn
@@ -196,7 +197,8 @@ def _geometries(folder):
 
 def answers(value):
     """Return all that the object gives, as JSON can hold it."""
-    return _as_json(_ask(value))
+    with warnings.catch_warnings(action="ignore", category=skcmc.EvaluationWarning):
+        return _as_json(_ask(value))
 
 
 def _ask(value):
@@ -227,14 +229,15 @@ def _ask(value):
             return _ask_ranking(value)
         case skcmc.VerificationResult():
             return [
-                value.summary(),
+                value.summary(list(value.summary())),  # by name, no TAR is left as NaN
                 value.rows(),
                 [curve[::16] for curve in value.roc_curve()],
                 [value.threshold_at_eer(), value.threshold_at_far(0.1)],
                 value.at_threshold(0.7).summary(),
             ]
         case skcmc.GroupResults():
-            return [value.rows(), list(map(_ask, value.values()))]
+            names = list(next(iter(value.values())).summary())
+            return [value.rows(names), list(map(_ask, value.values()))]
         case skcmc.Candidates():
             return [value.scores, value.indices, skcmc.cmc_curve(Y, value, fusion=None)]
         case skcmc.DetectionResult():

@@ -231,6 +231,6 @@ def test_marked_probes_that_meet_themselves():
     marks, scores = tags @ tags.T, X @ X.T
     lists = skcmc.Candidates(np.sort(-scores)[:, :5], np.argsort(-scores)[:, :5])
     for y_score in (scores, lists):
-        with pytest.raises(ValueError, match="leave.one.out"):
+        with pytest.raises(ValueError, match=r"leave.one.out"):
             evaluate_identification(marks, y_score)
         evaluate_identification(marks, y_score, exclude=np.eye(30))

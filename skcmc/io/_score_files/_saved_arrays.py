@@ -1,12 +1,15 @@
 """Finding scores or features, and their labels, among the named arrays of a file."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from skcmc._diagnostics._scores import check_poor_search
 from skcmc._search._pairwise import Metric, PairwiseDistances
+from skcmc._search._prepare import prepare_search
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn, wording
 from skcmc.io._score_files import _names
@@ -172,17 +175,33 @@ def _from_matrix(saved: Variables, format: str | None, name: str) -> ScoreTable:
             "probes, but its columns fit them far better." + advise(by_rows, by_columns)
         )
     score_type = _names.score_type(name)
-    if kind == "mat":
-        score_type = "distance" if score_type in (None, "distance") else "similarity"
+    scores = scores.T if is_transposed else scores
+    if kind == "mat" and score_type is None:
+        score_type = "distance" if _may_be_distances(scores, y_true, labels) else None
+    elif kind == "mat" and score_type != "distance":
+        score_type = "similarity"
     return ScoreTable(
         y_true=y_true,
-        y_score=scores.T if is_transposed else scores,
+        y_score=scores,
         labels=labels,
         score_type=score_type or "auto",
         format=kind + "-transposed" * is_transposed,
         _remark=f"the {'columns' if is_transposed else 'rows'} of {name!r} are the "
         f"probes {probes!r}, against {gallery!r}",
     )
+
+
+def _may_be_distances(scores: Array, y_true: Array, labels: Array) -> bool:
+    """Check MATLAB's custom, since the functions trust a direction that is stated."""
+    try:
+        search = prepare_search(
+            y_true, scores, labels=labels, fusion=None, assumed_type="distance"
+        )
+        with warnings.catch_warnings(action="ignore"):
+            check_poor_search(replace(search, check_input=True))
+    except ValueError as error:
+        return "score_type" not in str(error)
+    return True
 
 
 def _find_matrix(saved: Variables) -> str:

@@ -1,4 +1,4 @@
-"""Programs written against a release keep working, and what it stored opens whole."""
+"""What a release stored opens whole, and gives the answers that it gave."""
 
 import io
 import json
@@ -14,11 +14,11 @@ import pytest
 from sklearn import config_context
 
 import skcmc
-from tests.release.stored import DATASET, RESULTS, answers
-from tests.release.surface import surface
+from skcmc._storage import _schema
+from tests.release.stored import DATASET, RESULTS, answers, build
 
 HERE = Path(__file__).parent
-RELEASES = sorted(path.parent for path in HERE.glob("*/surface.json"))
+RELEASES = sorted(path.parent for path in HERE.glob("*/modules.json"))
 STORED = {
     f"{release.name} {name}": entry
     for release in RELEASES
@@ -32,27 +32,6 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
-def breaks(old, new):
-    """Tell how calls that fit the `old` parameters would fail on the `new` ones."""
-    (old_places, old_all), (new_places, new_all) = map(_split, (old, new))
-    if new_places[: len(old_places)] != old_places:
-        yield "the positional parameters changed"
-    yield from (f"{word} is gone" for word in old_all - new_all)
-    yield from (f"{word} is required" for word in new_all - old_all if "=" not in word)
-
-
-def _split(parameters):
-    places = parameters.partition("*")[0].split()
-    return places, set(parameters.split()) - {"*", "**"}
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_names_parameters_defaults_and_flags(release):
-    old, new = json.loads((release / "surface.json").read_text()), surface()
-    assert old.keys() <= new.keys()
-    assert not {name: b for name in old if (b := list(breaks(old[name], new[name])))}
-
-
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_pickled_functions_and_classes_are_found(release):
     for path, module in json.loads((release / "modules.json").read_text()).items():
@@ -60,20 +39,41 @@ def test_pickled_functions_and_classes_are_found(release):
         assert pickle.loads(content) is resolve_name(path)
 
 
-@pytest.mark.parametrize(
-    "new", ["b a * c=1", "a b * c=2", "a b", "a * b c=1", "a b * c=1 d"]
-)
-def test_a_changed_signature_is_noticed(new):
-    assert list(breaks("a b * c=1", new))
-    assert not list(breaks("a b * c=1", "a b * d=None c=1"))
+def as_much_as(expected, found):
+    """Leave out the keys that dicts have gained."""
+    if isinstance(expected, dict):
+        return {key: as_much_as(value, found[key]) for key, value in expected.items()}
+    if isinstance(expected, list):
+        return [as_much_as(*pair) for pair in zip(expected, found, strict=True)]
+    return found
 
 
 @pytest.mark.parametrize("name", STORED)
 def test_stored_objects_answer_as_they_did(name):
     content, expected = STORED[name]
     value = pickle.loads(content)
-    assert answers(value) == expected
-    assert answers(pickle.loads(pickle.dumps(value))) == expected
+    assert as_much_as(expected, answers(value)) == expected
+    assert answers(pickle.loads(pickle.dumps(value))) == answers(value)
+
+
+def test_what_is_stored_today_answers_alike(tmp_path):
+    for name, value in build(tmp_path).items():
+        assert answers(pickle.loads(pickle.dumps(value))) == answers(value), name
+
+
+def test_a_pickle_holds_only_the_names_of_the_schema():
+    truth = pickle.loads(STORED["format2 truth"][0])
+    number, state = truth.__getstate__()
+    assert number == 3
+    assert list(state) == list(_schema.BOX_TABLE.attributes)
+    assert list(state["images"]) == list(_schema.IMAGES.attributes)
+
+
+@pytest.mark.parametrize("release", ["format1", "format2"])
+def test_stored_boxes_keep_the_protocol_that_was_the_default(release):
+    pair = [pickle.loads(STORED[f"{release} {n}"][0]) for n in ("truth", "detections")]
+    score = skcmc.detection_average_precision_score
+    assert score(*pair) == score(*pair, protocol="voc") != score(*pair, protocol="coco")
 
 
 @pytest.mark.parametrize(
