@@ -21,7 +21,7 @@ from skcmc.detection._table import table_of
 from skcmc.detection._upright_boxes import UprightBoxes
 from skcmc.io import read_voc
 
-HEADER = "Test sets | Images | Covered, % (false rejections, %) | Warned, %"
+HEADER = "Test sets | Images or groups | Covered, % (false rejections, %) | Warned, %"
 
 Results = list[DetectionResult]
 
@@ -47,31 +47,53 @@ def simulated(n_classes: int, sizes: Sequence[int]) -> Setting:
     )
 
 
+def video(n_classes: int, sizes: Sequence[int], n_frames: int = 10) -> Setting:
+    """Two equally good detectors on clips, which are resampled as groups."""
+    draw = partial(detection_results, n_classes=n_classes, n_frames=n_frames)
+    return Setting(
+        f"Simulated clips, {n_classes} class{'es' * (n_classes > 1)}",
+        partial(draw, n_models=2),
+        lambda: draw(np.random.default_rng(0), 300_000 // n_frames) * 2,
+        sizes,
+    )
+
+
 def voc2007(
     name: str,
     sizes: Sequence[int],
     n_parts: int = 1,
     protocol: str = "voc",
     are_alike: bool = False,
+    group_size: int = 1,
 ) -> Setting:
     """YOLOv3, and a worse copy of it, or two such copies if they `are_alike`.
 
     Each class is cut into `n_parts`.
-    Images are drawn with replacement, so the whole set's figure is the truth.
+    Images are drawn with replacement, so the whole set's figure is the truth. With a
+    `group_size`, whole groups of images with similar mean scores are drawn, as a
+    patient's scans are easy or hard together.
     """
     truth, found = (_in_parts(side, n_parts) for side in _read_voc2007())
     models = _blurred(found, 1) if are_alike else found, _blurred(found, 0)
 
-    def results(images: np.ndarray) -> Results:
+    members = np.arange(len(truth))[:, None]
+    if group_size > 1:
+        ease = [item["scores"].sum() / (len(item["scores"]) or 1) for item in found]
+        members = np.argsort(ease)[len(truth) % group_size :].reshape(-1, group_size)
+
+    def results(drawn: np.ndarray) -> Results:
+        images = members[drawn].ravel()
+        groups = np.arange(len(drawn)).repeat(group_size) if group_size > 1 else None
+        options = {"protocol": protocol, "groups": groups, "check_input": False}
         return [
-            evaluate_detections(truth[images], model[images], protocol=protocol)
+            evaluate_detections(truth[images], model[images], **options)
             for model in models
         ]
 
     return Setting(
         name,
-        lambda rng, n: results(rng.integers(len(truth), size=n)),
-        lambda: results(np.arange(len(truth))),
+        lambda rng, n: results(rng.integers(len(members), size=n)),
+        lambda: results(np.arange(len(members))),
         sizes,
     )
 
@@ -110,12 +132,16 @@ def settings() -> Iterator[Setting]:
     yield simulated(10, (20, 50, 100, 200, 500))
     yield simulated(80, (100, 400))
     yield simulated(200, (150, 400))
+    yield video(1, (20, 50))
+    yield video(3, (20, 50))
+    yield video(10, (20, 50, 100))
     if "SKCMC_REFERENCE_DATA" in os.environ:
         yield voc2007("VOC2007", (20, 50, 100, 200, 500, 1000))
         yield voc2007("VOC2007, two noisy copies", (50, 200, 500), are_alike=True)
         yield voc2007("VOC2007, COCO's rules", (20, 50, 100, 200), protocol="coco")
         yield voc2007("VOC2007, cut into 80 classes", (100, 300), n_parts=4)
         yield voc2007("VOC2007, cut into 300 classes", (150, 500), n_parts=15)
+        yield voc2007("VOC2007, in groups of 10", (20, 50, 100), group_size=10)
         of_thresholds = voc2007("VOC2007, at a threshold", (50, 200, 1000))
         yield of_thresholds._replace(statistics=("map", "max_f1", "lamr"))
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from skcmc import DetectionResult, evaluate_detections
-from skcmc._utils._arrays import Array
+from skcmc._utils._arrays import Array, positions_in_runs
 
 Columns = dict[str, Array]
 
@@ -16,12 +16,14 @@ def detection_results(
     n_models: int = 1,
     protocol: str = "voc",
     n_classes: int = 10,
+    n_frames: int = 1,
 ) -> list[DetectionResult]:
     """Evaluate equally good detectors, whose errors differ, on fresh images.
 
     The objects of an image tend to share a class, and are hard or easy together,
     for every detector alike. Rarer classes are harder to find; of ten, the rarest is
-    in one image of 55.
+    in one image of 55. With `n_frames`, each image becomes a clip of nearly equal
+    frames, that many on average.
     """
     images = np.repeat(np.arange(n_images), rng.geometric(0.3, n_images) - 1)
     themes = _classes(rng, n_images, n_classes)[images]
@@ -30,15 +32,32 @@ def detection_results(
     truth = {"images": images, "labels": labels, "boxes": _boxes(rng, len(images))}
     ease = rng.normal(0, 0.8, n_images)[images] + rng.normal(0, 0.6, len(images))
     signal = np.linspace(2.4, 0.8, n_classes)[labels] + ease
+    sides = [truth]
+    sides += [_detect(rng, truth, signal, n_images, n_classes) for _ in range(n_models)]
+    groups = None
+    if n_frames > 1:
+        lengths = rng.integers(1, 2 * n_frames, n_images)
+        sides = [_as_frames(rng, side, lengths) for side in sides]
+        groups, n_images = np.arange(n_images).repeat(lengths), lengths.sum()
+    y_true, *models = (_by_image(side, n_images) for side in sides)
     return [
         evaluate_detections(
-            _by_image(truth, n_images),
-            _by_image(_detect(rng, truth, signal, n_images, n_classes), n_images),
-            box_format="cxcywh",
-            protocol=protocol,
+            y_true, y_pred, box_format="cxcywh", protocol=protocol, groups=groups
         )
-        for _ in range(n_models)
+        for y_pred in models
     ]
+
+
+def _as_frames(rng: np.random.Generator, columns: Columns, lengths: Array) -> Columns:
+    """Repeat each box in every frame of its clip, with a little noise."""
+    n_copies = lengths[columns["images"]]
+    columns = {key: values.repeat(n_copies, axis=0) for key, values in columns.items()}
+    first_frames = (lengths.cumsum() - lengths)[columns["images"]]
+    columns["images"] = first_frames + positions_in_runs(n_copies)
+    for key, noise in (("boxes", 0.5), ("scores", 0.1)):
+        if key in columns:
+            columns[key] = columns[key] + rng.normal(0, noise, columns[key].shape)
+    return columns
 
 
 def _classes(rng: np.random.Generator, n: int, n_classes: int) -> Array:

@@ -53,6 +53,7 @@ def write(folder, files):
         if isinstance(content, list):
             content = "".join(" ".join(map(str, row)) + "\n" for row in content)
         is_text = isinstance(content, str)
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content.encode() if is_text else content)
     return folder
 
