@@ -216,3 +216,13 @@ def test_public_folders(reference, monkeypatch):
         == mean_ap(*pair, protocol="coco")
         < mean_ap(*pair, protocol="voc")
     )
+
+
+def test_dota_counts_difficult_objects_as_the_manual_says(tmp_path):
+    quads = [f"{x} 10 {x + 40} 10 {x + 40} 30 {x} 30" for x in (0, 100)]
+    truth = f"{quads[0]} ship 0\n{quads[1]} ship 1"
+    write(tmp_path, {"t/P1.txt": truth, "p/Task1_ship.txt": f"P1 0.9 {quads[0]}"})
+    y_true, y_pred = read_dota(tmp_path / "t", tmp_path / "p")
+    counted = [image | {"difficult": image["difficult"] & False} for image in y_true]
+    assert mean_ap(y_true, y_pred) == 1
+    assert mean_ap(counted, y_pred) == pytest.approx(6 / 11)

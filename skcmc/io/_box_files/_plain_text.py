@@ -45,7 +45,7 @@ def read_box_text(
         image without a file has no detections.
     box_format : str or pair of str, default="auto"
         What the four numbers are, as in :func:`skcmc.evaluate_detections`. A pair
-        gives the truth's and the detections'.
+        gives the truth's and the detections'. "auto" is "xyxy_inclusive", checked.
     names : list of str, mapping or path, default=None
         The name of each class number, from 0: a list, a mapping, a file with one name
         per line, or a ``data.yaml``. Without names, classes are labelled by number.
