@@ -21,16 +21,20 @@ _SAMPLED_IMAGES, _IMAGES_PER_CLASS = 60, 30
 _PURITY, _FEWEST_OF_ONE_CLASS = 0.75, 12
 
 
-def check_spellings(truth: BoxTable, labels: Array, is_true: Array) -> None:
+def check_spellings(truth: BoxTable, detected: BoxTable) -> None:
     """Refuse classes that differ only in letter case, spacing or a full stop."""
-    if not is_text(labels):
+    true, found = (
+        side.labels[np.flatnonzero(np.bincount(side.columns.classes))]
+        for side in (truth, detected)
+    )
+    if not is_text(true):
         return
     # The classes that a file declares are told apart by their numbers.
     declared = set(truth.categories.values())
     if truth.protocol in ("coco", "lvis"):
-        declared.update(labels[is_true].tolist())
+        declared.update(true.tolist())
     alike = defaultdict(list)
-    for name in dict.fromkeys([*labels[is_true].tolist(), *labels.tolist()]):
+    for name in dict.fromkeys([*true.tolist(), *found.tolist()]):
         alike[loose_spelling(name)].append(name)
     pairs = [
         f"{name!r} and {first!r}"
@@ -90,8 +94,10 @@ def check_classes(matches: Matches, is_true: Array, are_files: bool) -> bool:
         f"{labels.item(ours)!r} as {labels.item(theirs)!r}"
         for ours, theirs in pairs or counts
     )
-    advice = "If the two sides name or number the classes differently, rename all "
-    advice += "that differ with " + option("class_map")
+    if len(pairs) < np.count_nonzero(is_lost & is_true):
+        shown += ", and perhaps more"
+    advice = "If the two sides name or number the classes differently, map all of the "
+    advice += "detections' classes to the truth's with " + option("class_map")
     if are_files:
         advice += ", or name the detections' class numbers with " + option(
             "prediction_names"

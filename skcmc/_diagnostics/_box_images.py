@@ -12,44 +12,45 @@ from skcmc._diagnostics._evidence import (
     refuse,
     report,
 )
-from skcmc._utils._arrays import Array, ratio
+from skcmc._utils._arrays import Array, evenly_spaced, ratio
 from skcmc._utils._messages import option, warn
 from skcmc.detection._matching import Matches
-from skcmc.detection._table import BoxColumns
+from skcmc.detection._table import BoxColumns, BoxTable
 
 _FEWEST_SCATTERED, _LARGE_SHARE = 25, 0.1
 
 
-def check_split(matches: Matches, is_listed: list[bool]) -> None:
-    """Report results whose listed images are only a part of the truth's."""
-    if all(is_listed):
+def check_split(truth: BoxColumns, detected: BoxTable) -> None:
+    """Report files whose listed images are only a part of the truth's."""
+    if not (images := detected.images).is_listed or all(images.is_listed):
         return
-    truth, is_detected = matches.truth, np.diff(matches.ranking.class_bounds) > 0
-    expected = np.flatnonzero(np.bincount(truth.images[is_detected[truth.classes]]))
-    listed = np.flatnonzero(np.array(is_listed)[expected])
+    # A model that knows few classes lists only their images.
+    is_listed = np.array(images.is_listed)
+    is_seen = np.isin(truth.classes, truth.classes[is_listed[truth.images]])
+    expected = np.flatnonzero(np.bincount(truth.images[is_seen]))
+    listed = np.flatnonzero(is_listed[expected])
     n, k = len(expected), len(listed)
     if k in (0, n):
         return
     advice = "If the model ran on one split only, pass that split's truth: for VOC, a "
     advice += "list such as ImageSets/Main/test.txt."
-    span = int(listed[-1] - listed[0]) + 1
-    # A model that misses whole scenes leaves long gaps inside the run too.
-    if n - span > 4 * (np.diff(listed).max(initial=1) - 1):
-        first, last = (matches.images.name(expected[listed[end]]) for end in (0, -1))
-        p_value = (n - span + 1) * math.exp(log_comb(span, k) - log_comb(n, k))
+    # The images before the first listed one and after the last count as one gap.
+    gaps = np.diff(listed, append=listed[0] + n) - 1
+    second, gap = np.sort(np.append(gaps, 0))[-2:].tolist()
+    if gap > 4 * second:  # a model that misses whole scenes leaves several long gaps
+        last = images.name(expected[listed[gaps.argmax()]])
+        p_value = n * math.exp(log_comb(n - gap, k) - log_comb(n, k))
         # A few images too few, as in public results, move the figure little.
         if report(
-            p_value if n - span >= _LARGE_SHARE * n else max(p_value, P_WARN),
-            f"Only the run from {first} to {last} has detections, and the other "
-            f"{n - span} of {n} images with objects have none. {advice}",
+            p_value if gap >= _LARGE_SHARE * n else max(p_value, P_WARN),
+            f"A run of {gap} of {n} images with objects has no detections. The last "
+            f"image with detections before it is {last}. {advice}",
         ):
             return
-    if n - k < max(_FEWEST_SCATTERED, n / 3):
-        return
     # A weak model often finds just one box.
-    counts = np.bincount(matches.ranking.detections.images)
+    counts = np.bincount(detected.columns.images)
     n_one, n_several = int(np.sum(counts == 1)), int(np.sum(counts > 1))
-    if min(n - k, n_several) >= max(_FEWEST_SCATTERED, 3 * n_one):
+    if 3 * (n - k) >= n and min(n - k, n_several) >= max(_FEWEST_SCATTERED, 3 * n_one):
         warn(
             f"{n - k} of {n} images with objects have no detection, while most others "
             f"have several. Their objects count as missed. {advice}"
@@ -99,14 +100,13 @@ def _neighbours_within(features: Array, quantile: float) -> tuple[float, float]:
 
     The second value is the chance of that share in a shuffled order.
     """
-    features = features[np.isfinite(features).all(axis=1)][:2000]
+    features = features[np.isfinite(features).all(axis=1)]
     if (n := len(features) - 1) < 1:
         return 0, 1
     pairs = features[np.random.default_rng(0).integers(n + 1, size=(2, 2000))]
-    limit = np.quantile(np.abs(pairs[0] - pairs[1]).sum(axis=1), quantile)
-    # Of only a few clips, many random pairs are from the same one.
-    n_close = int(
-        np.count_nonzero(np.abs(np.diff(features, axis=0)).sum(axis=1) <= limit)
-    )
-    chance = max(quantile, np.mean(np.abs(pairs[0] - pairs[1]).sum(axis=1) <= limit))
-    return n_close / n, binomial_tail(n_close, n, chance)
+    distances = np.abs(pairs[0] - pairs[1]).sum(axis=1)
+    limit = np.quantile(distances, quantile)
+    steps = evenly_spaced(np.abs(np.diff(features, axis=0)).sum(axis=1), 2000)
+    n_close = int(np.count_nonzero(steps <= limit))
+    chance = max(quantile, np.mean(distances <= limit))
+    return n_close / len(steps), binomial_tail(n_close, len(steps), chance)

@@ -192,6 +192,7 @@ def _check_units(sample: Sample) -> bool:
         return False
     # An untrained model's numbers are small too, but constant or no valid boxes.
     is_valid = ~is_inverted(sides[small]) & (sides[small].min(axis=1) > -0.1)
+    is_valid &= np.median(sides[small][:, :2]) >= 0
     is_clear = is_valid.mean() > 0.9 and len(np.unique(sides[small], axis=0)) > 2
     return report(
         0 if is_clear else P_WARN,

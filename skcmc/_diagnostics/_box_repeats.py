@@ -67,7 +67,13 @@ def corrected(
     if truth.protocol not in (None, "voc"):
         return truth, detected, []
     objects, detections = (
-        side.columns.where(~_padding_rows(side.columns)) for side in (truth, detected)
+        side.columns.where(
+            ~_padding_rows(
+                side.columns,
+                None if side.origin.format == "voc" else side.origin.layout,
+            )
+        )
+        for side in (truth, detected)
     )
     notes, n_areas = [], 0
     if (

@@ -68,18 +68,25 @@ def check_sigma_scale(sigmas: Any) -> None:
 
 
 def check_matches(
-    matches: Matches, truth: BoxTable, detected: BoxTable, uncapped: BoxColumns
+    matches: Matches,
+    truth: BoxTable,
+    detected: BoxTable,
+    uncapped: BoxColumns,
+    is_agnostic: bool,
 ) -> None:
-    """Refuse or warn of what the matches show."""
+    """Refuse or warn of what the matches show.
+
+    The tables are as they were given, before classes were chosen or merged into one.
+    """
     origins, settled = (truth.origin, detected.origin), detected.origin.settled
     is_true = np.bincount(matches.truth.classes, minlength=len(matches.labels)) > 0
     n_objects = matches.n_objects[0].sum()
     n_found = np.count_nonzero(matches.assignment.objects >= 0)
-    if "classes" not in settled:
-        check_spellings(truth, matches.labels, is_true)
-    check_repeated_detections(uncapped, matches.images)
-    if detected.images.is_listed:
-        check_split(matches, detected.images.is_listed)
+    if "classes" not in settled and not is_agnostic:
+        check_spellings(truth, detected)
+    if n_found:  # otherwise the result is 0 with or without the copies
+        check_repeated_detections(detected.columns, matches.images)
+    check_split(truth.columns, detected)
     is_explained = check_coordinates(matches, uncapped, origins)
     if not is_explained and "classes" not in settled:
         is_explained = check_classes(matches, is_true, bool(detected.origin.format))

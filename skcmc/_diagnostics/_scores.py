@@ -69,6 +69,16 @@ def check_pair_direction(
     _report_direction(auc, p_value, p_value, is_distance, hint)
 
 
+def count_identities(is_genuine: Array) -> int:
+    """Count the genuine pairs, or the classes of a flattened one-hot matrix."""
+    n_genuine = int(np.count_nonzero(is_genuine))
+    if len(is_genuine) % n_genuine == 0:
+        rows = is_genuine.reshape(n_genuine, -1)
+        if rows.any(axis=1).all() and rows.any(axis=0).all():
+            return min(rows.shape)
+    return n_genuine
+
+
 def _report_direction(
     auc: float, p_value: float, p_of_probes: float, is_distance: bool, hint: str = ""
 ) -> None:
@@ -127,8 +137,8 @@ def _check_direction(search: Search, sample: _Sample) -> None:
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
         return
     units = search.probes.codes[rows]
-    if not search.has_identities:  # probes that share their one mate are an identity
-        units = np.where(is_mate.sum(axis=1) == 1, is_mate.argmax(axis=1), -1 - rows)
+    if not search.has_identities:  # probes that share a mate count as one identity
+        units = is_mate.argmax(axis=1)
     _, units = distinct(units[is_defined])
     by_identity = np.bincount(units, aucs[is_defined]) / np.bincount(units)
     # A mate's place is uniform by chance, among the gallery's identities.

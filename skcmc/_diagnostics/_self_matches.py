@@ -24,6 +24,17 @@ _LEAVE_ONE_OUT = "For leave-one-out, pass " + wording(
     "scores are good.",
     command_line="--leave-one-out.",
 )
+_TWICE = (
+    "Every sample occurs several times, so each finds its own copy, as when several "
+    "processes each embed the whole set. Remove the repeats."
+)
+_IN_THE_GALLERY = (
+    "The probes seem to be in the gallery too. Remove those entries from the gallery"
+    + wording(
+        python=", or leave them out with exclude or cameras.",
+        command_line=", or give the file cameras.",
+    )
+)
 
 
 def without_self_matches(search: Search, y_score: Any, has_exclusions: bool) -> Search:
@@ -45,7 +56,7 @@ def without_self_matches(search: Search, y_score: Any, has_exclusions: bool) -> 
             return search
         else:
             is_reported = is_square and _check_diagonal(search)
-        if not is_reported:
+        if not (is_reported or _check_mirrored(search)):
             _check_copies(search)
     return search
 
@@ -155,21 +166,61 @@ def _check_copies(search: Search) -> None:
     is_telling = n_mates > n_copies
     n_like, n = np.count_nonzero(is_like & is_telling), np.count_nonzero(is_telling)
     if leave_one_out:
-        report(
-            0.5 ** (n / (n_copies + 1)),
-            f"Every sample occurs {n_copies + 1} times, so each finds its own copy, as "
-            "when several processes each embed the whole set. Remove the repeats.",
-        )
+        report(0.5 ** (n / (n_copies + 1)), _TWICE)
         return
-    report(
-        binomial_tail(int(n_like), int(n), 0.5),
-        "The probes seem to be in the gallery too: each has a perfect score with one "
-        "of its mates. Remove those entries from the gallery"
-        + wording(
-            python=", or leave them out with exclude or cameras.",
-            command_line=", or give the file cameras.",
-        ),
+    if not _has_scaled_rows(search, rows, np.median(best), np.median(tolerance)):
+        report(binomial_tail(int(n_like), int(n), 0.5), _IN_THE_GALLERY)
+
+
+def _has_scaled_rows(
+    search: Search, rows: Array, best: float, tolerance: float
+) -> bool:
+    """Tell scores such as ranks, whose best is the same by construction.
+
+    Then so is the worst of each row, or a non-mate has the best in some rows.
+    """
+    if search.gallery.distances is not None:
+        return False
+    rows = evenly_spaced(rows, _SAMPLED_PROBES).tolist()
+    costs = (_costs(search, slice(row, row + 1)) for row in rows)
+    least, most = np.array([(row.min(), row.max()) for row in costs]).T
+    has_misses = any(_best_mates(search, row)[0] > best + tolerance for row in rows)
+    return bool(
+        np.ptp(most) <= tolerance or (has_misses and np.ptp(least) <= tolerance)
     )
+
+
+def _check_mirrored(search: Search) -> bool:
+    """Report a matrix that is symmetric between the probes and their best mates.
+
+    That shows copies under an inner product too, where they have no common score.
+    """
+    probes, gallery = search.probes, search.gallery
+    if gallery.distances is not None or probes.indices is not None:
+        return False
+    rows = np.flatnonzero(count_own(gallery, probes) > 1 + probes.leave_one_out)
+    for size in (5, _SAMPLED_ROWS):  # the first sample clears nearly every search
+        if len(some := evenly_spaced(rows, size).tolist()) < 5:
+            return False
+        costs = np.vstack([_costs(search, slice(row, row + 1)) for row in some])
+        pairing = Pairing(gallery, probes.take(np.array(some)))
+        at = pairing.own.rows[pairing.is_mate], pairing.own.columns[pairing.is_mate]
+        mates = np.full(costs.shape, np.inf)
+        mates[at[0], gallery.kept[at[1]]] = costs[at[0], gallery.kept[at[1]]]
+        block, upper = costs[:, mates.argmin(axis=1)], np.triu_indices(len(some), 1)
+        tolerance = _TOLERANCE**2 * np.ptp(block)
+        is_equal = np.abs(block - block.T)[upper] <= tolerance
+        if not is_equal.mean() > 0.25:
+            return False
+    # Coarse scores and a perfect model, whose mates are all alike, mirror anyway.
+    is_worse = np.isfinite(mates) & (
+        mates > block.diagonal()[:, None] + 1e3 * tolerance
+    )
+    values = np.sort(block[upper])
+    is_fine = np.sum(np.diff(values) > tolerance) > min(0.8 * len(values), 100)
+    is_telling = is_fine and is_worse.any(axis=1).mean() > 0.9
+    message = _TWICE if probes.leave_one_out else _IN_THE_GALLERY
+    return is_telling and report(0.1 ** (is_equal.sum() / 4), message)
 
 
 def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
@@ -193,7 +244,10 @@ def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
         return np.inf, 0, 0, 0
     best = mates.min() if gallery.distances is None else 0
     tolerance = _TOLERANCE * (np.median(usual) - best)
-    return best, tolerance, int(np.count_nonzero(mates <= best + tolerance)), len(mates)
+    n_best, n_mates = int(np.count_nonzero(mates <= best + tolerance)), len(mates)
+    if probe.indices is not None and len(usual) > n_best:  # the others are worse
+        n_mates = int(count_own(gallery, probe)[0]) - probe.leave_one_out
+    return best, tolerance, n_best, n_mates
 
 
 def _costs_against(search: Search, row: int, columns: Array) -> Array:

@@ -41,7 +41,7 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
     if read_as := [kind for side in (y_true, y_pred) for kind in _read_as(side)]:
         return _only("iou_type", read_as)
     true, detected = _dicts(y_true), _dicts(y_pred)
-    if not detected or "boxes" in detected[0]:
+    if not detected or all("boxes" in side[0] for side in (true, detected) if side):
         formats = list(map(str, box_format_pair(box_format)))
         first: Any = next(
             (i["boxes"] for i in (*detected, *true) if _is_filled(i)), [[]]

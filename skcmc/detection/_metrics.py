@@ -160,6 +160,7 @@ def evaluate_detections(
     sides = Sides.read(y_true, y_pred, rules, box_format, class_map, groups)
     if check_input:
         sides = sides.checked(y_true, y_pred, rules, protocol != "auto")
+    given = sides.truth, sides.detected
     if check_flag("class_agnostic", class_agnostic):
         sides, labels = sides.as_one_class(rules, labels), None
     truth, detected = sides.truth, sides.detected
@@ -173,14 +174,16 @@ def evaluate_detections(
     if rules.is_federated:
         objects, detections = verified(objects, detections, truth.images, classes)
     matches = match(objects, detections, classes, truth.images, rules, ties == "group")
-    given = truth.label_frequencies if label_frequencies is None else label_frequencies
+    letters = (
+        truth.label_frequencies if label_frequencies is None else label_frequencies
+    )
     matches = replace(
         matches,
-        frequencies=frequencies_of(given, classes, matches.n_objects[0] > 0),
+        frequencies=frequencies_of(letters, classes, matches.n_objects[0] > 0),
         check_input=sides.is_checked,
     )
     if sides.is_checked:
-        check_matches(matches, truth, detected, detections)
+        check_matches(matches, *given, detections, class_agnostic)
     return DetectionResult(matches, sides.source, sides.notes)
 
 

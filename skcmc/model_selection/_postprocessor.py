@@ -1,6 +1,6 @@
 """Tuning a detector's score threshold and NMS without running it again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from skcmc._diagnostics._detections import check_angles, check_sigma_scale
 from skcmc._storage._migrations import with_added_parameters
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_flag, check_fraction
-from skcmc.detection._classes import ClassMap, check_class_map, renamed
+from skcmc.detection._classes import ONE_CLASS, ClassMap, check_class_map, renamed
 from skcmc.detection._defaults import choose_iou_type, choose_protocol
 from skcmc.detection._geometry import BoxFormat, check_box_formats, geometry_of
 from skcmc.detection._input import as_items, as_sequence, as_table
@@ -175,40 +176,25 @@ class DetectionPostprocessor(BaseEstimator):
         float
             What :func:`detection_f1_score` gives.
         """
-        # `predict` has renamed the detections' classes.
-        class_map = (
-            None
-            if self.class_map is None
-            else (check_class_map(self.class_map)[0], None)
-        )
-        return float(
-            detection_f1_score(
-                y,
-                self.predict(X),
-                protocol=self.protocol,
-                box_format=self.box_format,
-                iou_type=self.iou_type,
-                sigmas=self.sigmas,
-                class_map=class_map,
-                class_agnostic=self.class_agnostic,
-                check_input=self.check_input,
-            )
-        )
+        return float(detection_f1_score(y, self.predict(X), **judging_options(self)))
 
     def _passing_rows(self, table: BoxTable) -> Array:
         shapes = table.columns.shapes.with_sigmas(
             check_sigmas(self.sigmas, table.columns.shapes.iou_type)
         )
         columns, labels = replace(table.columns, shapes=shapes), table.labels
+        is_agnostic = check_flag("class_agnostic", self.class_agnostic)
+        threshold = self.score_threshold
+        if is_agnostic and isinstance(threshold, Mapping):  # from `best_thresholds`
+            threshold = threshold.get(ONE_CLASS.item(), threshold)
         rows = np.flatnonzero(
-            is_kept(columns.scores, columns.classes, labels, self.score_threshold)
+            is_kept(columns.scores, columns.classes, labels, threshold)
         )
         if self.nms_iou is None:
             return rows
         max_iou = check_fraction("nms_iou", self.nms_iou)
         if len(rows) < len(columns):
             columns = columns.take(rows)
-        is_agnostic = check_flag("class_agnostic", self.class_agnostic)
         return rows[
             is_unsuppressed(columns, None if is_agnostic else len(labels), max_iou)
         ]
@@ -218,6 +204,20 @@ class DetectionPostprocessor(BaseEstimator):
         tags.requires_fit = False
         tags.input_tags.two_d_array = False
         return tags
+
+
+def judging_options(estimator: Any) -> dict[str, Any]:
+    """Return the options for what a postprocessor, or a search over one, predicts."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if isinstance(estimator, Pipeline):
+        return judging_options(estimator[-1])
+    if not isinstance(estimator, DetectionPostprocessor):
+        return {}
+    options = estimator.get_params()
+    del options["score_threshold"], options["nms_iou"]
+    if estimator.class_map is not None:  # `predict` renames the detections' classes
+        options["class_map"] = check_class_map(estimator.class_map)[0], None
+    return options
 
 
 def _filter(shapes: str, item: Item, passes: Array) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from skcmc.detection._results import DetectionResult
 from skcmc.identification._results import IdentificationResult
 from skcmc.model_selection._cmc_scorer import RESPONSE_METHODS, class_scores
 from skcmc.model_selection._embedding_scorer import embedding_problem
+from skcmc.model_selection._postprocessor import judging_options
 from skcmc.plot._base import Arguments
 
 _FOR_EMBEDDINGS = {"metric": "euclidean", "metric_params": None, "is_probe": None}
@@ -65,8 +66,12 @@ def rank_with_estimator(arguments: Arguments) -> IdentificationResult:
 
 def detect_with_estimator(arguments: Arguments) -> DetectionResult:
     """Evaluate the detections that the estimator predicts."""
-    y_pred = arguments["estimator"].predict(arguments["X"])
-    return evaluate_detections(arguments["y"], y_pred, **arguments["options"])
+    estimator, stated = arguments["estimator"], arguments["options"]
+    own = judging_options(estimator)
+    if own.get("class_map") and stated.get("class_map") is not None:
+        raise ValueError("The estimator has a class_map of its own. Omit this one.")
+    y_pred = estimator.predict(arguments["X"])
+    return evaluate_detections(arguments["y"], y_pred, **own | stated)
 
 
 def iter_folds(arguments: Arguments) -> Iterator[Arguments]:

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._diagnostics._scores import check_pair_direction, check_poor_search
+from skcmc._diagnostics._scores import (
+    check_pair_direction,
+    check_poor_search,
+    count_identities,
+)
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_costs, float_type
 from skcmc._utils._arrays import Array
@@ -286,7 +290,7 @@ def count_pairs(pairs: Pairs, search: Search | None) -> VerificationResult:
         if result.auc < 0.75:
             check_poor_search(search)
     elif not pairs.direction_is_known and result.auc < 0.5:
-        n_genuine = pairs.n_genuine
+        n_genuine = count_identities(pairs.labels)
         if pairs.identities is not None:
             n_genuine = len(np.unique(pairs.identities[pairs.labels]))
         hint = wording(python=" Or pos_label may name the impostors.", command_line="")

@@ -23,7 +23,7 @@ from tests.detection.scenes import (
     random_scenes,
 )
 from tests.detection.test_against_pycocotools import as_coco
-from tests.release.test_promises import STORED
+from tests.release.test_stored import STORED
 
 pytestmark = quiet
 

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.workloads import coco_val
 from skcmc import (
+    DetectionAPDisplay,
     DetectionPostprocessor,
     DetectionProtocol,
     box_iou,
@@ -48,8 +49,7 @@ def extended(images, **rows):
 def test_padding_in_inclusive_pixels(layout, n_rows):
     y_true, y_pred = scene()
     padded = extended(y_true, boxes=np.zeros((n_rows, 4)), labels=[0] * n_rows)
-    with warned(f"{12 * n_rows} true boxes .*padding"):
-        assert mean_ap(padded, y_pred, box_format=layout) < 1
+    assert mean_ap(padded, y_pred, box_format=layout) == 1
 
 
 def split(table, n_images, **columns):
@@ -400,3 +400,42 @@ def test_detections_in_a_crowd_region_are_ignored(protocol, iou_type):
         *in_geometry((truth, found), iou_type), protocol=protocol
     )
     assert result.rows("detection")["outcome"].tolist() == ["ignored", "tp", "ignored"]
+
+
+def test_a_spelling_is_checked_among_chosen_labels():
+    y_true, y_pred = scene(n_classes=2)
+    pair = named(y_true, ["cat", "dog"]), named(y_pred, ["Cat", "dog"])
+    with misread("'Cat' and 'cat'"):
+        mean_ap(*pair, labels=["cat", "dog"])
+    assert mean_ap(*pair, class_agnostic=True) == 1
+
+
+def test_a_partial_list_of_pairs_says_so():
+    y_true, y_pred = scene(100, n_classes=100, n_boxes=3)
+    with misread("perhaps more"):
+        mean_ap(changed(y_true, "labels", lambda labels: labels + 1), y_pred)
+
+
+def test_displays_judge_as_the_postprocessor_does():
+    y_true, y_pred = scene()
+    merged = {1: 0}
+    for options in ({"class_map": (merged, merged)}, {"class_agnostic": True}):
+        model = DetectionPostprocessor(**options)
+        display = DetectionAPDisplay.from_estimator(model, y_pred, y_true)
+        assert np.min(display.average_precision) == 1
+    with pytest.raises(ValueError, match="class_map of its own"):
+        DetectionAPDisplay.from_estimator(
+            DetectionPostprocessor(class_map=merged), y_pred, y_true, class_map=merged
+        )
+
+
+def test_the_thresholds_of_one_class_can_be_shipped():
+    y_true, y_pred = scene()
+    limits = evaluate_detections(y_true, y_pred, class_agnostic=True).best_thresholds()
+    model = DetectionPostprocessor(score_threshold=limits, class_agnostic=True)
+    assert model.score(y_pred, y_true) == 1
+
+
+def test_masks_are_the_only_shape_that_both_sides_hold():
+    truth = {"masks": np.ones((1, 8, 8), bool), "labels": [0]}
+    assert mean_ap([truth], [truth | {"boxes": [[0, 0, 8, 8]], "scores": [1]}]) == 1

@@ -23,7 +23,10 @@ def only(results, images):
     return [result for result in results if result["image_id"] in images]
 
 
-@pytest.mark.parametrize("run", [range(30), range(35, 60), range(20, 100), range(8)])
+@pytest.mark.parametrize(
+    "run",
+    [range(30), range(35, 60), range(20, 100), range(8), [*range(40), *range(65, 100)]],
+)
 def test_results_of_one_split(run):
     truth, results = as_coco(*scene(100))
     results = only(results, run)
@@ -125,7 +128,9 @@ def clips(n_clips, n_frames, seed=0):
     )
 
 
-@pytest.mark.parametrize(("n_clips", "n_frames"), [(20, 30), (60, 4), (5, 40)])
+@pytest.mark.parametrize(
+    ("n_clips", "n_frames"), [(20, 30), (60, 4), (5, 40), (6, 700)]
+)
 def test_intervals_of_video_need_the_clips(n_clips, n_frames):
     *pair, groups = clips(n_clips, n_frames)
     frames = evaluate_detections(*pair)
@@ -178,3 +183,15 @@ def test_intervals_over_twenty_clips_cover():
     covered, rejected, _ = detection_coverage.rates(setting, truth, 20, 150, 50)["map"]
     assert 0.87 <= covered <= 0.99
     assert rejected <= 0.08
+
+
+@pytest.mark.parametrize("class_agnostic", [False, True])
+def test_a_detector_of_one_class_on_truth_that_is_sorted_by_class(class_agnostic):
+    y_true, y_pred = (
+        [item | {"labels": item["labels"] + n // 40} for n, item in enumerate(side)]
+        for side in scene(120, n_classes=1)
+    )
+    truth, results = as_coco(y_true, y_pred)
+    results = [*only(results, range(40)), results[0] | {"category_id": 2, "score": 0.1}]
+    value = mean_ap(*read_coco(truth, results), class_agnostic=class_agnostic)
+    assert value == pytest.approx(1 / 3, abs=0.01)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_digits, load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import make_scorer, roc_auc_score
+from sklearn.metrics import make_scorer, pairwise_distances, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import Pipeline
@@ -214,3 +214,55 @@ def test_a_search_over_thresholds_that_keep_nothing():
     )
     scores = search.fit(y_pred, y_true).cv_results_["mean_test_score"]
     assert (scores[0], scores[2]) == (1, 0)
+
+
+SCALED = {
+    "ranks": lambda D: D.argsort(axis=1).argsort(axis=1),
+    "min-max": lambda D: (D - D.min(axis=1)[:, None]) / np.ptp(D, axis=1)[:, None],
+    "from the best": lambda D: D - D.min(axis=1)[:, None],
+    "one-hot": lambda D: D.min(axis=1)[:, None] < D,
+    "positions": lambda D: Candidates(
+        np.indices(D.shape)[1, :, :9], D.argsort()[:, :9]
+    ),
+}
+
+
+@pytest.mark.parametrize("form", SCALED)
+def test_good_models_whose_best_score_is_always_the_same(form):
+    rng, y = np.random.default_rng(0), np.arange(100).repeat(6)
+    X = rng.normal(size=(100, 16))[y] + 0.55 * rng.normal(size=(600, 16))
+    distances = pairwise_distances(X[::6], np.delete(X, np.s_[::6], axis=0))
+    labels = np.delete(y, np.s_[::6])
+    result = skcmc.evaluate_reid(
+        y[::6], SCALED[form](distances), labels=labels, score_type="distance"
+    )
+    assert 0.9 < result.rank_k(1) == np.mean(labels[distances.argmin(axis=1)] == y[::6])
+
+
+def test_untrained_models_on_iris_without_labels():
+    X, y = load_iris(return_X_y=True)
+    X, is_mate = (X - X.mean(axis=0)) / X.std(axis=0), y[::2, None] == y[1::2]
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        scores = X[::2] @ rng.normal(size=(4, 4)) @ X[1::2].T
+        assert_as_unchecked(skcmc.evaluate_reid, is_mate, scores)
+        flat = np.eye(3, dtype=bool)[y].ravel(), (X @ rng.normal(size=(4, 3))).ravel()
+        assert_as_unchecked(skcmc.evaluate_verification, *flat)
+
+
+@pytest.mark.parametrize("shape", [(3, 17, 2), (3, 8)])
+def test_shapes_around_the_origin(shape):
+    rng, key = np.random.default_rng(0), "boxes" if len(shape) == 2 else "keypoints"
+    shared = {"labels": [0] * 3, "area": [5000] * 3, "scores": [0.5] * 3}
+    y_true = [{key: rng.uniform(100, 200, shape)} | shared for _ in range(20)]
+    y_pred = [{key: rng.normal(0, 0.02, shape)} | shared for _ in range(20)]
+    assert evaluate_detections(y_true, y_pred).mean_average_precision == 0
+
+
+def test_one_box_under_every_class():
+    y_true, y_pred = scene(n_classes=3)
+    y_pred = changed(y_pred, "boxes", lambda boxes: np.tile(boxes, (3, 1)))
+    y_pred = [
+        i | {"labels": np.arange(3).repeat(4), "scores": [0.3] * 12} for i in y_pred
+    ]
+    assert_as_unchecked(evaluate_detections, y_true, y_pred, class_agnostic=True)

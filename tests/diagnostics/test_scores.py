@@ -237,7 +237,7 @@ def test_a_set_that_several_processes_each_embedded(n_times, metric):
     X, y = embeddings()
     X, y = np.tile(X, (n_times, 1)), np.tile(y, n_times)
     data = pairwise_distances(X) if metric == "precomputed" else X
-    with pytest.raises(ValueError, match=f"{n_times} times.*repeats"):
+    with pytest.raises(ValueError, match=r"several times.*repeats"):
         evaluate_reid(y, PairwiseDistances(data, metric=metric))
 
 
@@ -364,3 +364,24 @@ def test_thresholds_of_integers_that_no_float_holds():
         assert threshold == 2**60 + 3
         assert result.at_threshold(threshold).accuracy == 1
     assert int(result.rows()["worst_genuine"][2]) == 2**60 + 3
+
+
+def test_copies_under_an_inner_product():
+    rng, y = np.random.default_rng(0), np.arange(30).repeat(4)
+    X = rng.normal(size=(30, 16))[y] + rng.normal(size=(120, 16))
+    scores, order, options = X @ X.T, rng.permutation(120), {"score_type": "similarity"}
+    for rows, columns in ((np.s_[:], order), (np.s_[::4], np.s_[:])):
+        with pytest.raises(ValueError, match="in the gallery too"):
+            skcmc.evaluate_reid(
+                y[rows], scores[rows][:, columns], labels=y[columns], **options
+            )
+    twice = skcmc.PairwiseDistances(np.tile(scores, (2, 2)), metric="precomputed")
+    with pytest.raises(ValueError, match="Remove the repeats"):
+        skcmc.evaluate_reid(np.tile(y, 2), twice, **options)
+
+
+def test_lists_of_a_poor_model_that_hold_the_probe():
+    X, y = np.random.default_rng(0).normal(size=(400, 16)), np.arange(200).repeat(2)
+    lists = skcmc.Candidates(*NearestNeighbors().fit(X).kneighbors(X[::2]))
+    with pytest.raises(ValueError, match="in the gallery too"):
+        skcmc.evaluate_reid(y[::2], lists, labels=y)

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import skcmc
 from skcmc import RecognitionReportDisplay, VerificationDisplay
 from tests.plot.test_recognition_displays import AWKWARD, MODEL, SCORES, X, Y, legend
-from tests.release.test_promises import STORED
+from tests.release.test_stored import STORED
 
 KINDS = ["roc", "det", "scores"]
 FLAGS = np.arange(400) % 2
