@@ -23,12 +23,12 @@ from skcmc._diagnostics._evidence import (
 from skcmc._search._pairing import Pairing, is_left_out, is_own
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_costs, read_rows
-from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio
+from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio, runs
 from skcmc._utils._labels import distinct
 from skcmc._utils._messages import option, warn
 
 _SAMPLED_PROBES, _SAMPLED_IDENTITIES, _SAMPLED_SCORES = 256, 64, 2**21
-_SAMPLED_COLUMNS, _MATES_PER_PROBE = 64, 4
+_SAMPLED_COLUMNS, _MATES_PER_PROBE, _SCORES_AT_A_TIME = 64, 4, 2**16
 # An AUC under this is far below chance. Above it, a warning needs more evidence.
 _FAR_BELOW_CHANCE, _P_WARN_IF_NEAR = 0.3, 1e-5
 
@@ -118,16 +118,19 @@ def _draw_sample(search: Search) -> _Sample:
     everywhere = np.arange(len(gallery.kept))
     columns = np.union1d(mates, evenly_spaced(everywhere, _SAMPLED_COLUMNS))
     costs, top = np.empty((len(rows), len(columns))), np.empty(len(rows), np.intp)
-    for index, row in enumerate(rows.tolist()):
-        scores = read_rows("y_score", probes.rows, slice(row, row + 1))
-        scores = (scores if gallery.distances is None else gallery.distances(scores))[0]
-        whole = as_costs(scores.take(gallery.kept), gallery.is_distance, costs.dtype)
-        costs[index], best = whole.take(columns), whole.argmin()
-        top[index] = best if np.count_nonzero(whole == whole[best]) == 1 else -1
+    # Neighbouring rows are read together, in blocks of bounded size.
+    block = np.arange(len(rows)) * gallery.n_columns // _SCORES_AT_A_TIME
+    for start, n in zip(*runs(rows - np.arange(len(rows)), block), strict=True):
+        scores = read_rows("y_score", probes.rows, slice(rows[start], rows[start] + n))
+        scores = scores if gallery.distances is None else gallery.distances(scores)
+        whole = as_costs(scores[:, gallery.kept], gallery.is_distance, costs.dtype)
+        is_unique = np.sum(whole == whole.min(axis=1, keepdims=True), axis=1) == 1
+        costs[start : start + n] = whole[:, columns]
+        top[start : start + n] = np.where(is_unique, whole.argmin(axis=1), -1)
     at = np.arange(len(rows)).repeat(len(columns)), np.tile(columns, len(rows))
     is_mate = is_own(gallery, some, *at)
     costs[is_left_out(gallery, some, *at, is_mate).reshape(costs.shape)] = np.nan
-    are_probabilities = scores.min() >= 0 and abs(scores.sum() - 1) < 1e-4
+    are_probabilities = scores.min() >= 0 and abs(scores[0].sum() - 1) < 1e-4
     return _Sample(rows, costs, is_mate.reshape(costs.shape), top, are_probabilities)
 
 
