@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_iris
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, pairwise_distances, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -130,7 +130,7 @@ def test_searches_over_useless_models(load):
     method = ("decision_function", "predict_proba")
     for last, scoring in (
         (
-            LogisticRegression(C=1e-9),
+            BernoulliNB(),
             make_scorer(skcmc.cmc_rank_k, response_method=method),
         ),
         (
