@@ -1,11 +1,14 @@
 """The ``skcmc`` command. NumPy and the rest load only once the arguments are good."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from importlib import import_module
 from types import ModuleType
+from typing import TextIO
 
 from skcmc._cli._console import Console
 from skcmc._cli._parser import parse, percentage_bar
@@ -18,16 +21,25 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
-        try:
+        # Without a stderr, print and argparse would write to stdout.
+        with redirect_stderr(sys.stderr or io.StringIO()):
             return _run(argv)
-        finally:
-            sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            _flush(stream)
+
+
+def _flush(stream: TextIO) -> None:
+    try:
+        stream.flush()
+    except OSError:
+        # Python flushes once more as it exits, and would complain then.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _run(argv: Sequence[str] | None) -> int:

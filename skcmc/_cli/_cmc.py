@@ -67,6 +67,7 @@ def run(args: Namespace, console: Console) -> list[str]:
                 columns=args.columns,
                 trials=trials,
                 metric=args.metric,
+                check_input=args.check_input,
             )
         with console.step("Evaluating", str(path)):
             identities, method = _find_people(table) if args.error_bars else (None, "")
@@ -172,6 +173,8 @@ def _problem(table: ScoreTable, args: Namespace) -> Problem:
 def _without_diagonal(y_score: Any) -> PairwiseDistances:
     if not isinstance(y_score, PairwiseDistances):
         return PairwiseDistances(y_score, metric="precomputed")
+    if y_score.Y is None:
+        return y_score
     if not np.array_equal(y_score.X, np.asarray(y_score.Y), equal_nan=True):
         raise ValueError(
             "--leave-one-out needs the same features for the probes and the gallery."

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from skcmc._cli._parser import as_flag
 from skcmc._utils._messages import Option, Part, Wording, parts_of
@@ -52,13 +52,15 @@ class Console:
 
     def result(self, text: str) -> None:
         """Write to stdout, spelling out what its encoding lacks."""
+        if sys.stdout is None:
+            raise OSError("cannot print the results, since stdout is closed.")
         encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
     def note(self, text: str) -> None:
         """Write one line to stderr."""
         self._show_status("")
-        print(plain(text), file=sys.stderr)
+        _write_to_stderr(plain(text) + "\n")
 
     def fail(self, error: Exception) -> None:
         """Say why the run ends."""
@@ -105,5 +107,11 @@ class Console:
 
             text = plain(text)[: shutil.get_terminal_size().columns - 1]
             blank = " " * len(self._status)
-            print(f"\r{blank}\r{text}", end="", file=sys.stderr, flush=True)
+            _write_to_stderr(f"\r{blank}\r{text}")
             self._status = text
+
+
+def _write_to_stderr(text: str) -> None:
+    # If nobody can read it, the results and the exit status still count.
+    with suppress(OSError):
+        print(text, end="", file=sys.stderr, flush=True)

@@ -3,7 +3,7 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.detection._table import Boxes, table_of
 from skcmc.io._box_files._formats import choices_made, read_boxes, shapes_by_model
 from skcmc.io._box_files._images import image_names
+from skcmc.io._text import File, as_file
 
 _READER_OPTIONS = (
     *("names", "prediction_names", "image_sizes", "score_column", "box_format"),
@@ -50,7 +51,13 @@ def run(args: Namespace, console: Console) -> list[str]:
     # Bad values are reported before the reading.
     resolve_protocol("voc", **{name: getattr(args, name) for name in _RULES})
     check_output(args, [DETECTION])
-    paths = dict(zip(model_names(args.detections), args.detections, strict=True))
+    # Each file is read once, however many kinds of shape are judged.
+    paths = dict(
+        zip(model_names(args.detections), map(File, args.detections), strict=True)
+    )
+    args = copy(args)
+    for name in ("truth", "names", "prediction_names"):
+        setattr(args, name, as_file(getattr(args, name)))
     with console.step("Reading"):
         judged = _paths_by_iou_type(paths, args)
     if "keypoints" not in judged:
@@ -82,8 +89,8 @@ def run(args: Namespace, console: Console) -> list[str]:
 
 
 def _paths_by_iou_type(
-    paths: dict[str, Path], args: Namespace
-) -> dict[str, dict[str, Path]]:
+    paths: dict[str, File], args: Namespace
+) -> dict[str, dict[str, File]]:
     """Return the models to judge by each kind of shape, boxes first."""
     if args.iou_type:
         return dict.fromkeys(args.iou_type, paths)
@@ -106,7 +113,7 @@ def _paths_by_iou_type(
 
 
 def _evaluate(
-    iou_type: str, paths: dict[str, Path], args: Namespace, console: Console
+    iou_type: str, paths: dict[str, File], args: Namespace, console: Console
 ) -> Iterator[tuple[Model, DetectionResult]]:
     """Read and judge one kind of shape."""
     with console.step("Reading"):

@@ -9,7 +9,7 @@ from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from skcmc import __version__
 from skcmc._statistics._table import is_rate
@@ -51,13 +51,22 @@ _NO_CHECKS = "take the input as it is, even if it seems to be misread"
 _BY_NAME = "by its name or its position from 0; repeat it for more"
 
 
+class _Parser(ArgumentParser):
+    """A parser whose errors cannot pass a file name's escape codes to the terminal."""
+
+    def error(self, message: str) -> NoReturn:
+        from skcmc._utils._printing import plain
+
+        super().error(plain(message))
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parse the arguments, or print help or a usage error and exit."""
     if argv and argv[0] in _SUMMARIES and "--" not in argv:
         # Only a parser without subcommands lets files follow options.
-        parser = _command(argv[0], ArgumentParser)
+        parser = _command(argv[0], _Parser)
         return parser.parse_intermixed_args(argv[1:])
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="skcmc",
         description="Judge recognition and detection systems from their files.",
         epilog=_EXAMPLES,
@@ -134,8 +143,8 @@ def _add_cmc(parser: ArgumentParser) -> None:
     add = partial(_add, parser.add_argument_group("reading"))
     add(
         "scores SCORES",
-        "a file for each model: a CSV or TSV matrix with ids, a long table, one of "
-        "bob's or pyeer's files, .npz or .mat",
+        "a file for each model: a matrix with ids, a long table, or one of bob's or "
+        "pyeer's files, as text, .xlsx or Parquet; or an .npz or .mat file",
         nargs="+",
         type=Path,
     )

@@ -21,6 +21,7 @@ from skcmc._diagnostics._evidence import (
     report,
 )
 from skcmc._search._pairing import Pairing, is_left_out, is_own
+from skcmc._search._prepare import prepare_search
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_costs, read_rows
 from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio, runs
@@ -57,7 +58,7 @@ def check_poor_search(search: Search) -> None:
         if has_free_columns:
             _check_columns(search, sample)
         if not search.direction_is_known:
-            _check_direction(search, sample)
+            _report_direction(*_test_direction(search, sample), gallery.is_distance)
 
 
 def check_pair_direction(
@@ -67,6 +68,18 @@ def check_pair_direction(
     variance = (n_genuine + n_impostors + 1) / (12 * n_genuine * n_impostors)
     p_value = normal_tail((0.5 - auc) / math.sqrt(variance))
     _report_direction(auc, p_value, p_value, is_distance, hint)
+
+
+def has_mates_behind(y_true: Array, distances: Array, labels: Array) -> bool:
+    """Tell whether scores that are taken as distances put the mates clearly behind."""
+    search = prepare_search(
+        y_true, distances, labels=labels, fusion=None, score_type="distance"
+    )
+    if (search.probes.codes < 0).all():
+        return False
+    with np.errstate(all="ignore"):
+        auc, _, p_value = _test_direction(search, _draw_sample(search))
+    return auc < _FAR_BELOW_CHANCE and p_value <= P_WARN
 
 
 def count_identities(is_genuine: Array) -> int:
@@ -134,11 +147,12 @@ def _draw_sample(search: Search) -> _Sample:
     return _Sample(rows, costs, is_mate.reshape(costs.shape), top, are_probabilities)
 
 
-def _check_direction(search: Search, sample: _Sample) -> None:
+def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, float]:
+    """Return the AUC, and the chance of one so low among identities and among probes."""
     rows, costs, is_mate, _, are_probabilities = sample
     aucs = _row_aucs(costs, is_mate)
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
-        return
+        return 0.5, 1, 1
     units = search.probes.codes[rows]
     if not search.has_identities:  # probes that share a mate count as one identity
         units = is_mate.argmax(axis=1)
@@ -159,10 +173,7 @@ def _check_direction(search: Search, sample: _Sample) -> None:
     is_classifier = are_probabilities and not search.gallery.is_distance
     if is_classifier or centred[is_defined].mean() > 0.4:
         p_value = 1.0
-    auc = float(by_identity.mean())
-    _report_direction(
-        auc, p_value, min(p_value, p_of_probes), search.gallery.is_distance
-    )
+    return float(by_identity.mean()), p_value, min(p_value, p_of_probes)
 
 
 def _row_aucs(costs: Array, is_mate: Array) -> Array:

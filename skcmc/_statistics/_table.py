@@ -92,8 +92,8 @@ class _Parameter(NamedTuple):
 
 _DECIMAL = r"[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"
 _PARAMETERS = {
-    "<k>": _Parameter(r"[1-9][0-9]*", int),
-    "<percent>": _Parameter(r"[1-9][0-9]*", int, lambda percent: percent <= 100),
+    "<k>": _Parameter(r"[1-9][0-9]{0,17}", int),  # so that it fits in 64 bits
+    "<percent>": _Parameter(r"[1-9][0-9]{0,2}", int, lambda percent: percent <= 100),
     "<rate>": _Parameter(_DECIMAL, float, lambda rate: rate <= 1),
     "<prior>": _Parameter(_DECIMAL, float, lambda prior: 1e-300 < prior < 1),
     "<size>": _Parameter(r"small|medium|large", str),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+_DIRECTING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -59,13 +61,16 @@ def describe(result: Printable) -> str:
 
 
 def plain(text: str) -> str:
-    """Spell out line breaks and terminal escapes, so that text stays text."""
+    """Spell out line breaks, terminal escapes and changes of direction."""
     if text.isprintable():
         return text
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs") else char
-        for char in text
-    )
+    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def _is_control(char: str) -> bool:
+    # Other invisible characters stay: Persian and emoji need their joiners.
+    is_directing = unicodedata.bidirectional(char) in _DIRECTING
+    return is_directing or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
 
 
 def describe_options(**options: object) -> str:

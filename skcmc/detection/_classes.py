@@ -7,7 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import as_labels, check_comparable, distinct, encode, union
+from skcmc._utils._labels import (
+    as_labels,
+    check_comparable,
+    distinct,
+    encode,
+    is_text,
+    union,
+)
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxColumns, BoxTable
 
@@ -58,6 +65,27 @@ def renamed(table: BoxTable, mapping: Renaming) -> BoxTable:
         label_frequencies=dict(zip(rename(letters), letters.values(), strict=True))
         or None,
     )
+
+
+def named_by_category(detected: BoxTable, truth: BoxTable) -> BoxTable:
+    """Take a model's integer labels as the ids of the COCO truth's categories."""
+    are_ids = detected.origin.format is None and detected.labels.dtype.kind in "iu"
+    if not (are_ids and truth.numbering == "coco" and is_text(truth.labels)):
+        return detected
+    ids, known = detected.labels.tolist(), truth.categories
+    unknown = [n for n in ids if n not in known]
+    may_be_positions = unknown and min(ids) >= 0 and max(ids) < len(known)
+    if may_be_positions and "classes" not in detected.origin.settled:
+        names = [
+            known[key] for key in sorted(known, key=lambda k: (isinstance(k, str), k))
+        ]
+        raise ValueError(
+            f"y_pred has the label {unknown[0]}, which is none of the truth's category "
+            "ids. If the labels count its classes from 0, name each of them, as "
+            "in " + option("class_map", dict(enumerate(names[:3]))) + ". If they are "
+            "ids, pass " + option("class_map", {}) + "."
+        )
+    return renamed(detected, {n: known.get(n, str(n)) for n in ids})
 
 
 def as_one_class(table: BoxTable, labels: Any, order: list[Any] | None) -> BoxTable:

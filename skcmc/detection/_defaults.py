@@ -7,7 +7,7 @@ import numpy as np
 
 from skcmc._utils._messages import option
 from skcmc.detection._geometry import box_format_pair
-from skcmc.detection._protocol import DetectionProtocol, resolve_protocol
+from skcmc.detection._protocol import DetectionProtocol, check_sigmas, resolve_protocol
 from skcmc.detection._table import Boxes, table_of
 
 
@@ -54,6 +54,14 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
         if all(key in side[0] for side in (true, detected) if side)
     ]
     return _only("iou_type", shared or ["bbox"])
+
+
+def choose_sigmas(sigmas: Any, images: Any, iou_type: str) -> tuple[float, ...] | None:
+    """Return the stated tolerances of keypoints, or else those of a YOLO project."""
+    if sigmas is None and iou_type == "keypoints":
+        items = list(images[:1]) if isinstance(images, Boxes) else _dicts(images)
+        sigmas = next((item["sigmas"] for item in items if "sigmas" in item), None)
+    return check_sigmas(sigmas, iou_type)
 
 
 def _read_as(images: Any) -> list[str]:

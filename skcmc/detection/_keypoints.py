@@ -130,7 +130,8 @@ class Keypoints(Shapes):
         if (self.is_blank[rows] != self._has_no_points[rows]).any():
             counts = count_in_rows(self.is_labelled[rows]).clip(1)
             boxes["num_keypoints"] = counts * ~self.is_blank[rows]
-        return {"keypoints": points} | boxes
+        sigmas = {"sigmas": np.array(self.sigmas)} if self.sigmas else {}
+        return {"keypoints": points} | boxes | sigmas
 
     def with_sigmas(self, sigmas: tuple[float, ...] | None) -> Self:
         """Return the poses with each point's tolerance."""

@@ -11,7 +11,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_flag, check_option
 from skcmc.detection._classes import ClassMap, choose_classes, recoded
 from skcmc.detection._curves import mean_of_defined
-from skcmc.detection._defaults import choose_iou_type, choose_protocol
+from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
 from skcmc.detection._federated import frequencies_of, top_of_images, verified
 from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._input import as_sequence
@@ -20,7 +20,6 @@ from skcmc.detection._matching import match
 from skcmc.detection._protocol import (
     DetectionProtocol,
     Rules,
-    check_sigmas,
 )
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.detection._sides import Sides
@@ -93,7 +92,8 @@ def evaluate_detections(
         - "obb": ``"boxes"`` of shape (n, 8) or (n, 4, 2) for corners, or (n, 5) for
           "cxcywhr": centre, width, height and an angle in radians.
     sigmas : array-like of shape (k,), default=None
-        The tolerance of each keypoint. By default COCO's, for 17 points.
+        The tolerance of each keypoint. By default those that Ultralytics takes for
+        YOLO's truth, and otherwise COCO's, for 17 points.
     class_map : mapping or pair of mappings, default=None
         Renames or merges the detections' classes, all at once and before anything
         else. A pair is the truth's mapping and the detections'. Any mapping, also an
@@ -156,7 +156,7 @@ def evaluate_detections(
         interpolation=interpolation,
         max_detections=max_detections,
     )
-    rules = Rules.of(chosen, iou_type, check_sigmas(sigmas, iou_type))
+    rules = Rules.of(chosen, iou_type, choose_sigmas(sigmas, y_true, iou_type))
     sides = Sides.read(y_true, y_pred, rules, box_format, class_map, groups)
     if check_input:
         sides = sides.checked(y_true, y_pred, rules, protocol != "auto")

@@ -14,7 +14,12 @@ from skcmc._diagnostics._detections import (
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc._utils._printing import describe_counts
-from skcmc.detection._classes import as_one_class, check_class_map, renamed
+from skcmc.detection._classes import (
+    as_one_class,
+    check_class_map,
+    named_by_category,
+    renamed,
+)
 from skcmc.detection._geometry import box_format_pair, check_box_formats
 from skcmc.detection._input import as_table, check_aligned
 from skcmc.detection._protocol import Rules
@@ -42,7 +47,7 @@ class Sides(NamedTuple):
         groups: Any,
     ) -> Self:
         """Validate both arguments, and rename their classes."""
-        iou_type, tables = rules.iou_type, []
+        iou_type, tables = rules.iou_type, list[BoxTable]()
         for name, images, layout, stated, mapping in zip(
             ("y_true", "y_pred"),
             (y_true, y_pred),
@@ -62,8 +67,11 @@ class Sides(NamedTuple):
             settled = ["layout"] * (stated != "auto") + ["classes"] * (
                 class_map is not None
             )
-            tables.append(renamed(table, mapping).settling(*settled))
-        truth, detected = tables
+            table = table.settling(*settled)
+            if tables and all(isinstance(key, str) for key in mapping or ()):
+                table = named_by_category(table, tables[0])
+            tables.append(renamed(table, mapping))
+        truth, detected = tables[0], named_by_category(tables[1], tables[0])
         check_aligned(truth, detected)
         images = _with_unit(truth, rules).named_like(detected.images)
         if groups is not None:

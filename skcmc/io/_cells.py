@@ -1,190 +1,140 @@
-"""Finding what separates the cells of a text file, and splitting lines at it.
+"""The cells of a line of text, and the numbers in them.
 
-The separator ``" "`` stands for any run of white space.
+The separator ``" "`` stands for any run of spaces and tabs.
 """
 
-import math
+import csv
 import re
-from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from skcmc._utils._arrays import Array
-from skcmc.io._numbers import is_number, is_numeric
-from skcmc.io._text import line_error
+from skcmc.io._text import Place, ReadError, quote
 
-# What a line that holds nothing may consist of.
-FILLER = ' \t,;|"\xa0\x0c\x1a'
-COMMENT_MARKS = ("# ", "##")  # in a table, "#7" may be an id
+Row: TypeAlias = tuple[int, list[str]]  # the number of its line, and its cells
 
-# Stands for a line break inside a quoted cell, so that each row stays one line.
-LINE_BREAK = "\N{LINE SEPARATOR}"
-
-_QUOTED_CELL = re.compile(r'(?<![^\t;,| ])"(?:[^"]++|"")*+"(?![^\t;,| ])')
+# "#7" may be an id. Excel writes its separator above the header as "sep=;".
+COMMENT = re.compile(r'#[#\s]|#$|"?sep=.')
 _SEPARATORS = "\t;,| "
+_MINUS = "\N{MINUS SIGN}"
+_NUMBER = re.compile(
+    rf"[-+{_MINUS}]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+{_MINUS}]?\d+)?|inf(inity)?)",
+    re.IGNORECASE | re.ASCII,
+)
+_MISSING = re.compile(r"-?nan|#?n/?a|#nv|<na>|none|null|#[A-Z/0]+[!?]|[-?]", re.I)
 # Lines that cannot be an id, a comma and a whole number.
 _SURELY_DECIMAL = re.compile(r"-\d+,\d+|\d+,(0\d+|\d+[eE][-+]?\d+)|-?\d+")
+# Numbers whose mark may separate thousands. No image is 100,000 pixels wide.
+_GROUPED_SCORE = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED_PIXELS = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
+_HOW_TO_WRITE = "Write all numbers like 1250.5, without units or thousands separators."
 
 
-def join_quoted_lines(lines: list[str]) -> list[int]:
-    """Join, in place, the lines that a quoted cell spans. Return their indices.
-
-    A row moves to its first line and leaves the others blank, so that all lines keep
-    their numbers. A quote that nothing closes stays, for `split_line` to refuse.
-    """
-    if '"' not in "".join(lines):
-        return []
-    odd = [i for i, line in enumerate(lines) if line.count('"') % 2]
-    joined = []
-    for first, last in pairwise(odd):
-        if '"' not in lines[first] or lines[first].startswith("# "):
-            continue
-        row = LINE_BREAK.join(lines[first : last + 1])
-        if '"' not in _QUOTED_CELL.sub("", row):
-            lines[first : last + 1] = [row] + [""] * (last - first)
-            joined.append(first)
-    return joined
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number. Infinity is one; NaN and ``1_0`` are not."""
+    return bool(_NUMBER.fullmatch(cell))
 
 
-def split_table(
-    lines: Sequence[str],
-    separator: str,
-    dtype: DTypeLike = object,
+def is_numeric(cell: str) -> bool:
+    """Tell whether a cell is a number, or what programs write for a missing one."""
+    return is_number(cell) or bool(_MISSING.fullmatch(cell))
+
+
+def as_float(number: str) -> float:
+    """Convert a cell that `is_number`."""
+    return float(number.replace(",", ".").replace(_MINUS, "-"))
+
+
+def is_fraction(cell: str) -> bool:
+    """Tell whether a cell is a number that is not whole, and so hardly an id."""
+    return is_number(cell) and not as_float(cell).is_integer()
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """Return the mark of the first number in which it cannot separate thousands."""
+    for cell in cells:
+        if is_number(cell) and not _GROUPED_SCORE.fullmatch(cell):
+            for mark in filter(cell.__contains__, ".,"):
+                return mark
+    return ""
+
+
+def as_numbers(
+    cells: list[str],
+    place: Place,
     *,
-    may_have_quotes: bool = True,
+    doubts_points: bool = False,
+    are_pixels: bool = False,
 ) -> Array:
-    """Split lines that are not blank into a 2-D array of strings, in one call.
+    """Convert the numbers of a file, which has one decimal mark. Missing ones are NaN.
 
-    A structured `dtype` gives one column of records instead. Raises `ValueError` if
-    the lines differ in width or leave a quote open, and `split_line` then tells which.
+    A comma may also separate thousands, and so may a point if `doubts_points`.
     """
-    if may_have_quotes and '"' in (text := "\n".join(lines)):
-        text = _with_plain_quotes(text, separator)
-        _check_quotes(text, separator)
-        lines = text.split("\n")
-    cells = np.loadtxt(
-        lines,
-        dtype=dtype,
-        delimiter=None if separator == " " else separator,
-        quotechar='"',
-        comments=None,
-        ndmin=2,
-    )
-    if len(cells) != len(lines):
-        raise ValueError("A line is blank.")
-    return cells
+    text = " ".join(cells)
+    if "," in text or (doubts_points and "." in text):
+        _check_marks(cells, place, _GROUPED_PIXELS if are_pixels else _GROUPED_SCORE)
+    if text.isascii() and "_" not in text and "," not in text:
+        with suppress(ValueError):  # the loop below names the cell
+            return np.array(cells, dtype=float)
+    numbers = np.full(len(cells), np.nan)
+    for index, cell in enumerate(cells):
+        if is_number(cell):
+            numbers[index] = as_float(cell)
+        elif cell and not is_numeric(cell):
+            problem = f"{quote(cell)} is not a number. {_HOW_TO_WRITE}"
+            raise ReadError(f"{place(index)}: {problem}")
+    return numbers
 
 
-def split_plain_table(text: str, separator: str, dtype: DTypeLike) -> dict[str, Array]:
-    """Cut ASCII lines without quotes into the fields of `dtype`, which all hold bytes.
-
-    This is several times faster than `split_table`, and cuts longer cells as that does.
-    Raises `ValueError` unless each line has exactly one separator between two cells.
-    """
-    record = np.dtype(dtype)
-    characters = np.frombuffer(
-        f"\n{text}\n".encode() + bytes(record.itemsize), np.uint8
-    )
-    body = characters[: -record.itemsize]
-    is_gap = body <= ord(" ") if separator == " " else body == ord(separator)
-    (gaps,) = (is_gap | (body == ord("\n"))).nonzero()
-    counts = {name: math.prod(record[name].shape) for name in record.names or ()}
-    starts = (gaps[:-1] + 1).reshape(-1, sum(counts.values()))
-    lengths = gaps[1:].reshape(starts.shape) - starts
-    line_gaps = f"{separator * (starts.shape[1] - 1)}\n".encode()
-    is_even = body.take(gaps[1:]).tobytes() == line_gaps * len(starts)
-    if not is_even or (separator == " " and not lengths.all()):
-        raise ValueError("The lines differ in width, or their cells are padded.")
-    fields, stop = {}, 0
-    for name, count in counts.items():
-        columns, stop = slice(stop, stop + count), stop + count
-        size = record[name].base.itemsize
-        fields[name] = _cut(characters, starts[:, columns], lengths[:, columns], size)
-    return fields
-
-
-def _cut(characters: Array, starts: Array, lengths: Array, size: int) -> Array:
-    """Copy up to `size` bytes from each start, and clear those past its length."""
-    size = min(size, int(lengths.max(initial=0)) // 8 * 8 + 8)
-    at_each_byte = np.ndarray(len(characters) - size, f"S{size}", characters, strides=1)
-    cells = at_each_byte[starts.ravel()].view(np.uint8).reshape(-1, size)
-    cells &= _masks(size).take(lengths.ravel(), axis=0, mode="clip")
-    return cells.view(f"S{size}").reshape(starts.shape)
-
-
-@cache
-def _masks(size: int) -> Array:
-    return np.tri(size + 1, size, -1, np.uint8) * np.uint8(255)
-
-
-def _check_quotes(text: str, separator: str) -> None:
-    """Refuse a quoted cell that is left open or runs on. NumPy would merge cells."""
-    edge = r"\s" if separator == " " else rf"{re.escape(separator)}\n"
-    inside_a_cell = rf'(?<=[^{edge}]")'
-    whole_cell = rf'[^"\n]*"(?:"[^"\n]*")*(?= *(?:[{edge}]|$))'
-    if '"' in re.sub(f'"(?:{inside_a_cell}|{whole_cell})', "", text):
-        raise ValueError("The quotes do not pair up.")
-
-
-def _with_plain_quotes(text: str, separator: str) -> str:
-    """Rewrite the two uses of quotes that NumPy takes for something else."""
-    if separator == " ":  # it drops an empty last cell
-        return re.sub(r'(?m)""(?<!\S"")[ \t]*$', '" "', text) if '""' in text else text
-    if ' "' not in text:  # it sees a quote only at the very start of a cell
-        return text
-    quoted_cell = rf'(?m)(^|{re.escape(separator)}) *((?:"[^"\n]*"?)+)'
-    return re.sub(quoted_cell, r"\1\2", text)
-
-
-def split_line(line: str, separator: str, path: Path, number: int) -> list[str]:
-    """Split line `number` of a file. Cells keep their outer spaces."""
-    if '"' not in line:
-        return line.split(None if separator == " " else separator)
-    try:
-        return list(split_table([line], separator)[0])
-    except ValueError:
-        raise line_error(path, number, "the quotes do not pair up.") from None
-
-
-def trimmed(cells: Sequence[str]) -> list[str]:
-    """Strip each cell, and drop the empty ones at the end, down to the first."""
-    stripped = [cell.strip() for cell in cells]
-    while len(stripped) > 1 and not stripped[-1]:
-        stripped.pop()
-    return stripped or [""]
+def _check_marks(cells: list[str], place: Place, grouped: re.Pattern[str]) -> None:
+    numbers = list(filter(is_number, dict.fromkeys(cells)))
+    points, commas = ([n for n in numbers if mark in n] for mark in ".,")
+    if points and commas:
+        point, comma = (f"{place(cells.index(n[0]))}: {n[0]}" for n in (points, commas))
+        raise ReadError(
+            f"{point} has a point, but {comma} has a comma, so the decimal mark is "
+            f"unclear, and one may separate thousands. {_HOW_TO_WRITE}"
+        )
+    marked = points or commas
+    is_doubted = len(marked) < len(numbers) or (commas and grouped is _GROUPED_PIXELS)
+    if marked and is_doubted and all(map(grouped.fullmatch, marked)):
+        raise ReadError(
+            f"{place(cells.index(marked[0]))}: {marked[0]} has a mark that may stand "
+            f"for decimals or for thousands. {_HOW_TO_WRITE} Add a 0 to a number with "
+            "just three decimals."
+        )
 
 
 def find_separator(lines: Sequence[str], *, has_numbers: bool = True) -> str:
     """Take the first separator that sets off a number in about as many lines as any.
 
-    `lines` are a file's first lines, without blank ones and comments. In a file
-    without numbers, any two cells count.
+    `lines` are a file's first, without comments. Without numbers, any two cells count.
     """
-    if has_numbers:
-        lines = [line for line in lines if re.search(r"\d", line)]
+
+    def separates(separator: str, line: str) -> bool:
+        cells = [cell.strip(' "\n') for cell in line.split(separator)]
+        if has_numbers:
+            return len(cells) > 1 and any(map(is_numeric, cells))
+        return sum(map(bool, cells)) > 1
+
+    with_digits = [
+        line for line in lines if re.search(r"(?<![xyXY])\d", line)
+    ]  # not "x1"
+    has_numbers = has_numbers and bool(with_digits)
+    lines = with_digits if has_numbers else lines
     later = lines[len(lines) // 2 :]  # titles are in the first half
-    counts = {
-        separator: sum(_separates(separator, line, has_numbers) for line in later)
-        for separator in _SEPARATORS
-    }
-    for separator, count in counts.items():
-        if count and 2 * count >= max(counts.values()):
-            is_decimal = separator == "," and has_numbers and _has_decimal_commas(lines)
-            return " " if is_decimal else separator
-    return " "
-
-
-def _separates(separator: str, line: str, has_numbers: bool) -> bool:
-    if separator not in line:
-        return False
-    cells = line.split(separator)
-    if not has_numbers:
-        return len(trimmed(cells)) > 1
-    return any(is_numeric(cell.strip(' "')) for cell in cells)
+    counts = {s: sum(separates(s, line) for line in later) for s in _SEPARATORS}
+    most = max(*counts.values(), 1)
+    separator = next((s for s in counts if 2 * counts[s] >= most), " ")
+    if separator == "," and has_numbers:
+        if counts["|"] >= counts[","]:
+            return "|"
+        if _has_decimal_commas(lines):
+            return " "
+    return separator
 
 
 def _has_decimal_commas(lines: Sequence[str]) -> bool:
@@ -199,3 +149,53 @@ def _has_decimal_commas(lines: Sequence[str]) -> bool:
     return any(map(_SURELY_DECIMAL.fullmatch, cells)) or all(
         cell.startswith("0,") for cell in cells
     )
+
+
+def is_skipped(line: str) -> bool:
+    """Tell a comment, or a row that is empty whatever its separator."""
+    return bool(COMMENT.match(line)) or not line.strip(" \t\xa0,;|\x1a\n")
+
+
+def split_rows(
+    lines: Iterable[str], separator: str, name: object, first_line: int = 1
+) -> Iterator[Row]:
+    """Yield the rows that are neither empty nor comments, with their cells stripped."""
+    first = last = 0  # the lines of the row that is being read
+
+    def row_lines() -> Iterator[str]:
+        nonlocal first, last
+        for last, line in enumerate(lines, first_line):
+            if first or not is_skipped(line):  # in quotes, a line may begin in any way
+                first = first or last
+                yield line.replace("\t", " ").strip(" ") if separator == " " else line
+
+    reader = csv.reader(
+        row_lines(), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        for cells in reader:
+            if last > first and _encloses_a_row(cells, separator):
+                raise csv.Error("they enclose what looks like another row")
+            # A lone "" is how pandas writes a NaN in a table of one column.
+            if any(stripped := [cell.strip() for cell in cells]) or cells == [""]:
+                yield first, stripped
+            first = 0
+    except csv.Error as error:
+        problem = f"the quotes do not pair up, or a cell is too long ({error})."
+        raise ReadError(f"{name}, line {first}: {problem}") from None
+    except UnicodeError as error:
+        raise ReadError(f"{name} is cut short, or is not text ({error}).") from None
+
+
+def _encloses_a_row(cells: list[str], separator: str) -> bool:
+    """Tell two stray quotes, which make one cell of several rows, from a long note."""
+    parts = (cell.replace("\n", separator).split(separator) for cell in cells)
+    return any(len(own) > len(cells) and any(map(is_numeric, own)) for own in parts)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Drop the empty cells at the end of a row, down to the first."""
+    stop = len(cells)
+    while stop > 1 and not cells[stop - 1]:
+        stop -= 1
+    return cells[:stop]

@@ -1,29 +1,31 @@
-"""Reading text as people save it, and the one error that all readers raise."""
+"""A file's bytes and text, and the one error that all readers raise."""
 
-import codecs
-import json
+import gzip
+import io
 import os
 import re
-from collections.abc import Callable, Sequence
+import unicodedata
+import zlib
+from collections.abc import Callable, Collection
+from functools import cached_property
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from skcmc._utils._messages import Message, option
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Place: TypeAlias = Callable[[int], str]  # names the file, and an entry's line or field
+Place: TypeAlias = Callable[[int], str]  # names the file, and a row's line or field
 
 # What a spreadsheet calls a row or a column that sums up the others.
-SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|summe|mittelwert", re.I)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|summe|mittelwert):?", re.I)
 
-_ALWAYS_ALLOWED, _MAX_EXPANSION = 256 * 2**20, 100
-_LONE_MARKS = (
-    codecs.BOM_UTF8,
-    *(codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    *(codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-)
-# Where Windows-1252 differs from Latin-1. The five bytes that it lacks stay distinct.
-_WINDOWS_1252 = {
-    byte: bytes([byte]).decode("cp1252", "surrogateescape") for byte in range(128, 160)
-}
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252".split()  # noqa: SIM905
+_END_OF_FILE = "\x1a"  # the Ctrl-Z that DOS programs append
+_MIB, _MAX_EXPANSION = 2**20, 100
+_ALLOWED_ARRAYS, ALLOWED_TEXT = 256 * _MIB, 32 * _MIB  # however small the file is
 
 
 class ReadError(ValueError):
@@ -40,66 +42,140 @@ class ReadError(ValueError):
     """
 
 
-def line_error(path: Path, line: int, problem: str) -> ReadError:
-    """Make the error about one line. Options that `problem` carries are kept."""
-    return ReadError(f"{path}, line {line}: " + problem)
+class File:
+    """A path whose content is read once, so that it may be a pipe."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = path if isinstance(path, Path) else Path(path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, without that of gzip."""
+        return os.path.splitext(self.path.name.lower().removesuffix(".gz"))[1]
+
+    @cached_property
+    def _stored(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except IsADirectoryError:
+            raise ReadError(f"{self} is a folder, but a file is needed.") from None
+
+    @cached_property
+    def content(self) -> bytes:
+        """The bytes, unpacked if they are gzip's."""
+        if not self._stored.startswith(b"\x1f\x8b"):
+            return self._stored
+        limit = self.limit(ALLOWED_TEXT)
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(self._stored)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ReadError(f"{self} is damaged or cut short ({error}).") from None
+        if len(content) > limit:
+            raise ReadError(
+                f"{self} unpacks to over {limit // _MIB} MiB, the limit for a file of "
+                "its size. Unpack it first."
+            )
+        return content
+
+    @cached_property
+    def encoding(self) -> str:
+        """UTF-8, UTF-16 or Windows-1252."""
+        import chardet
+
+        content = self.content.removesuffix(_END_OF_FILE.encode())
+        found = chardet.detect(
+            content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
+        )["encoding"]
+        # A crash leaves zeros in place of some lines.
+        if found is None or (b"\0" in content and "16" not in found):
+            raise ReadError(f"{self} holds binary data, not text. Check the path.")
+        return found
+
+    def text(self, encoding: str | None = None) -> str:
+        """Return the text, in which a line feed stands for any kind of line end."""
+        try:
+            text = self.content.decode(encoding or self.encoding)
+        except (UnicodeError, LookupError) as error:
+            raise ReadError(f"{self} is cut short, or is not text ({error}).") from None
+        return text.replace("\r\n", "\n").replace("\r", "\n").rstrip(_END_OF_FILE)
+
+    def lines(self) -> io.TextIOWrapper:
+        """Return the lines, decoded one by one, so that a large file is held once."""
+        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
+
+    def forget(self) -> None:
+        """Free the content, unless it came from a pipe and cannot be read again."""
+        if self.path.is_file():
+            vars(self).pop("_stored", None)
+            vars(self).pop("content", None)
+
+    def limit(self, allowed: int = _ALLOWED_ARRAYS) -> int:
+        """Return the most bytes into which the file may expand."""
+        return max(allowed, _MAX_EXPANSION * len(self._stored))
+
+    def check_size(
+        self, n_bytes: int, what: str, allowed: int = _ALLOWED_ARRAYS
+    ) -> None:
+        """Refuse to turn the file into far more bytes than it has."""
+        if n_bytes > self.limit(allowed):
+            raise ReadError(
+                f"{self}: {what} would take {n_bytes // _MIB} MiB. The limit is the "
+                f"larger of {allowed // _MIB} MiB and {_MAX_EXPANSION} times the file. "
+                "Save it without compression, or with less padding."
+            )
+
+    def import_extra(self, module: str, extra: str) -> ModuleType:
+        """Import the library for this kind of file, or say how to install it."""
+        try:
+            return import_module(module)
+        except ImportError:
+            raise ImportError(
+                f"Reading {self} needs {module.partition('.')[0]}. Install it with "
+                f"pip install 'skcmc[{extra}]'."
+            ) from None
 
 
-def quote(text: str) -> str:
-    """Show a user's text in a message, without flooding it."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+def as_file(source: Any) -> Any:
+    """Return a path as a `File`. Anything else, such as loaded JSON, stays as it is."""
+    return File(source) if isinstance(source, str | os.PathLike) else source
 
 
-def listing(texts: Sequence[str], limit: int = 8) -> str:
-    """Show the first few of several."""
-    return ", ".join(map(quote, texts[:limit])) + ", ..." * (len(texts) > limit)
+def misread(message: str) -> ReadError:
+    """Make the error of a check that ``check_input=False`` skips."""
+    way_out = " To take the file as it is, pass " + option("check_input", False)
+    return ReadError(message + way_out + ".")
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return a file's content. A missing file raises Python's own `OSError`."""
-    if path.is_dir():
-        raise ReadError(f"{path} is a folder, but a file is needed here.")
-    return path.read_bytes()
+def refuse_rows(is_wrong: Any, place: Place, problem: str, values: Any = None) -> None:
+    """Raise an error about the first wrong row, if any, and show its `values`."""
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        shown = "" if values is None else f"{values[row].tolist()} "
+        raise ReadError(f"{place(row)}: {shown}" + problem)
 
 
-def check_expansion(path: Path, n_bytes: int, what: str, fix: str) -> None:
-    """Refuse to turn a file into far more bytes than it has."""
-    if n_bytes > _ALWAYS_ALLOWED and n_bytes > _MAX_EXPANSION * path.stat().st_size:
-        raise ReadError(
-            f"{path}: {what} would take {n_bytes >> 20} MiB. The limit is the larger "
-            f"of {_ALWAYS_ALLOWED >> 20} MiB and {_MAX_EXPANSION} times the file. {fix}"
-        )
+def advise(*choices: str) -> Message:
+    """Make the sentence that offers these options."""
+    parts = [part for choice in choices for part in (", or ", choice)]
+    return Message(" Pass ", *parts[1:], ".")
 
 
-def decode(content: bytes, path: Path) -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, with or without a mark, or else Windows-1252."""
-    if content.isascii() and b"\0" not in content:  # spares the slow import of bs4
-        return content.decode("ascii")
-    if content in _LONE_MARKS:  # bs4 takes empty text for a failure
-        return ""
-    from bs4 import UnicodeDammit
-
-    # As `user_encodings`, these rank below the mark, which knows the byte order.
-    # Latin-1 fits any bytes, so no guess depends on which detectors are installed.
-    encoding = json.detect_encoding(content)
-    decoded = UnicodeDammit(content, user_encodings=[encoding, "latin-1"])
-    text, is_unicode = decoded.unicode_markup, decoded.original_encoding != "latin-1"
-    if not is_unicode and encoding != "utf-8":
-        raise ReadError(
-            f"{path} begins as {encoding} but breaks off. It may be cut short, or not "
-            "be text."
-        )
-    if text is None or "\0" in text:
-        raise ReadError(f"{path} holds binary data, not text. Check the path.")
-    return text if is_unicode else text.translate(_WINDOWS_1252)
+def quote(value: object) -> str:
+    """Show a user's value in a message, without flooding it."""
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else value[:57] + "...")
+    return f"{value!r:.60}"
 
 
-def read_text(path: Path) -> str:
-    """Return a file's text, in which a line feed stands for any kind of line end."""
-    text = decode(read_bytes(path), path)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def listing(values: Collection[Any], limit: int = 8) -> str:
+    """Show the first few of several values."""
+    shown = ", ".join(map(quote, islice(values, limit)))
+    return shown + ", ..." * (len(values) > limit)
 
 
-def read_lines(path: Path) -> list[str]:
-    """Return a text file's lines, whichever way they end."""
-    return read_text(path).split("\n")
+def clean(name: str) -> str:
+    """Strip a name, and join the accents that macOS stores apart."""
+    return unicodedata.normalize("NFC", name.strip())

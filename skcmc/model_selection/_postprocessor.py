@@ -16,12 +16,12 @@ from skcmc._storage._migrations import with_added_parameters
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_flag, check_fraction
 from skcmc.detection._classes import ONE_CLASS, ClassMap, check_class_map, renamed
-from skcmc.detection._defaults import choose_iou_type, choose_protocol
+from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
 from skcmc.detection._geometry import BoxFormat, check_box_formats, geometry_of
 from skcmc.detection._input import as_items, as_sequence, as_table
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import detection_f1_score
-from skcmc.detection._protocol import DetectionProtocol, check_sigmas
+from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import Boxes, BoxTable
 from skcmc.detection._thresholds import ScoreThreshold, is_kept
@@ -32,6 +32,7 @@ _IMAGE_KEYS = (
     "file_name",
     "image_size",
     "normalized",
+    "sigmas",
     "protocol",
     "is_capped",
     "iou_type",
@@ -142,12 +143,13 @@ class DetectionPostprocessor(BaseEstimator):
         images = X if isinstance(X, Boxes) else as_items("X", X, key, scored=True)
         box_format = check_box_formats(self.box_format, iou_type)[1]
         table = as_table("X", images, box_format, scored=True, iou_type=iou_type)
+        sigmas = choose_sigmas(self.sigmas, X, iou_type)
         if check_flag("check_input", self.check_input):
-            check_sigma_scale(check_sigmas(self.sigmas, iou_type))
+            check_sigma_scale(sigmas)
             if box_format == "cxcywhr":
                 check_angles("X", images)
         table = renamed(table, mapping := check_class_map(self.class_map)[1])
-        rows = self._passing_rows(table)
+        rows = self._passing_rows(table, sigmas)
         if isinstance(images, Boxes):
             return Boxes(replace(table, columns=table.columns.take(rows)))
         passes = np.zeros(len(table.columns), dtype=bool)
@@ -178,10 +180,8 @@ class DetectionPostprocessor(BaseEstimator):
         """
         return float(detection_f1_score(y, self.predict(X), **judging_options(self)))
 
-    def _passing_rows(self, table: BoxTable) -> Array:
-        shapes = table.columns.shapes.with_sigmas(
-            check_sigmas(self.sigmas, table.columns.shapes.iou_type)
-        )
+    def _passing_rows(self, table: BoxTable, sigmas: tuple[float, ...] | None) -> Array:
+        shapes = table.columns.shapes.with_sigmas(sigmas)
         columns, labels = replace(table.columns, shapes=shapes), table.labels
         is_agnostic = check_flag("class_agnostic", self.class_agnostic)
         threshold = self.score_threshold

@@ -168,7 +168,7 @@ def test_bad_input_ends_in_one_message(run, arguments, text, message):
 @pytest.mark.parametrize("name", ["old score_type run.csv", "format='long' a.csv"])
 def test_a_file_is_named_as_typed(run, name):
     Path(name).write_text(",a,b\nx,0.5,0.1\n")
-    assert f"error: {name}: " in run("cmc", name).error
+    assert f"error: {name}, line 1: " in run("cmc", name).error
 
 
 DECISIONS = "x,y,my decision,netA,netB\n" + "".join(
@@ -189,8 +189,8 @@ def test_columns_by_name_and_position(run):
 
 def test_advice_on_columns_works_as_it_is_printed(run):
     Path("p.csv").write_text(DECISIONS)
-    error = run("cmc p.csv").error
-    flags = shlex.split(error.partition("for example")[2].removesuffix("."))
+    error = run("cmc p.csv --column score=netA").error
+    flags = shlex.split(error.partition("Pass ")[2].partition(", or ")[0])
     assert run("cmc p.csv --json --distance", *flags).models[0]["eer"] == 0.25
     assert "--column score=netC" in run("cmc p.csv --column score=netC").error
     assert "--column has" in run("cmc p.csv --column netA=score").error
@@ -201,3 +201,9 @@ def test_malformed_column_is_a_usage_error(run, capsys, flags):
     with pytest.raises(SystemExit, match="2"):
         run(f"cmc good.csv --column {flags}")
     assert "argument --column" in capsys.readouterr().err
+
+
+def test_no_check_input_reaches_the_reader(run):
+    Path("mean.csv").write_text(",a,b,Mean\na,0.9,0.1,0.5\nb,0.2,0.4,0.6\n")
+    assert "--no-check-input" in run("cmc mean.csv").error
+    assert run("cmc mean.csv --no-check-input --json").models[0]["rank1"] == 0.5

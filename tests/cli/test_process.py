@@ -3,24 +3,33 @@
 import gc
 import json
 import os
+import select
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from scipy.io import savemat
 
 import skcmc
 from skcmc._cli import _parser
 from skcmc.io._box_files import _formats
 from skcmc.io._score_files import _read
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and signals")
+
+
+def environment(**more):
+    return os.environ | {"PYTHONPATH": str(Path(skcmc.__file__).parents[1])} | more
+
 
 def python(*arguments, env=(), **options):
-    root = str(Path(skcmc.__file__).parents[1])
     return subprocess.run(
         [sys.executable, *arguments],
-        env=os.environ | {"PYTHONPATH": root} | dict(env),
+        env=environment(**dict(env)),
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         | options,
     )
@@ -107,3 +116,103 @@ def test_progress_shows_on_a_terminal_and_is_erased(run, monkeypatch):
     err = run("cmc good.csv").err
     status = "Evaluating good.csv ..."
     assert err.endswith(f"{status}\r{' ' * len(status)}\r")
+
+
+def shell(command):
+    """Run a command line with redirections, and with Python's usual buffering."""
+    line = f"{shlex.quote(sys.executable)} -m skcmc {command}"
+    return subprocess.run(
+        line,
+        shell=True,
+        env=environment(PYTHONUNBUFFERED=""),
+        capture_output=True,
+        text=True,
+    )
+
+
+@posix_only
+@pytest.mark.parametrize("closed", [">&-", "1<good.csv"], ids=["None", "EBADF"])
+def test_closed_stdout_is_one_error(run, closed):
+    done = shell(f"cmc good.csv {closed}")
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, line[:13]) == (1, "skcmc: error:")
+    done = shell(f"--help {closed}")
+    assert done.returncode == 0
+    assert "Error" not in done.stderr
+
+
+@posix_only
+@pytest.mark.parametrize("closed", ["2>&-", "2<good.csv"], ids=["None", "EBADF"])
+def test_closed_stderr_leaves_the_results_and_the_status(run, closed):
+    done = shell(f"cmc poor.csv --json --fail-under rank1=0.9 {closed}")
+    assert done.returncode == 3
+    assert json.loads(done.stdout)[0]["rank1"] == pytest.approx(2 / 3)
+    for command, status in ("cmc absent.csv", 1), ("cmc --unknown", 2):
+        done = shell(f"{command} {closed}")
+        assert (done.returncode, done.stdout) == (status, "")
+
+
+@posix_only
+@pytest.mark.parametrize("whole_group", [True, False], ids=["terminal", "kill"])
+def test_ctrl_c_while_a_mat_file_loads(run, tmp_path, whole_group):
+    savemat("a.mat", {"dist": [[0.1, 0.9], [0.8, 0.2]], "labels": [1, 2]})
+    os.mkfifo("loading")
+    # Python runs this as it starts. It holds up the process that loads the file.
+    Path("sitecustomize.py").write_text(
+        "import signal, sys, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "if 'skcmc' not in sys.orig_argv:\n"
+        "    pipe = open('loading', 'w')\n"
+        "    time.sleep(600)\n"
+    )
+    paths = os.pathsep.join([str(tmp_path), environment()["PYTHONPATH"]])
+    with (
+        subprocess.Popen(
+            [sys.executable, "-m", "skcmc", "cmc", "a.mat"],
+            env=environment(PYTHONPATH=paths),
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as process,
+        open("loading") as loading,
+    ):
+        (os.killpg if whole_group else os.kill)(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=20) == (None, b"")
+        assert select.select([loading], [], [], 20)[0], "the loader lives on"
+    assert process.returncode == 130
+
+
+@pytest.mark.parametrize("name", ["map@", "ndcg@", "precision@", "rank", "tar@"])
+@pytest.mark.parametrize("digits", [20, 5000])
+def test_statistic_with_a_huge_number(run, name, digits):
+    statistic = name + "9" * digits
+    assert "Unknown statistic" in run("cmc good.csv --statistic", statistic).error
+    assert "Unknown" in run("cmc good.csv --fail-under", f"{statistic}=2").error
+
+
+def test_the_largest_cutoff_is_the_whole_gallery(run):
+    outcome = run(f"cmc poor.csv --json --statistic map@{(k := '9' * 18)}")
+    assert outcome.models[0][f"map@{k}"] == pytest.approx((1 + 1 / 2 + 1) / 3)
+
+
+@pytest.mark.parametrize("mark", ["\u202e", "\u2067", "\u2028"], ids=ascii)
+def test_a_name_cannot_reorder_its_line(run, mark):
+    shutil.copy("good.csv", f"a{mark}b.csv")
+    for text in run("cmc", f"a{mark}b.csv").out, run("cmc", f"a{mark}b.txt").err:
+        assert mark not in text
+        assert f"a{ascii(mark)[1:-1]}b" in text
+
+
+def test_names_in_other_scripts_are_kept(run):
+    name = "\u0645\u06cc\u200c\u0631\u0648\u062f"  # Persian, with a non-joiner
+    shutil.copy("good.csv", f"{name}.csv")
+    assert name in run("cmc", f"{name}.csv").out
+
+
+@pytest.mark.parametrize("command", ["cmc a", "cmc -- a", "detect a b"])
+def test_usage_errors_spell_out_escape_codes(run, capsys, command):
+    name, *files = command.split()
+    with pytest.raises(SystemExit, match="2"):
+        run(name, "--\x1b[2J\u202e", *files)
+    err = capsys.readouterr().err
+    assert r"--\x1b[2J\u202e" in err
+    assert "\x1b[2J" not in err

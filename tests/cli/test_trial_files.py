@@ -96,7 +96,7 @@ def test_features(run, features, metric):
 def test_one_set_of_features(run, features):
     X, y = features
     np.savez("one.npz", features=X, labels=y)
-    assert "--leave-one-out" in run("cmc one.npz").error
+    assert "--metric cosine" in run("cmc one.npz").error
     command = "cmc both.npz --metric cosine --leave-one-out --statistic map --json"
     np.savez("both.npz", query_f=X, gallery_f=X, query_label=y, gallery_label=y)
     result = evaluate_reid(y, PairwiseDistances(X, metric="cosine"))
@@ -171,3 +171,16 @@ def test_flags_that_connect_everybody(run):
     outcome = run(f"cmc a --trials key {BARS}")
     assert outcome.models[0]["intervals"]["eer"] == trials.interval(None, flags)
     assert "independent" in outcome.err
+
+
+@pytest.mark.parametrize("flags", ["", "--leave-one-out", "--reid"])
+def test_embeddings_and_labels_are_leave_one_out(run, features, flags):
+    X, y = features
+    np.savez("one.npz", embeddings=X, labels=y)
+    distances = np.linalg.norm(X[:, None] - X, axis=2) + np.diag(
+        np.full(len(y), np.inf)
+    )
+    command = f"cmc one.npz --metric euclidean --fusion none --json {flags}"
+    rank1 = np.mean(y[distances.argmin(axis=1)] == y)
+    assert run(command).models[0]["rank1"] == pytest.approx(rank1)
+    assert rank1 < 1

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,10 +10,11 @@ import numpy as np
 from skcmc._utils._labels import is_text, preview
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable
-from skcmc.io._box_files._folders import composed, is_path, is_yaml
+from skcmc.io._box_files._folders import is_yaml
+from skcmc.io._box_files._project import Project
+from skcmc.io._cells import is_number
 from skcmc.io._coded import Coded
-from skcmc.io._numbers import is_number
-from skcmc.io._text import PathLike, ReadError, read_lines
+from skcmc.io._text import File, PathLike, ReadError, clean, quote
 
 Names: TypeAlias = dict[int, str]  # the name of each class number
 NamesLike: TypeAlias = PathLike | Iterable[str] | Mapping[int, str]
@@ -37,7 +37,7 @@ def as_index(value: Any) -> int | None:
 
 def levelled(name: str) -> str:
     """Level white space, which text files cannot keep, and how accents are stored."""
-    return composed(" ".join(name.split()))
+    return clean(" ".join(name.split()))
 
 
 def clean_name(name: str, place: str) -> str:
@@ -46,7 +46,7 @@ def clean_name(name: str, place: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ReadError(
             place + f": a class name must have 1 to {_LONGEST_NAME} characters, but "
-            f"{name[:40]!r} has {len(name)}."
+            f"{quote(name)} has {len(name)}."
         )
     return name
 
@@ -67,14 +67,12 @@ def read_names(argument: str, names: Any) -> Names | None:
     """Return what the caller passed as `argument`."""
     if names is None:
         return None
-    source = str(names) if is_path(names) else option(argument)
+    source = str(names) if isinstance(names, File) else option(argument)
     entries: Iterable[tuple[str, Any, Any]]  # the place, the number and the name
     if is_yaml(names):
-        from skcmc.io._box_files._project import Project
-
         entries = Project(names).classes()
-    elif is_path(names):
-        cells = (line.strip(" \t\xa0\x1a,;") for line in read_lines(Path(names)))
+    elif isinstance(names, File):
+        cells = [line.strip(" \t\xa0,;") for line in names.text().split("\n")]
         filled = enumerate(
             (n, unquote(cell)) for n, cell in enumerate(cells, 1) if cell
         )
@@ -118,7 +116,8 @@ def with_names(truth: BoxTable, names: Names | None) -> BoxTable:
     if not names or not truth.labels.size or is_text(truth.labels):
         return truth
     numbers = Coded.of(truth.labels.tolist(), lambda _: "truth")
-    labels = np.array(_look_up(numbers, names, option("names")).values)
+    named = _look_up(numbers, names, option("names"))
+    labels = np.array(named.values)[named.codes]
     if truth.numbering is None:
         truth = replace(truth, categories=names, numbering="names")
     lists = {
@@ -140,23 +139,21 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
         classes = _look_up(classes, names, argument)
     if not truth.labels.size:
         return truth_labels(classes, None)
-    values, numbers = classes.values, classes.map(as_index)
     if not is_text(truth.labels):
-        if None in numbers.values:
-            name = values[numbers.values.index(None)]
-            raise classes.error(
-                name,
-                f"the class is {name!r:.60}, but the truth's classes are numbers. Read "
-                "the truth with " + option("names") + ".",
-            )
-        return numbers
-    known = known_labels(truth)
-    if values and known.isdisjoint(values) and None not in numbers.values:
-        raise classes.error(
-            values[0],
-            f"the class is the number {values[0]}, but the truth has names such as "
-            f"{preview(truth.labels, 3)}. Pass " + option("prediction_names") + ", "
-            "which gives the name of each number.",
+        problem = "is a name, but the truth's classes are numbers. Read the truth with "
+        classes.require(_is_index, problem + option("names") + ".")
+        return classes.map(as_index)
+    values = classes.values
+    if (
+        values
+        and known_labels(truth).isdisjoint(values)
+        and all(map(_is_index, values))
+    ):
+        raise ReadError(
+            f"{classes.place_of(values[0])}: the class is the number {values[0]}, but "
+            f"the truth has names such as {preview(truth.labels, 3)}. Pass "
+            + option("prediction_names")
+            + ", which gives the name of each number."
         )
     return _cleaned(classes)
 
@@ -171,23 +168,20 @@ def plain_spelling(name: str) -> str:
     return levelled(name).lower().replace("_", " ")
 
 
+def _is_index(value: Any) -> bool:
+    return as_index(value) is not None
+
+
 def _look_up(classes: Coded, names: Names, argument: str) -> Coded:
     """Replace numbers by their names; a class that is spelled out stays as it is."""
-    numbers: list[Any] = [as_index(value) for value in classes.values]
-    if numbers.count(None) == len(numbers):
+    if not any(are_numbers := list(map(_is_index, classes.values))):
         return classes
-    spelled = set(names.values()) if None in numbers else set()
-    labels = []
-    for value, number in zip(classes.values, numbers, strict=True):
-        if value not in spelled and number not in names:
-            raise classes.error(
-                value,
-                f"class {value!r:.60} is not among " + argument + ", whose numbers run "
-                f"from {min(names)} to {max(names)}. Correct it, or list all classes. "
-                "If they count from 1, give a mapping from numbers to names.",
-            )
-        labels.append(value if value in spelled else names[number])
-    return classes._replace(values=labels)
+    spelled = set() if all(are_numbers) else set(names.values())
+    problem = "is no class among " + argument + f", whose numbers run from {min(names)}"
+    problem += f" to {max(names)}. Correct it, or list all classes. If they count from "
+    problem += "1, give a mapping from numbers to names."
+    classes.require(lambda v: v in spelled or as_index(v) in names, problem)
+    return classes.map(lambda v: v if v in spelled else names[int(float(v))])
 
 
 def _cleaned(classes: Coded) -> Coded:

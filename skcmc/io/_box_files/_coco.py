@@ -1,6 +1,6 @@
 """COCO: an annotation file, and a list of results or a second data set with scores."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -10,82 +10,18 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc.detection._protocol import FREQUENCIES
-from skcmc.detection._table import Boxes, BoxTable, Images
+from skcmc.detection._table import BoxTable, Images
 from skcmc.detection._upright_boxes import UprightBoxes, is_inverted
-from skcmc.io._box_files import _coco_classes, _images
-from skcmc.io._box_files._classes import NamesLike, keep_apart, truth_labels
-from skcmc.io._box_files._coco_json import Content, Id, Image, load, other_shapes
+from skcmc.io._box_files import _coco_classes, _images, _sizes
+from skcmc.io._box_files._classes import keep_apart, truth_labels
+from skcmc.io._box_files._coco_json import Content, Id, Image, held_shapes, load
 from skcmc.io._box_files._folders import source_name
-from skcmc.io._box_files._formats import Options, read_pair
-from skcmc.io._box_files._rows import CORNERS, Rows, check_finite, refuse, truth_table
+from skcmc.io._box_files._options import Options
+from skcmc.io._box_files._rows import CORNERS, Rows, check_finite, truth_table
 from skcmc.io._coded import Coded
-from skcmc.io._text import PathLike, Place, ReadError
+from skcmc.io._text import Place, ReadError, misread, refuse_rows
 
-
-def read_coco(
-    truth: PathLike | Mapping[str, Any] | Boxes,
-    detections: PathLike | Sequence[Any] | Mapping[str, Any] | None = None,
-    *,
-    iou_type: str = "auto",
-    prediction_names: NamesLike | None = None,
-    first_class_id: int | None = None,
-    check_input: bool = True,
-) -> tuple[Boxes, Boxes | None]:
-    """Read COCO or LVIS annotations and results. Images come in the order of ids.
-
-    Parameters
-    ----------
-    truth : path, dict or Boxes
-        An annotation file, its loaded JSON, or the truth that any reader returned.
-    detections : path, list or dict, default=None
-        A list of results, which refers to the truth's ids; or a second data set
-        with scores, which is joined by file name and class name.
-    iou_type : {"auto", "bbox", "segm", "keypoints", "obb"}, default="auto"
-        Whether to read each record's ``bbox``, ``segmentation`` or ``keypoints``,
-        or beside oriented truth from another reader, each result's ``poly``. "auto"
-        takes boxes if the detections state boxes, and otherwise the one kind of shape
-        that both sides hold.
-    prediction_names : list of str, mapping or path, default=None
-        The name of each class number in the detections, from 0: a list, a mapping, a
-        file with one name per line, or a ``data.yaml``. By default the truth's
-        numbering.
-    first_class_id : int, default=None
-        The ``category_id`` of class 0, in results that count a list of classes:
-        Ultralytics writes 1, and its older versions 0. The list is `prediction_names`,
-        or else the truth's classes in order. For truth from a ``data.yaml``, the
-        default is the numbering that fits.
-    check_input : bool, default=True
-        Whether files that are clearly being misread are refused, here or when they
-        are evaluated.
-
-    Returns
-    -------
-    y_true : Boxes
-        The ground truth, in continuous xyxy.
-    y_pred : Boxes or None
-        The detections of the same images in the same order; None without `detections`.
-
-    Examples
-    --------
-    >>> from skcmc import detection_average_precision_score
-    >>> from skcmc.io import read_coco
-    >>> box = {"image_id": 7, "category_id": 1, "bbox": [10, 10, 40, 30]}
-    >>> truth = {
-    ...     "images": [{"id": 7}],
-    ...     "categories": [{"id": 1, "name": "cat"}],
-    ...     "annotations": [box],
-    ... }
-    >>> y_true, y_pred = read_coco(truth, [box | {"score": 0.9}])
-    >>> detection_average_precision_score(y_true, y_pred)
-    1.0
-    """
-    options = Options(
-        iou_type=iou_type,
-        prediction_names=prediction_names,
-        first_class_id=first_class_id,
-        check_input=check_input,
-    )
-    return read_pair("coco", truth, detections, options)
+_OTHER_SHAPES = {"segm": "masks", "keypoints": "keypoints"}
 
 
 def read_truth(source: Any, options: Options) -> BoxTable:
@@ -153,10 +89,11 @@ def _warn_of_annotation_ids(content: Content) -> None:
 def read_detections(source: Any, truth: BoxTable, options: Options) -> Rows:
     """Read a list of results, or a data set of them."""
     content = load("detections", source, options.iou_type)
-    ids, sizes = _find_images(content, truth)
+    ids, sizes = _find_images(content, truth, options.check_input)
     rows = _as_rows(content, ids, content.category_ids, truth.images, truth.columns)
     rows.scores, rows.sizes = np.array(content.columns["score"], dtype=float), sizes
-    rows.other_shapes = other_shapes(source) if options.iou_type == "bbox" else ()
+    held = held_shapes(source, is_truth=False) if options.iou_type == "bbox" else []
+    rows.other_shapes = tuple(_OTHER_SHAPES[k] for k in held if k in _OTHER_SHAPES)
     return _coco_classes.labelled(rows, content, truth, options)
 
 
@@ -173,7 +110,9 @@ def _as_rows(
     if objects is not None:
         problem = "only some results have a 'bbox', which decides whether they are "
         problem += "small, medium or large. Give one to all, or to none."
-        refuse(np.isnan(boxes.areas) != np.isnan(boxes.areas[:1]), ids.place, problem)
+        refuse_rows(
+            np.isnan(boxes.areas) != np.isnan(boxes.areas[:1]), ids.place, problem
+        )
     if "segmentation" in columns:
         shapes = _masks(columns, ids, images)
         shapes = shapes if objects is None else shapes.with_boxes(boxes)
@@ -189,7 +128,9 @@ def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
     elif isinstance(boxes, list):
         boxes = [box or [np.nan] * 4 for box in boxes]
         is_wrong = np.array([len(box) != 4 for box in boxes])
-        refuse(is_wrong, ids.place, "the 'bbox' must be four numbers: x, y, w and h.")
+        refuse_rows(
+            is_wrong, ids.place, "the 'bbox' must be four numbers: x, y, w and h."
+        )
         boxes = np.reshape(boxes, (-1, 4))
     if not (is_absent := np.isnan(boxes)).all():
         is_absent = is_absent.all(axis=1, keepdims=True)
@@ -201,7 +142,7 @@ def _masks(columns: dict[str, Any], ids: Coded, images: Images) -> Any:
     from skcmc.detection._masks import Masks
     from skcmc.detection._masks._rle import Faults
 
-    sizes = _images.size_table(images)[_images.positions_of(ids, images)]
+    sizes = _sizes.size_table(images)[_images.positions_of(ids, images)]
     listed, faults = columns["segmentation"], Faults(ids.place, ReadError)
     if "counts" in columns:  # then only their sizes are listed
         return Masks.of_strings(columns["counts"], listed, sizes, faults)
@@ -215,17 +156,20 @@ def _poses(columns: dict[str, Any], place: Place, boxes: Any, objects: Any) -> A
     lengths = np.fromiter(map(len, columns["keypoints"]), np.intp)
     k = objects.shapes.x.shape[1] if objects else 0
     k = k or max(int(np.bincount(lengths, minlength=1).argmax()) // 3, 1)
+    # Ultralytics writes two numbers for a point if the project's labels have two.
+    n = 2 if objects and lengths.size and (lengths == 2 * k).all() else 3
     problem = f"numbers, not {3 * k}, are in 'keypoints'. List x, y and a visibility "
     problem += f"for each of {k} points, or use " + option("iou_type", "bbox") + "."
-    refuse(lengths != 3 * k, place, problem, lengths)
+    refuse_rows(lengths != n * k, place, problem, lengths)
     numbers = chain.from_iterable(columns["keypoints"])
-    points = np.fromiter(numbers, float, lengths.sum()).reshape(-1, k, 3)
+    points = np.fromiter(numbers, float, lengths.sum()).reshape(-1, k, n)
     if objects is not None:
         check_finite(points[..., :2], place, "keypoints")
-        return Keypoints.of_detections(points, boxes)
+        poses = Keypoints.of_detections(points, boxes)
+        return replace(poses, sigmas=objects.shapes.sigmas)
     points[points[..., 2] <= 0] = 0  # where such a point lies is never asked
     check_finite(points, place, "keypoints")
-    refuse(is_inverted(boxes.corners), place, "the 'bbox' has a negative side.")
+    refuse_rows(is_inverted(boxes.corners), place, "the 'bbox' has a negative side.")
     areas, counts = (np.array(columns[f], float) for f in ("area", "num_keypoints"))
     if (is_denied := (counts == 0) & (points[..., 2] > 1).any(axis=1)).any():
         warn(
@@ -234,7 +178,7 @@ def _poses(columns: dict[str, Any], place: Place, boxes: Any, objects: Any) -> A
             "not be found. Correct the field, or remove it."
         )
     poses = Keypoints.of_objects(points, boxes, areas, counts)
-    refuse(np.isnan(poses.areas), place, "OKS needs an 'area', or else a 'bbox'.")
+    refuse_rows(np.isnan(poses.areas), place, "OKS needs an 'area', or else a 'bbox'.")
     return poses
 
 
@@ -242,17 +186,10 @@ def _areas_and_crowds(content: Content) -> tuple[Array, Array]:
     """Return each annotation's area, or NaN, and whether it is a crowd."""
     columns, place = content.columns, content.image_ids.place
     areas, crowds = (np.asarray(columns[f], dtype=float) for f in ("area", "iscrowd"))
-    for field, is_valid, problem in (
-        (
-            "area",
-            (areas >= 0) & (areas < np.inf),
-            "the area {:g} must be finite, from 0.",
-        ),
-        ("iscrowd", np.isin(crowds, (0, 1)), "'iscrowd' must be 0 or 1; got {:g}."),
-    ):
-        for row in np.flatnonzero(~is_valid).tolist():
-            if (value := columns[field][row]) is not None:
-                raise ReadError(f"{place(row)}: {problem.format(value)}")
+    problem = "is no area. It must be finite, from 0."
+    refuse_rows((areas < 0) | (areas == np.inf), place, problem, areas)
+    is_flag = (crowds == 0) | (crowds == 1) | np.isnan(crowds)
+    refuse_rows(~is_flag, place, "is in 'iscrowd', which must be 0 or 1.", crowds)
     return areas, crowds == 1
 
 
@@ -290,7 +227,7 @@ def _as_images(listed: list[Image]) -> Images:
     return Images(
         [image.id for image in listed],
         [image.file_name or _last_part(image.coco_url) for image in listed],
-        [_images.as_size(image.width, image.height) for image in listed],
+        [_sizes.as_size(image.width, image.height) for image in listed],
     )
 
 
@@ -312,7 +249,9 @@ def _image_positions(content: Content) -> dict[Id, int]:
     return positions
 
 
-def _find_images(content: Content, truth: BoxTable) -> tuple[Coded, Array | None]:
+def _find_images(
+    content: Content, truth: BoxTable, check_input: bool
+) -> tuple[Coded, Array | None]:
     """Return the truth's id for each result, and the sizes that a data set states.
 
     Ultralytics never sees COCO's ids: it writes the file's stem, and lately its name.
@@ -321,9 +260,9 @@ def _find_images(content: Content, truth: BoxTable) -> tuple[Coded, Array | None
     if content.images:
         where = "the file's images"
         used = _coco_classes.look_up(ids, _image_positions(content), "image_id", where)
-        names = [content.images[position].file_name for position in used.values]
-        if not is_coco or any([*names, *(truth.images.file_names or [])]):
-            return _join_by_file_name(content, used, truth)
+        listed = _as_images([content.images[position] for position in used.values])
+        if not (is_coco and _shares_ids(listed, truth.images)):
+            return _join_by_file_name(content.name, used, listed, truth, check_input)
     else:
         if "file_name" in content.columns:
             files = Coded.of(content.columns["file_name"], ids.place)
@@ -338,29 +277,38 @@ def _find_images(content: Content, truth: BoxTable) -> tuple[Coded, Array | None
     return _coco_classes.look_up(ids, known, "image_id", "the truth's images"), None
 
 
-def _join_by_file_name(
-    content: Content, used: Coded, truth: BoxTable
-) -> tuple[Coded, Array | None]:
-    """Find the images of a data set, given the position of each result's."""
-    listed = [content.images[position] for position in used.values]
-    files = Coded(
-        [image.file_name for image in listed],
-        np.arange(len(listed)),
-        lambda row: f"{content.name}, field images[{used.values[row]}]",
+def _shares_ids(listed: Images, images: Images) -> bool:
+    """Tell a data set whose ids can be followed, as that of ``COCO.loadRes``."""
+    if not any([*(listed.file_names or []), *(images.file_names or [])]):
+        return True
+    own, known = (
+        set(zip(i.ids, i.file_names or [], i.sizes or [], strict=True))
+        for i in (listed, images)
     )
-    if None in files.values:
-        raise files.error(
-            None,
-            "there is no 'file_name' by which to join this image to the truth. If the "
-            "ids are the truth's, keep only the list under 'annotations'.",
-        )
+    return own <= known
+
+
+def _join_by_file_name(
+    name: str, used: Coded, listed: Images, truth: BoxTable, check_input: bool
+) -> tuple[Coded, Array | None]:
+    """Find the `listed` images of a data set, given the position of each result's."""
+    files = Coded(
+        listed.file_names or [],
+        np.arange(len(listed)),
+        lambda row: f"{name}, field images[{used.values[row]}]",
+    )
+    problem = "is the 'file_name' by which to join this image to the truth. If the "
+    files.require(bool, problem + "ids are the truth's, keep only the 'annotations'.")
+    problem = "is the 'file_name' of several images. Give each a name of its own."
+    n_named = Counter(files.values)
+    files.require(lambda file_name: n_named[file_name] == 1, problem)
     ids = _images.ImageIndex(truth).find_each_once(files).values
-    sizes = _images.size_table(_as_images(listed))
-    stated = dict(zip(truth.images.ids, _images.size_table(truth.images), strict=True))
+    sizes = _sizes.size_table(listed)
+    stated = dict(zip(truth.images.ids, _sizes.size_table(truth.images), strict=True))
     expected = np.reshape([stated.get(i, (np.nan, np.nan)) for i in ids], (-1, 2))
-    if (differs := np.abs(sizes - expected).max(axis=1) > 1).any():
-        warn(
+    if check_input and (differs := np.abs(sizes - expected).max(axis=1) > 1).any():
+        raise misread(
             f"{files.place(int(differs.argmax()))}: the image has another size than in "
-            f"the truth, as do {differs.sum() - 1} more. Boxes are not rescaled."
+            f"the truth. Rescale the detections of such images, {differs.sum()} in all."
         )
     return used._replace(values=ids), None if np.isnan(sizes).any() else sizes

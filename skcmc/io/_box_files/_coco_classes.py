@@ -1,7 +1,6 @@
 """Which class each ``category_id`` stands for, in COCO's truth and in results."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from skcmc.detection._table import BoxTable
 from skcmc.io._box_files import _classes
 from skcmc.io._box_files._classes import Names, as_index, detection_labels
 from skcmc.io._box_files._coco_json import Content, Id
-from skcmc.io._box_files._formats import Options
 from skcmc.io._box_files._images import PROJECT, ImageIndex, in_id_order
+from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._rows import Rows, as_boxes, completed_truth, sampled_boxes
 from skcmc.io._coded import Coded
-from skcmc.io._text import ReadError
+from skcmc.io._text import ReadError, listing, quote
 
 _CLEAR_LEAD = 5  # in objects
 
@@ -42,13 +41,13 @@ def look_up(
     ids: Coded, known: Mapping[Id, Any], field: str, where: str, hint: str = ""
 ) -> Coded:
     """Replace each id by what is `known` under it."""
-    for value in ids.values:
-        if value not in known:
-            if str(value) in map(str, known):
-                hint = " A number and a string are different ids: write both alike."
-            shown = ", ".join(f"{key!r:.40}" for key in islice(known, 3))
-            problem = f"the {field} {value!r:.200} is not among {where}, which have "
-            raise ids.error(value, f"{problem}ids such as {shown}." + hint)
+    if unknown := [value for value in ids.values if value not in known]:
+        if str(unknown[0]) in map(str, known):
+            hint = " A number and a string are different ids: write both alike."
+        raise ReadError(
+            f"{ids.place_of(unknown[0])}: the {field} {quote(unknown[0])} is not among "
+            f"{where}, which have ids such as {listing(known, 3)}." + hint
+        )
     return ids.map(known.__getitem__)
 
 
@@ -82,7 +81,7 @@ def _without_unknown(
         return ids, None
     if check_input and (len(unknown) == len(ids.values) or _fit_otherwise(rows, truth)):
         return ids, None
-    is_unknown = ids.expand([value not in known for value in ids.values]) == 1
+    is_unknown = ids.expand(lambda value: value not in known, bool)
     return ids.map(lambda v: v if v in known else next(iter(known))), is_unknown
 
 
@@ -119,7 +118,7 @@ def _fit_otherwise(rows: Rows, truth: BoxTable) -> bool:
 def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:
     """Label results by the `names` of their ids, or else by the truth's ids."""
     if None in ids.values:
-        raise ids.error(None, "the result has no 'category_id'.")
+        raise ReadError(f"{ids.place_of(None)}: the result has no 'category_id'.")
     if names is None and truth.numbering == "coco" and truth.categories:
         hint = " If they index a list of classes, pass it as "
         hint += option("prediction_names") + ". To leave such results out, pass "
@@ -128,10 +127,10 @@ def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:
         return look_up(ids, truth.categories, "category_id", where, hint)
     numbers = {as_index(value): value for value in ids.values}
     if names and numbers.keys() - names.keys() == {len(names)} and 0 not in numbers:
-        raise ids.error(
-            numbers[len(names)],
-            f"the category_id {len(names)} is one past the last class. If ids count "
-            "from 1, as Ultralytics' do, pass " + option("first_class_id", 1) + ".",
+        raise ReadError(
+            f"{ids.place_of(numbers[len(names)])}: the category_id {len(names)} is one "
+            "past the last class. If ids count from 1, as Ultralytics' do, "
+            "pass " + option("first_class_id", 1) + "."
         )
     return detection_labels(ids.map(str), truth, names)
 
@@ -150,7 +149,7 @@ def _stated_names(content: Content) -> Coded | None:
     for key, name in stated.values:
         if not name:
             problem = "the result has no 'category_name', but others do."
-            raise stated.error((key, name), problem)
+            raise ReadError(f"{stated.place_of((key, name))}: {problem}")
     return stated
 
 
@@ -196,16 +195,18 @@ def _numbering(
     """
     ids, first = rows.labels, options.first_class_id
     numbers: list[Any] = [as_index(value) for value in ids.values]
-    if names is None and truth.categories:
-        listed = in_id_order(truth.categories)
-        names = {n: str(truth.categories[key]) for n, key in enumerate(listed)}
-    elif names is None:
+    if first is None and names and 0 not in names:  # a mapping of the ids themselves
+        return names
+    if names is None and not truth.categories:
         classes = {0, *(n - (first or 0) for n in numbers if n is not None)}
         names = {n: str(n) for n in classes if n >= 0}
-    if first is None and 0 not in names:  # a mapping that gives the ids themselves
-        return names
-    starts = (1, 0) if first is None else (first,)
-    candidates = [{n + start: name for n, name in names.items()} for start in starts]
+    lists = [names] if names else _lists_of_categories(truth)
+    names, starts = lists[0], (1, 0) if first is None else (first,)
+    candidates = [
+        {n + start: name for n, name in listed.items()}
+        for listed in lists
+        for start in starts
+    ]
     if 1 in starts and names.keys() == set(range(80)) and names[79] == "toothbrush":
         candidates.append({key: names[n] for n, key in enumerate(_classes.COCO_IDS)})
     # Numberings that agree on the ids in use are one.
@@ -214,12 +215,11 @@ def _numbering(
     if not fitting:
         strays = ([v for v in ids.values if as_index(v) not in c] for c in candidates)
         stray = min(strays, key=len)[-1]
-        raise ids.error(
-            stray,
-            f"the category_id {stray!r:.60} is outside the {len(names)} classes, "
-            f"counted from {' or '.join(map(str, starts))}. "
+        raise ReadError(
+            f"{ids.place_of(stray)}: the category_id {quote(stray)} is outside the "
+            f"{len(names)} classes, counted from {' or '.join(map(str, starts))}. "
             "Check " + option("first_class_id") + ", or pass the model's own classes "
-            "as " + option("prediction_names") + ".",
+            "as " + option("prediction_names") + "."
         )
     if len(fitting) == 1:
         return fitting[0]
@@ -228,6 +228,12 @@ def _numbering(
     *_, second, best = sorted(counts)
     if best > 2 * second and best - second >= min(_CLEAR_LEAD, len(truth.columns) / 2):
         return fitting[counts.index(best)]
+    if len(lists) > 1:
+        raise ReadError(
+            f"{ids.place(0)}: the truth's category 0, {names[0]!r}, has no objects, "
+            "and the boxes do not tell whether the model counts it. Pass the model's "
+            "own classes as " + option("prediction_names") + "."
+        )
     if first is not None:
         return candidates[0]
     raise ReadError(
@@ -236,6 +242,15 @@ def _numbering(
         "Ultralytics, pass " + option("first_class_id", 1) + ". For its older "
         "versions and YOLOv5, pass " + option("first_class_id", 0) + "."
     )
+
+
+def _lists_of_categories(truth: BoxTable) -> list[Names]:
+    """List the truth's classes. Roboflow adds a parent 0, which most models lack."""
+    names = [str(truth.categories[key]) for key in in_id_order(truth.categories)]
+    has_parent = (
+        0 in truth.categories and truth.categories[0] not in truth.labels.tolist()
+    )
+    return [dict(enumerate(names[skip:])) for skip in range(1 + has_parent)]
 
 
 def _votes(rows: Rows, truth: BoxTable) -> list[tuple[Any, str]]:

@@ -1,42 +1,44 @@
-"""The formats and their options, and reading truth and detections in any mix."""
+"""Reading truth and detections in any mix of formats."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from importlib import import_module
-from numbers import Integral
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from skcmc._utils._messages import option
-from skcmc._utils._validation import check_flag, check_option
-from skcmc.detection._geometry import GEOMETRIES, box_format_pair, check_box_formats
+from skcmc._utils._validation import check_option
+from skcmc.detection._geometry import GEOMETRIES
 from skcmc.detection._table import Boxes, BoxTable, table_of
-from skcmc.io._box_files import _folders
-from skcmc.io._box_files._classes import (
-    COCO_IDS,
-    Names,
-    keep_apart,
-    read_names,
-    with_names,
+from skcmc.io._box_files import (
+    _coco,
+    _coco_json,
+    _dota,
+    _folders,
+    _plain_text,
+    _tables,
+    _voc,
+    _yolo,
 )
-from skcmc.io._box_files._images import PROJECT, ImageSizes, image_names, with_sizes
-from skcmc.io._box_files._rows import completed_truth, detection_table
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._box_files._classes import COCO_IDS, with_names
+from skcmc.io._box_files._images import PROJECT, check_new_images, image_names
+from skcmc.io._box_files._options import Options
+from skcmc.io._box_files._recognition import is_json, recognise
+from skcmc.io._box_files._rows import Rows, completed_truth, detection_table
+from skcmc.io._box_files._sizes import ImageSizes, with_sizes
+from skcmc.io._text import File, PathLike, ReadError, as_file
 
-# The module with each format's `read_truth` and `read_detections`, loaded on first use.
+# The module with each format's `read_truth` and `read_detections`.
 FORMATS = {
-    "coco": "_coco",
-    "voc": "_voc",
-    "yolo": "_yolo",
-    "text": "_plain_text",
-    "table": "_tables",
-    "dota": "_dota",
+    "coco": _coco,
+    "voc": _voc,
+    "yolo": _yolo,
+    "text": _plain_text,
+    "table": _tables,
+    "dota": _dota,
 }
-_BY_SUFFIX = {".json": "coco", ".xml": "voc", ".yaml": "yolo", ".yml": "yolo"}
 # The formats that hold other shapes than "bbox". The first shape is the default.
-_IOU_TYPES = {"coco": [*GEOMETRIES], "yolo": [*GEOMETRIES], "dota": ["obb"]}
+_IOU_TYPES = {"coco": [*GEOMETRIES], "yolo": [*GEOMETRIES], "dota": ["obb", "bbox"]}
 # The formats of truth, and those of detections, on which each option has an effect.
 _USERS = {
     "names": ({"yolo", "text", "table", "dota"}, set(FORMATS)),
@@ -50,77 +52,6 @@ _USERS = {
 }
 
 
-class Options:
-    """The readers' arguments, checked. Each format looks at those that concern it."""
-
-    def __init__(
-        self,
-        truth: Any = None,
-        *,
-        names: Any = None,
-        prediction_names: Any = None,
-        image_sizes: ImageSizes | None = None,
-        score_column: Any = "auto",
-        box_format: Any = None,
-        columns: Any = None,
-        split: Any = None,
-        first_class_id: Any = None,
-        iou_type: str = "bbox",
-        check_input: bool = True,
-    ) -> None:
-        self.check_input = check_flag("check_input", check_input)
-        self.states_score_column = str(score_column) != "auto"
-        score_column = score_column if self.states_score_column else -1
-        listed = read_names("names", names)
-        self.names = listed and keep_apart(listed)
-        self.prediction_names = read_names("prediction_names", prediction_names)
-        self.yaml_path: Any = next(filter(_folders.is_yaml, (truth, names)), None)
-        if not isinstance(score_column, Integral) or score_column == 0:
-            raise ReadError(
-                option("score_column") + " must be the position of the score in a "
-                f"line, such as 1 (after the class) or -1 (last); got {score_column!r}."
-            )
-        if not (split is None or (isinstance(split, str) and _folders.is_yaml(truth))):
-            raise ReadError(
-                option("split", split) + " must name a set of images, such as 'test', "
-                "and needs a data.yaml as the truth."
-            )
-        first = first_class_id
-        if isinstance(first, bool) or not isinstance(first, Integral | None):
-            raise ReadError(
-                option("first_class_id") + " must be the category_id of class 0, such "
-                f"as 1; got {first!r:.60}."
-            )
-        check_option("iou_type", iou_type, ("auto", *GEOMETRIES))
-        self.first_class_id = None if first is None else int(first)
-        self.score_column = int(score_column)
-        self.split = "val" if split is None else split
-        self.image_sizes, self.iou_type = image_sizes, iou_type
-        self.box_format = None if str(box_format) == "auto" else box_format
-        self.truth_layout, self.detection_layout = check_box_formats(
-            "auto" if box_format is None else box_format, auto="xyxy_inclusive"
-        )
-        self.columns = None
-        if columns is not None:
-            from skcmc.io._box_files._sheets import Columns
-
-            self.columns = Columns(columns)
-
-    def settled(self, side: int) -> list[str]:
-        """Name the checks that these options settle for the truth (0) or detections."""
-        checks = {
-            "all": not self.check_input,
-            "layout": box_format_pair(self.box_format)[side] not in (None, "auto"),
-            "classes": side and self.first_class_id is not None,
-        }
-        return [name for name, is_settled in checks.items() if is_settled]
-
-    def detection_names(self, truth: BoxTable) -> Names | None:
-        """Return what the class numbers of detections stand for, if that is known."""
-        listed = truth.categories if truth.numbering == "names" else None
-        return self.prediction_names or self.names or listed
-
-
 class ChosenFormats(NamedTuple):
     """The format taken for the truth, and for each set of detections."""
 
@@ -132,43 +63,36 @@ def read_pair(
     format: str, truth: Any, detections: Any, options: Options, other: str = ""
 ) -> tuple[Boxes, Boxes | None]:
     """Return what a public reader does. Detections may be in an `other` format."""
-    models = [] if detections is None else [(other or format, detections)]
+    truth, detections = as_file(truth), as_file(detections)
     if options.iou_type == "auto":
-        from skcmc.io._box_files._held_shapes import shared_shapes
-
-        first, *others = shared_shapes(format, truth, detections, options)
-        if others and first != "bbox":
+        options.iou_type, *others = _shared_shapes(format, truth, detections, options)
+        if others and options.iou_type != "bbox":
             raise ReadError(
                 "The files hold several kinds of shape and no boxes. Pass "
-                + option("iou_type", first)
+                + option("iou_type", options.iou_type)
                 + " or "
                 + option("iou_type", others[0])
                 + "."
             )
-        options.iou_type = first
-    table = _read_truth(format, truth, options)
-    y_true, found = _read_models((format, truth), table, models, options)
+    models = [] if detections is None else [(other or format, detections)]
+    reading = _Reading(format, truth, options, has_models=bool(models))
+    y_true, found = reading.finish(models)
     return y_true, found[0] if found else None
 
 
 def shapes_by_model(
-    truth: PathLike,
-    detection_paths: Sequence[PathLike],
-    truth_format: str | None,
-    **arguments: Any,
+    truth: File, detections: Sequence[File], truth_format: str | None, **arguments: Any
 ) -> list[list[str]]:
     """Return each ``iou_type`` that the truth and each model's detections both hold."""
-    from skcmc.io._box_files._held_shapes import shared_shapes
-
     given = {name: value for name, value in arguments.items() if value is not None}
-    format = truth_format or _recognise(truth, None, "columns" in given)
+    format = truth_format or recognise(truth, None, "columns" in given)
     options = Options(truth, **given)
-    return [shared_shapes(format, truth, path, options) for path in detection_paths]
+    return [_shared_shapes(format, truth, source, options) for source in detections]
 
 
 def read_boxes(
-    truth: PathLike,
-    detection_paths: Sequence[PathLike],
+    truth: PathLike | File,
+    detections: Sequence[PathLike | File],
     *,
     truth_format: str | None = None,
     detection_format: str | None = None,
@@ -183,16 +107,17 @@ def read_boxes(
     """
     check_option("truth_format", truth_format, (*FORMATS, None))
     check_option("detection_format", detection_format, (*FORMATS, None))
+    source, sources = as_file(truth), list(map(as_file, detections))
     given = {name: value for name, value in arguments.items() if value is not None}
-    if _folders.is_path(given.get("image_sizes")):
-        given["image_sizes"] = _stated_sizes(given["image_sizes"])
-    format = truth_format or _recognise(truth, None, "columns" in given)
+    if isinstance(sizes := as_file(given.get("image_sizes")), File):
+        given["image_sizes"] = _stated_sizes(sizes)
+    format = truth_format or recognise(source, None, "columns" in given)
     iou_type = iou_type or _IOU_TYPES.get(format, ["bbox"])[0]
-    options = Options(truth, iou_type=iou_type, check_input=check_input, **given)
-    table = _read_truth(format, truth, options)
+    options = Options(source, iou_type=iou_type, check_input=check_input, **given)
+    reading = _Reading(format, source, options, has_models=bool(sources))
     taken = [
-        detection_format or _recognise(path, table, "columns" in given)
-        for path in detection_paths
+        detection_format or recognise(other, reading.truth, "columns" in given)
+        for other in sources
     ]
     for name in given:
         in_truth, in_detections = _USERS[name]
@@ -204,8 +129,7 @@ def read_boxes(
                 "out, or pass " + option("truth_format") + " or, if theirs is "
                 "wrong, " + option("detection_format") + "."
             )
-    models = list(zip(taken, detection_paths, strict=True))
-    y_true, found = _read_models((format, truth), table, models, options)
+    y_true, found = reading.finish(list(zip(taken, sources, strict=True)))
     return y_true, found, ChosenFormats(format, taken)
 
 
@@ -221,13 +145,70 @@ def choices_made(boxes: Boxes) -> str:
     return f": category_id {kind} {min(names)} ({min(names)} is {names[min(names)]!r})"
 
 
-def _read_truth(format: str, source: Any, options: Options) -> BoxTable:
-    if not isinstance(source, Boxes):
-        with _reader(format, "truth", source, options) as reader:
+class _Reading:
+    """Reads the `truth` first, since detections are recognised and joined by it."""
+
+    def __init__(
+        self, format: str, source: Any, options: Options, has_models: bool
+    ) -> None:
+        self._format, self._source, self._options = format, source, options
+        self._skipped: list[set[str]] = []
+        if isinstance(source, Boxes):
+            self.truth = _reused(table_of(source), options)
+            return
+        reader = _reader(format, "truth", source, options)
+        if format == "yolo" and has_models:
+            self._labels = _yolo.Labels(source, options)
+            self._skipped = self._labels.skipped()
+            self.truth = self._labels.as_truth(emptied=set().union(*self._skipped))
+        else:
             truth = reader.read_truth(source, options)
-    elif table_of(source).columns.scores is None:
-        truth = with_names(table_of(source), options.names)
-    else:
+            self.truth = (
+                truth if format == "yolo" else with_sizes(truth, options.image_sizes)
+            )
+        _forget(source)
+
+    def finish(self, models: list[tuple[str, Any]]) -> tuple[Boxes, list[Boxes]]:
+        """Read each format and source of detections, for the same images and units."""
+        truth, options = self.truth, self._options
+        if options.check_input:
+            self._check_subfolders([source for _, source in models])
+        listed = [self._read_detections(format, source) for format, source in models]
+        if self._skipped:
+            detected = {i for rows in listed for i in rows.images.values}
+            truth = self._labels.without_undetected(self._skipped, detected)
+        for rows in listed:
+            truth = completed_truth(truth, rows, options.image_sizes)
+        tables = [detection_table(listed.pop(0), truth) for _ in models]
+        options.columns.check_all_found()
+        found = [Boxes(t.settling(*options.settled(is_truth=False))) for t in tables]
+        return Boxes(truth.settling(*options.settled(is_truth=True))), found
+
+    def _read_detections(self, format: str, source: Any) -> Rows:
+        reader = _reader(format, "detections", source, self._options)
+        rows: Rows = reader.read_detections(source, self.truth, self._options)
+        _forget(source)
+        if not self._options.check_input:
+            rows.other_readings = ()
+        elif self.truth.origin.format == "table":
+            check_new_images(rows.images, self.truth)
+        return rows
+
+    def _check_subfolders(self, detections: list[Any]) -> None:
+        files = [s for s in (self._source, *detections) if isinstance(s, File)]
+        for file in files:
+            is_xml = file is self._source and self._format == "voc"
+            _folders.check_subfolders(file, ".xml" if is_xml else ".txt", files)
+
+
+def _forget(source: Any) -> None:
+    if isinstance(source, File):
+        source.forget()
+
+
+def _reused(truth: BoxTable, options: Options) -> BoxTable:
+    """Apply the options to truth that another call has read."""
+    if truth.columns.scores is not None:
         raise ReadError("truth holds detections. Pass the first of a reader's results.")
     if (read_as := truth.columns.shapes.iou_type) != options.iou_type:
         raise ReadError(
@@ -235,81 +216,64 @@ def _read_truth(format: str, source: Any, options: Options) -> BoxTable:
             "reads for " + option("iou_type", options.iou_type) + ". Read both "
             "sides for the same one."
         )
-    return with_sizes(truth, options.image_sizes)
+    return with_sizes(with_names(truth, options.names), options.image_sizes)
 
 
-def _read_models(
-    origin: tuple[str, Any],
-    truth: BoxTable,
-    models: list[tuple[str, Any]],
-    options: Options,
-) -> tuple[Boxes, list[Boxes]]:
-    """Read each format and source of detections, for the same images and units."""
-    sources = [source for _, source in (origin, *models)]
-    suffix = ".xml" if origin[0] == "voc" else ".txt"
-    _folders.warn_of_subfolders(origin[1], suffix, sources)
-    listed, found = [], []
-    for format, source in models:
-        _folders.warn_of_subfolders(source, ".txt", sources)
-        with _reader(format, "detections", source, options) as reader:
-            listed.append(reader.read_detections(source, truth, options))
-            if not options.check_input:
-                listed[-1].other_readings = ()
-            truth = completed_truth(truth, listed[-1], options.image_sizes)
-    for format, source in models:
-        with _reader(format, "detections", source, options):
-            table = detection_table(listed.pop(0), truth)
-        found.append(Boxes(table.settling(*options.settled(1))))
-    if options.columns:
-        options.columns.check_all_found()
-    return Boxes(truth.settling(*options.settled(0))), found
-
-
-@contextmanager
-def _reader(
-    format: str, argument: str, source: Any, options: Options
-) -> Iterator[ModuleType]:
-    """Lend a format's module. An error in its use may be put down to the layout."""
-    name = _folders.source_name(argument, source)
+def _reader(format: str, argument: str, source: Any, options: Options) -> ModuleType:
+    """Return a format's module, if it can take this source and give these shapes."""
+    if format not in ("coco", "table") and not isinstance(source, File):
+        found = type(source).__name__
+        raise ReadError(f"{argument} must be the path of a folder; got {found}.")
     if options.iou_type not in (held := _IOU_TYPES.get(format, ["bbox"])):
         raise ReadError(
-            f"{name} is in a format that cannot hold the shapes "
-            "of " + option("iou_type", options.iou_type) + ", only those of "
+            f"{_folders.source_name(argument, source)} is in a format that cannot hold "
+            "the shapes of " + option("iou_type", options.iou_type) + ", only those of "
             f"{held[0]!r}. COCO's JSON has masks and keypoints, DOTA's files have "
             "oriented boxes, and YOLO's have all."
         )
-    try:
-        yield import_module(f"{__package__}.{FORMATS[format]}")
-    except ReadError:
-        from skcmc.io._box_files._sniffing import refuse_other_layout
-
-        if format not in ("table", "dota"):  # which are among those layouts
-            refuse_other_layout(name, source)
-        raise
+    return FORMATS[format]
 
 
-def _recognise(
-    source: PathLike, truth: BoxTable | None = None, has_columns: bool = False
-) -> str:
-    """Name the format of ground truth or, given the `truth`, of its detections."""
-    path = Path(source)
-    if not path.is_dir() and path.suffix.lower() in _BY_SUFFIX:
-        return _BY_SUFFIX[path.suffix.lower()]
-    from skcmc.io._box_files._sniffing import format_by_content
+def _shared_shapes(
+    format: str, truth: Any, detections: Any, options: Options
+) -> list[str]:
+    """Return "bbox" if the detections state boxes, and the others that both hold.
 
-    return format_by_content(path, truth, has_columns)
+    A file that cannot be read counts as the usual shape, and its reader refuses it.
+    """
+
+    def held(source: Any, is_truth: bool) -> list[str]:
+        with suppress(ValueError, OSError):
+            if is_json(source) or (is_truth and format == "coco"):
+                return _coco_json.held_shapes(source, is_truth)
+            if isinstance(source, File):
+                return _yolo.held_shapes(source, options, is_truth)
+        return []
+
+    if isinstance(truth, Boxes):
+        return [table_of(truth).columns.shapes.iou_type]
+    if format not in _IOU_TYPES:
+        return ["bbox"]
+    if detections is None and format == "coco":
+        true = held(truth, is_truth=True)
+        return ["bbox"] if "bbox" in true or not true else true
+    detected = held(detections, is_truth=False)
+    if format == "dota":
+        return ["bbox" if detected == ["bbox"] else "obb"]
+    true = ["bbox", *(held(truth, is_truth=True) if set(detected) - {"bbox"} else [])]
+    return [kind for kind in detected if kind in true] or ["bbox"]
 
 
-def _stated_sizes(path: PathLike) -> ImageSizes:
+def _stated_sizes(source: File) -> ImageSizes:
     """Return the sizes that truth states. A folder of images stands for itself."""
     # VOC's XML files may lie among their images.
-    if _folders.images_in(Path(path)) and not _folders.label_files(Path(path), ".xml"):
-        return path
-    truth = _read_truth(_recognise(path), path, Options(path))
+    if _folders.images_in(source.path) and not _folders.label_files(source, ".xml"):
+        return source.path
+    truth = FORMATS[recognise(source, None, False)].read_truth(source, Options(source))
     pairs = zip(image_names(truth), truth.images.sizes or [], strict=False)
     if sizes := {name: size for name, size in pairs if size}:
         return sizes
     raise ReadError(
-        f"{path} states no image sizes. Pass truth that does, or the folder of the "
+        f"{source} states no image sizes. Pass truth that does, or the folder of the "
         "images, as " + option("image_sizes") + "."
     )

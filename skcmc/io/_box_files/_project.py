@@ -6,43 +6,44 @@ The YAML is read as text: no tag is run, and no alias is expanded.
 import os
 from collections import Counter
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import yaml
-
 from skcmc._utils._messages import option, warn
 from skcmc.detection._table import Images
-from skcmc.io._box_files._classes import as_index
-from skcmc.io._box_files._folders import IMAGE_SUFFIX, composed, label_files, walk
-from skcmc.io._text import PathLike, ReadError, line_error, listing, quote, read_lines
+from skcmc.io._box_files._folders import IMAGE_SUFFIX, label_files, walk
+from skcmc.io._cells import as_float, is_number
+from skcmc.io._text import File, ReadError, clean, listing, quote
 
 _VALIDATION = ("val", "valid", "validation")
 _SPLITS = ("train", *_VALIDATION, "test")
 _WITHOUT_IMAGES = "Without the images, pass the folder of labels as the truth, and "
 _WITHOUT_IMAGES += "this file as " + option("names") + "."
-_LARGEST_YAML, _MOST_UNNAMED_CLASSES = 2_000_000, 100_000
+_LARGEST_YAML, _MOST_UNNAMED_CLASSES = 200_000, 100_000
 
 
 class Project:
     """A ``data.yaml``. Its fields are nodes, which keep lines and repeated keys."""
 
-    def __init__(self, source: PathLike) -> None:
-        self._path = path = Path(source)
-        text = "\n".join(read_lines(path))
+    def __init__(self, file: File) -> None:
+        import yaml
+
+        self._path = path = file.path
+        text = file.text()
         if len(text) > _LARGEST_YAML:
             raise ReadError(
                 f"{path} is longer than {_LARGEST_YAML:,} characters. List the class "
                 "names in a .names file, one per line."
             )
         try:
-            root = yaml.compose(text.rstrip("\x1a"), Loader=yaml.BaseLoader)
+            root = yaml.compose(text, Loader=yaml.BaseLoader)
         except (yaml.YAMLError, ValueError, OverflowError) as error:
             words = str(error).replace('in "<unicode string>",', "at").split()
             raise ReadError(f"{path} is not valid YAML: {' '.join(words)}") from None
         except RecursionError:
             raise ReadError(f"{path} is nested too deeply to be a data.yaml.") from None
-        pairs = root.value if isinstance(root, yaml.MappingNode) else []
+        pairs = root.value if root and root.id == "mapping" else []
         self._fields = {
             k.value.lower(): v for k, v in pairs if isinstance(k.value, str)
         }
@@ -50,10 +51,11 @@ class Project:
     def classes(self) -> list[tuple[str, Any, Any]]:
         """Return the place, the number and the name of each class."""
         path, names = self._path, self._fields.get("names")
-        n_classes = as_index(self._fields["nc"].value) if "nc" in self._fields else None
-        if isinstance(names, yaml.SequenceNode):
+        count = "".join(self._texts("nc")[:1])
+        n_classes = int(count) if count.isdecimal() and len(count) < 10 else None
+        if names and names.id == "sequence":
             pairs = list(enumerate(names.value))
-        elif isinstance(names, yaml.MappingNode):
+        elif names and names.id == "mapping":
             pairs = [(key.value, node) for key, node in names.value]
         elif names is None and n_classes and n_classes <= _MOST_UNNAMED_CLASSES:
             return [(str(path), n, f"class_{n}") for n in range(n_classes)]
@@ -73,14 +75,28 @@ class Project:
         """
         if not (shape := self._texts("kpt_shape")):
             return None if self._fields.keys().isdisjoint(_SPLITS) else ()
-        if not (shape[0].isdecimal() and shape[1:] in (["2"], ["3"])):
+        if not (
+            shape[0].isdecimal() and len(shape[0]) < 10 and shape[1:] in (["2"], ["3"])
+        ):
             raise ReadError(
                 f"{self._path}: 'kpt_shape' must be the number of points and 2 or 3, "
                 f"such as [17, 3]; got {shape!s:.60}."
             )
         return tuple(map(int, shape))
 
-    def read_split(self, split: str) -> tuple[Images, list[Path | None]]:
+    def sigmas(self) -> tuple[float, ...]:
+        """Return the tolerance of each keypoint, if the project states its own."""
+        texts = self._texts("kpt_oks_sigmas")
+        sigmas = tuple(as_float(text) if is_number(text) else 0 for text in texts)
+        n_points, *_ = self.keypoint_shape() or (len(sigmas),)
+        if texts and not (len(sigmas) == n_points and all(0 < s < inf for s in sigmas)):
+            raise ReadError(
+                f"{self._path}: 'kpt_oks_sigmas' must list one positive number for "
+                f"each of the {n_points} keypoints; got {listing(texts)}."
+            )
+        return sigmas
+
+    def read_split(self, split: str) -> tuple[Images, list[File | None]]:
         """Return the images, and the label file of each. A background has none."""
         sources = self._sources(split)
         found = [file for source in sources for file in _images(source, self._path)]
@@ -123,8 +139,8 @@ class Project:
         """Return the one value of a field, or its list of them; none if it is unset."""
         if (node := self._fields.get(key)) is None:
             return []
-        nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        if not all(isinstance(item, yaml.ScalarNode) for item in nodes):
+        nodes = node.value if node.id == "sequence" else [node]
+        if not all(item.id == "scalar" for item in nodes):
             problem = f"{key!r} must be one value, or a list of values."
             raise ReadError(f"{self._place(node)}: {problem}")
         return [n.value.strip() for n in nodes if n.value not in ("", "~", "null")]
@@ -162,8 +178,8 @@ def _images(source: Path, project: Path) -> list[str]:
 
 def _listed_images(source: Path, project: Path) -> Iterator[str]:
     folders: dict[str, str] = {}  # each is searched for once
-    for number, line in enumerate(read_lines(source), 1):
-        line = line.strip(' \t"\x1a').replace("\\", "/")
+    for number, line in enumerate(File(source).text().split("\n"), 1):
+        line = line.strip(' \t"').replace("\\", "/")
         if not line or (line[0] == "#" and not IMAGE_SUFFIX.search(line)):
             continue
         folder, name = os.path.split(line)
@@ -175,7 +191,7 @@ def _listed_images(source: Path, project: Path) -> Iterator[str]:
         file = os.path.join(folders[folder], name)
         if not (IMAGE_SUFFIX.search(name) and os.path.isfile(file)):
             problem = f"there is no image {line!r:.200}. Correct or remove the line."
-            raise line_error(source, number, problem)
+            raise ReadError(f"{source}, line {number}: {problem}")
         yield file
 
 
@@ -195,15 +211,16 @@ def _label_folder(folder: str) -> Path:
     return Path(labels.join((folder + os.sep).rsplit(images, 1)))
 
 
-def _label_files(images: list[str], whole_folders: list[Path]) -> list[Path | None]:
+def _label_files(images: list[str], whole_folders: list[Path]) -> list[File | None]:
     """Pair images with labels. In `whole_folders`, each label should have its image."""
-    keys = [os.path.split(composed(image.rpartition(".")[0])) for image in images]
-    labels: dict[tuple[str, str], Path] = {}
+    paths = (os.path.split(image.rpartition(".")[0]) for image in images)
+    keys = [(clean(folder), clean(stem)) for folder, stem in paths]
+    labels: dict[tuple[str, str], File] = {}
     expected: list[tuple[str, str]] = []
     for folder in dict.fromkeys(map(os.path.dirname, images)):
         if (beside := _label_folder(folder)).is_dir():
-            found = label_files(beside, ".txt")
-            files = {(composed(folder), composed(file.stem)): file for file in found}
+            found = label_files(File(beside), ".txt")
+            files = {(clean(folder), clean(file.path.stem)): file for file in found}
             labels |= files
             if any(map(Path(folder).is_relative_to, whole_folders)):
                 expected += files

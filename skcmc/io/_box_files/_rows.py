@@ -17,12 +17,11 @@ from skcmc.detection._upright_boxes import (
     are_fractions,
     is_inverted,
 )
-from skcmc.io._box_files import _images
+from skcmc.io._box_files import _images, _sizes
 from skcmc.io._box_files._classes import Names
-from skcmc.io._box_files._images import IN_PIXELS, LARGEST_NUMBER, ImageSizes
+from skcmc.io._box_files._sizes import IN_PIXELS, LARGEST_NUMBER, ImageSizes
 from skcmc.io._coded import Coded
-from skcmc.io._numbers import is_numeric, parse_numbers
-from skcmc.io._text import Place, ReadError, quote
+from skcmc.io._text import Place, ReadError, refuse_rows
 
 CORNERS = "corners"  # the layout of oriented boxes, with eight coordinates
 _YOLO = ("yolo", _images.PROJECT)
@@ -76,7 +75,7 @@ def truth_table(
     problem = f"has a negative width or height when read as {rows.layout}. Correct or "
     problem += "remove the box, or for text, check " + option("box_format") + "."
     is_wrong = is_inverted(columns.shapes.corners)
-    refuse(is_wrong, rows.labels.place, problem, rows.coordinates)
+    refuse_rows(is_wrong, rows.labels.place, problem, rows.coordinates)
     unset, areas = np.zeros(len(columns), dtype=bool), columns.shapes.areas
     if "areas" in stated:
         stated["areas"] = np.where(np.isnan(stated["areas"]), areas, stated["areas"])
@@ -92,14 +91,14 @@ def truth_table(
 def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> BoxTable:
     """Add what detections call for: the images that a table lacks, or pixels."""
     if unlisted := set(rows.images.values).difference(truth.images.ids):
-        truth = _images.with_sizes(_images.with_images(truth, unlisted), sizes)
+        truth = _sizes.with_sizes(_images.with_images(truth, unlisted), sizes)
     if not truth.images.are_normalized or rows.are_fractions or rows.sizes is not None:
         return truth
     if not len(rows.scores) or are_mostly_fractions(rows.coordinates):
         return truth
     files = truth.images.file_names
     if files and all(files):
-        return _images.with_header_sizes(truth)
+        return _sizes.with_header_sizes(truth)
     lacking = files and (
         f" Found no image for {truth.images.ids[files.index(None)]!r}, or several that "
         "differ in size."
@@ -115,7 +114,7 @@ def detection_table(rows: Rows, truth: BoxTable) -> BoxTable:
     """Check detections, against truth that is complete."""
     _check_coordinates(rows)
     problem = "the score nan is not a number. Remove that box."
-    refuse(np.isnan(rows.scores), rows.labels.place, problem)
+    refuse_rows(np.isnan(rows.scores), rows.labels.place, problem)
     columns, labels = _columns(rows, truth.images, truth.labels.tolist())
     # DOTA's files list the images in any order, and its devkit ranks their lines.
     tie_order = np.arange(len(columns)) if rows.format == "dota" else None
@@ -169,27 +168,6 @@ def are_mostly_fractions(numbers: Array) -> bool:
     return bool(n_fractions > 0.7 * numbers.size)
 
 
-def as_coordinates(cells: list[str], place: Place, *, may_lack: bool = False) -> Array:
-    """Convert cells to numbers. If they `may_lack` a value, that becomes NaN."""
-    numbers = parse_numbers([cell or "nan" for cell in cells])
-    for index in np.flatnonzero(np.isnan(numbers)).tolist():
-        cell = cells[index].strip()
-        if not may_lack or (cell and not is_numeric(cell)):
-            raise ReadError(
-                f"{place(index)}: {quote(cell)} is not a number. Write numbers like "
-                "1250.5, without units or thousands separators."
-            )
-    return numbers
-
-
-def refuse(is_wrong: Any, place: Place, problem: str, values: Any = None) -> None:
-    """Raise an error about the first wrong row, if any, and show its `values`."""
-    if is_wrong.any():
-        row = int(is_wrong.argmax())
-        shown = "" if values is None else f"{values[row].tolist()} "
-        raise ReadError(f"{place(row)}: {shown}" + problem)
-
-
 def check_finite(numbers: Array, place: Place, what: str = "box") -> None:
     """Refuse the first row that holds NaN, or a number past the limit."""
     extremes = numbers.min(initial=0), numbers.max(initial=0)
@@ -219,11 +197,11 @@ def _columns(rows: Rows, images: Images, known: list[Any]) -> tuple[BoxColumns, 
     """Return boxes in the units of the `images`. The `known` labels come first."""
     labels = dict.fromkeys([*known, *rows.labels.values])
     index = {label: code for code, label in enumerate(labels)}
-    classes = rows.labels.expand([index[label] for label in rows.labels.values])
+    classes = rows.labels.expand(index.__getitem__)
     coordinates, shapes = rows.coordinates, rows.shapes
     if _is_scaled(rows, images):
         if rows.sizes is None:
-            scale = _images.needed_sizes(rows.images, images)
+            scale = _sizes.needed_sizes(rows.images, images)
         else:
             scale = 1 / rows.sizes[rows.images.codes]
         coordinates = coordinates * np.tile(scale, coordinates.shape[1] // 2)

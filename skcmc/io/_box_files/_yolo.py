@@ -1,184 +1,170 @@
 """YOLO's labels: a text file per image, with centres and sizes as fractions of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._messages import option, warn
-from skcmc.detection._table import Boxes, BoxTable, Images
+from skcmc.detection._table import BoxTable, Images
 from skcmc.detection._upright_boxes import LARGEST_FRACTION
-from skcmc.io._box_files import _classes, _folders, _images
-from skcmc.io._box_files._classes import NamesLike
-from skcmc.io._box_files._formats import Options, read_pair
-from skcmc.io._box_files._images import IN_PIXELS, PROJECT, ImageSizes
+from skcmc.io._box_files import _classes, _folders, _images, _sizes
+from skcmc.io._box_files._images import PROJECT
 from skcmc.io._box_files._lines import (
     BoxLines,
     box_columns,
     read_box_lines,
     sample_lines,
 )
+from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._project import Project
-from skcmc.io._box_files._rows import (
-    CORNERS,
-    Rows,
-    are_mostly_fractions,
-    refuse,
-    truth_table,
-)
-from skcmc.io._box_files._yolo_shapes import ShapeLines
-from skcmc.io._numbers import parse_numbers
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._box_files._rows import CORNERS, Rows, are_mostly_fractions, truth_table
+from skcmc.io._box_files._sizes import IN_PIXELS
+from skcmc.io._box_files._yolo_shapes import ShapeLines, boxes_around
+from skcmc.io._cells import as_float, is_number
+from skcmc.io._text import File, ReadError, clean, listing, misread, refuse_rows
 
 _AS_TEXT = "as text, with " + option("box_format") + "."
+_SKIPPED_FORMATS = (".jfif", ".gif")
+_LARGEST_VALUE = 1.01  # that Ultralytics accepts in a label
 
 
-def read_yolo(
-    truth: PathLike | Boxes,
-    detections: PathLike | Sequence[Mapping[str, Any]] | None = None,
-    *,
-    names: NamesLike | None = None,
-    prediction_names: NamesLike | None = None,
-    image_sizes: ImageSizes | None = None,
-    score_column: int | str = "auto",
-    split: str = "val",
-    first_class_id: int | None = None,
-    iou_type: str = "auto",
-    check_input: bool = True,
-) -> tuple[Boxes, Boxes | None]:
-    """Read a YOLO project or folders of its labels, as Ultralytics writes them.
+class Labels:
+    """The images of a project's split or of a folder of labels, and their lines."""
 
-    Parameters
-    ----------
-    truth : path or Boxes
-        A project's ``data.yaml``; a folder with one file per image and lines of
-        ``class cx cy w h``, in fractions of the image; or the truth that any reader
-        returned. For boxes, a polygon gives the box around it, and keypoints are
-        skipped.
-    detections : path or list, default=None
-        A folder of such files with a score in each line, where an image without a file
-        has no detections; or a ``predictions.json``, as :func:`read_coco` takes it.
-    names : list of str, mapping or path, default=None
-        The name of each class number, from 0: a list, a mapping, a file with one name
-        per line, or a ``data.yaml``. By default the project's; without any,
-        classes are labelled by number.
-    prediction_names : list of str, mapping or path, default=None
-        The same for the detections, if they number the classes differently.
-    image_sizes : (width, height), mapping or path, default=None
-        One size for all images, one for each file stem, or the folder of the images.
-        By default a project's images or the truth supply them. Without any, boxes stay
-        fractions, and figures by object size are NaN.
-    score_column : int or "auto", default="auto"
-        The score's position in a line: -1 is last, 1 is right after the class. "auto"
-        is -1, but refuses files in which it clearly follows the class.
-    split : str, default="val"
-        Which of a project's sets of images to read.
-    first_class_id : int, default=None
-        The ``category_id`` of class 0 in JSON: Ultralytics writes 1, and its older
-        versions 0. By default the one that fits a project, and otherwise 0.
-    iou_type : {"auto", "bbox", "segm", "keypoints", "obb"}, default="auto"
-        The shapes to read: those of Ultralytics' detect, segment, pose or OBB task.
-        "auto" takes boxes if the detections state boxes, and otherwise the kind of
-        shape that both sides hold. Masks and keypoints need the images' sizes.
-    check_input : bool, default=True
-        Whether files that are clearly being misread are refused, here or when they
-        are evaluated.
+    def __init__(self, source: File, options: Options) -> None:
+        self._source, self._options = source, options
+        self._is_project = _folders.is_yaml(source)
+        if self._is_project:
+            self._images, files = Project(source).read_split(options.split)
+        else:
+            self._images, files = _read_folder(source)
+        self._layout = CORNERS if options.iou_type == "obb" else "cxcywh"
+        lines = _read_lines(list(filter(None, files)), box_columns(self._layout))
+        ids = [i for i, file in zip(self._images.ids, files, strict=True) if file]
+        self._lines = lines._replace(stems=lines.stems._replace(values=ids))
 
-    Returns
-    -------
-    y_true : Boxes
-        The ground truth, with upright boxes in continuous xyxy.
-    y_pred : Boxes or None
-        The detections of the same images in the same order; None without `detections`.
+    def skipped(self) -> list[set[str]]:
+        """Return the images that Ultralytics skips, for each of its reasons."""
+        lines, images = self._lines, self._images
+        if not images.file_names or not len(lines.counts):
+            return []
 
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> from tempfile import TemporaryDirectory
-    >>> from skcmc.io import read_yolo
-    >>> with TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "yard.txt").write_text("1 0.5 0.5 0.25 0.5")
-    ...     y_true, _ = read_yolo(folder, names=["cat", "dog"], image_sizes=(80, 60))
-    >>> y_true[0]["labels"].tolist(), y_true[0]["boxes"].tolist()
-    (['dog'], [[30.0, 15.0, 50.0, 45.0]])
-    """
-    options = Options(
-        truth,
-        names=names,
-        prediction_names=prediction_names,
-        image_sizes=image_sizes,
-        score_column=score_column,
-        split=None if split == "val" else split,
-        first_class_id=first_class_id,
-        iou_type=iou_type,
-        check_input=check_input,
-    )
-    is_loaded = isinstance(detections, list | dict)
-    is_json = is_loaded or str(detections).lower().endswith(".json")
-    if first_class_id is not None and detections is not None and not is_json:
-        raise ReadError(
-            option("first_class_id") + " is for results in JSON. For text files that "
-            "number the classes differently, pass " + option("prediction_names") + "."
+        def owners(is_flagged: Array) -> set[str]:
+            return set(lines.stems.take(np.flatnonzero(is_flagged)).values)
+
+        is_box, is_polygon = (
+            lines.counts == 4,
+            (lines.counts > 4) & (lines.counts % 2 == 0),
         )
-    return read_pair("yolo", truth, detections, options, "coco" if is_json else "yolo")
+        values = np.where(lines.values == 2, 0, lines.values)  # a keypoint's visibility
+        largest = np.maximum.reduceat(values, run_starts(lines.counts))
+        file = self._options.yaml_file
+        if is_polygon.any() and not (file and Project(file).keypoint_shape()):
+            points = values[is_polygon.repeat(lines.counts)]
+            largest[is_polygon] = boxes_around(points, lines.counts[is_polygon]).max(
+                axis=1
+            )
+        files = zip(images.ids, images.file_names, strict=True)
+        by_reason = [
+            {i for i, file in files if str(file).lower().endswith(_SKIPPED_FORMATS)},
+            owners(is_box) & owners(is_polygon),
+            owners(largest > _LARGEST_VALUE),
+        ]
+        skipped = set().union(*by_reason)
+        return (
+            by_reason if skipped and not skipped.issuperset(lines.stems.values) else []
+        )
+
+    def without_undetected(
+        self, skipped: list[set[str]], detected: set[str]
+    ) -> BoxTable:
+        """Leave out `skipped` images, unless the model was evidently run on such."""
+        unseen = [
+            ids - detected for ids in skipped if 2 * len(ids & detected) <= len(ids)
+        ]
+        left_out = set().union(*unseen)
+        if left_out:
+            warn(
+                f"Left out {len(left_out)} of the images of {self._source}, which have "
+                f"no detections: {listing(sorted(left_out), 3)}. Ultralytics skips "
+                ".jfif and .gif files, and labels that mix boxes and polygons or have "
+                f"a value over {_LARGEST_VALUE}."
+            )
+        truth = self.as_truth(emptied=left_out)
+        return truth.of_images(
+            np.flatnonzero([i not in left_out for i in truth.images.ids])
+        )
+
+    def as_truth(self, emptied: Collection[str] = ()) -> BoxTable:
+        """Return the objects, but for those of the `emptied` images."""
+        lines, options, source = self._without(emptied), self._options, self._source
+        names, listed_in = options.names, ""
+        if self._is_project and names is None:
+            names = _classes.keep_apart(_classes.read_names("truth", source) or {})
+            listed_in = f"the names in {source}"
+        shapes = ShapeLines(lines, options, is_truth=True)
+        shapes.check_for_poses()
+        labels = _classes.truth_labels(lines.heads, names, listed_in)
+        is_outside = (shapes.boxes > LARGEST_FRACTION).any(axis=1)
+        problem = "is not in fractions of the image. Read pixels " + _AS_TEXT
+        refuse_rows(is_outside, labels.place, problem, shapes.boxes)
+        format = PROJECT if self._is_project else "yolo"
+        rows = Rows(format, lines.stems, labels, shapes.boxes, self._layout)
+        rows.other_shapes = shapes.omitted
+        truth = truth_table(rows, self._images, names, is_difficult=lines.is_difficult)
+        corners = truth.columns.shapes.corners
+        n_outside = np.count_nonzero((np.abs(corners - 0.5) > 0.55).any(axis=1))
+        if options.check_input and n_outside >= max(10, len(corners) / 4):
+            raise misread(
+                f"{n_outside} of {len(corners)} boxes in {source} reach well outside "
+                "their image. If they are not 'cx cy w h', read them " + _AS_TEXT
+            )
+        needs_pixels = options.iou_type in IN_PIXELS
+        has_images = all(self._images.file_names or [None])
+        if (
+            options.image_sizes is None
+            and has_images
+            and (self._is_project or needs_pixels)
+        ):
+            truth = _sizes.with_header_sizes(truth)
+        truth = _sizes.with_sizes(truth, options.image_sizes)
+        if not needs_pixels:
+            return truth
+        scaled = shapes.in_pixels(lines.stems, truth)
+        columns = replace(truth.columns, shapes=scaled, areas=scaled.areas)
+        return replace(truth, columns=columns)
+
+    def held_shapes(self) -> list[str]:
+        """Name each `iou_type` that the lines state. The options must ask for boxes."""
+        lines = self._without(set().union(*self.skipped()))
+        return ShapeLines(lines, self._options, is_truth=True).held()
+
+    def _without(self, ids: Collection[str]) -> BoxLines:
+        if not ids:
+            return self._lines
+        return self._lines.where(self._lines.stems.expand(lambda i: i not in ids, bool))
 
 
-def read_truth(source: PathLike, options: Options) -> BoxTable:
+def read_truth(source: File, options: Options) -> BoxTable:
     """Read a split of a project, or a folder of labels."""
-    path, names, listed_in = _folders.as_path("truth", source), options.names, ""
-    if (is_project := _folders.is_yaml(path)) and names is None:
-        names = _classes.keep_apart(_classes.read_names("truth", path) or {})
-        listed_in = f"the names in {path}"
-    images, files = (
-        Project(path).read_split(options.split) if is_project else _read_folder(path)
-    )
-    layout = CORNERS if options.iou_type == "obb" else "cxcywh"
-    lines = _read_lines(list(filter(None, files)), box_columns(layout))
-    shapes = ShapeLines(lines, options, is_truth=True)
-    shapes.warn_of_poses()
-    ids = [image_id for image_id, file in zip(images.ids, files, strict=True) if file]
-    owners = lines.stems._replace(values=ids)
-    labels = _classes.truth_labels(lines.heads, names, listed_in)
-    is_outside = (shapes.boxes > LARGEST_FRACTION).any(axis=1)
-    problem = "is not in fractions of the image. Read pixels " + _AS_TEXT
-    refuse(is_outside, labels.place, problem, shapes.boxes)
-    rows = Rows(PROJECT if is_project else "yolo", owners, labels, shapes.boxes, layout)
-    rows.other_shapes = shapes.omitted
-    truth = truth_table(rows, images, names, is_difficult=lines.is_difficult)
-    corners = truth.columns.shapes.corners
-    n_outside = np.count_nonzero((np.abs(corners - 0.5) > 0.55).any(axis=1))
-    if n_outside >= max(10, len(corners) / 4):
-        warn(
-            f"{n_outside} of {len(corners)} boxes in {path} reach well outside their "
-            "image. If they are not 'cx cy w h', read them " + _AS_TEXT
-        )
-    needs_pixels = options.iou_type in IN_PIXELS
-    has_images = is_project or (needs_pixels and all(images.file_names or [None]))
-    if options.image_sizes is None and has_images:
-        truth = _images.with_header_sizes(truth)
-    elif needs_pixels:
-        truth = _images.with_sizes(truth, options.image_sizes)
-    if not needs_pixels:
-        return truth
-    scaled = shapes.in_pixels(owners, truth)
-    columns = replace(truth.columns, shapes=scaled, areas=scaled.areas)
-    return replace(truth, columns=columns)
+    return Labels(source, options).as_truth()
 
 
-def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
+def read_detections(source: File, truth: BoxTable, options: Options) -> Rows:
     """Read a folder of labels with scores."""
-    files, column = _folders.detection_files(path), options.score_column
+    files, column = _folders.detection_files(source), options.score_column
     layout = CORNERS if options.iou_type == "obb" else "cxcywh"
     columns = box_columns(layout)
     columns.insert(column - 1 if column > 0 else len(columns) + 1 + column, "score")
     whole = _read_lines(files, columns)
     lines, scores = _without_scores(whole, column)
-    shapes = ShapeLines(lines, options, is_truth=False)
-    shapes.warn_of_poses()
+    has_poses = "keypoints" in truth.origin.other_shapes
+    shapes = ShapeLines(lines, options, is_truth=False, has_poses=has_poses)
+    shapes.check_for_poses()
     images = lines.stems._replace(values=_images.ImageIndex(truth).find_files(files))
     names, boxes = options.detection_names(truth), shapes.boxes
     labels = _classes.detection_labels(lines.heads, truth, names)
@@ -190,16 +176,17 @@ def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
             "in fractions of the image. Check " + option("score_column") + ", or "
             "read pixels " + _AS_TEXT
         )
-    if scores.max(initial=0) > 1 and (scores == scores.round()).all():
-        warn(
-            f"All scores in {path} are whole numbers, so they may be track ids. In "
+    are_whole = scores.max(initial=0) > 1 and (scores == scores.round()).all()
+    if are_whole and options.check_input and not options.states_score_column:
+        raise misread(
+            f"All scores in {source} are whole numbers, so they may be track ids. In "
             "Ultralytics, predict with save_conf=True."
         )
     if options.iou_type in IN_PIXELS:
         rows.shapes = shapes.in_pixels(images, truth)
     elif (whole.counts == 5).all() and not options.states_score_column:
         numbers = whole.values.reshape(-1, 5)
-        message = f"The detections in {path} would fit the truth far better with "
+        message = f"The detections in {source} would fit the truth far better with "
         message += option("score_column", 1) + "."
         rows.other_readings = [
             (message, {"coordinates": numbers[:, 1:], "scores": numbers[:, 0]})
@@ -207,37 +194,34 @@ def read_detections(path: PathLike, truth: BoxTable, options: Options) -> Rows:
     return rows
 
 
-def held_shapes(path: Path, options: Options, is_truth: bool) -> list[str]:
+def held_shapes(source: File, options: Options, is_truth: bool) -> list[str]:
     """Name each `iou_type` that a project's or a folder's lines state."""
-    if _folders.is_yaml(path):
-        files = list(filter(None, Project(path).read_split(options.split)[1]))
-    else:
-        files = _folders.label_files(path, ".txt")
-    sample = sample_lines(files)
+    options = copy(options)
+    options.iou_type = "bbox"
+    if is_truth:
+        return Labels(source, options).held_shapes()
+    sample = sample_lines(files := _folders.label_files(source, ".txt"))
     if max(map(len, sample), default=0) <= 6:
-        return ["bbox"]
-    is_by_class = {len(line) for line in sample} == {10}  # as DOTA's detections are
-    if is_by_class and not are_mostly_fractions(parse_numbers(sample[0][1:])):
-        return ["obb"]
+        return ["bbox"] * bool(sample)
+    numbers = np.array([as_float(field) for field in sample[0][1:] if is_number(field)])
+    if not are_mostly_fractions(numbers):  # DOTA's detections, or else plain text
+        return ["obb" if len(numbers) >= 8 else "bbox"]
     lines = _read_lines(files, box_columns("cxcywh"))
-    if not is_truth:
-        lines, _ = _without_scores(lines, options.score_column)
-        if lines.counts.min() < 4:  # the mask of a few pixels
-            return ["segm"]
-    as_boxes = copy(options)
-    as_boxes.iou_type = "bbox"
-    return ShapeLines(lines, as_boxes, is_truth).held()
+    lines, _ = _without_scores(lines, options.score_column)
+    if lines.counts.min() < 4:  # the mask of a few pixels
+        return ["segm"]
+    return ShapeLines(lines, options, is_truth).held()
 
 
-def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:
+def _read_folder(source: File) -> tuple[Images, list[File | None]]:
     """Return the images and their labels. In Ultralytics' layout, some need none."""
-    labels = {file.stem: file for file in _folders.truth_files(folder)}
-    stems = {_folders.composed(stem): stem for stem in labels}
-    parts = list(folder.absolute().parts)
+    labels = {file.path.stem: file for file in _folders.truth_files(source)}
+    stems, folder = {clean(stem): stem for stem in labels}, source.path.absolute()
+    parts = list(folder.parts)
     if is_laid_out := "labels" in parts[-2:]:
         parts[-1 if parts[-1] == "labels" else -2] = "images"
-    found = _folders.images_in(Path(*parts)) or _folders.images_in(folder.absolute())
-    files = {stems.get(k, k): _images.any_of_one_size(v) for k, v in found.items()}
+    found = _folders.images_in(Path(*parts)) or _folders.images_in(folder)
+    files = {stems.get(k, k): _sizes.any_of_one_size(v) for k, v in found.items()}
     if files.keys().isdisjoint(labels):
         files = {}
     has_backgrounds = is_laid_out and Path(*parts).is_dir()
@@ -246,14 +230,15 @@ def _read_folder(folder: Path) -> tuple[Images, list[Path | None]]:
     return Images(ids, file_names, are_normalized=True), [labels.get(i) for i in ids]
 
 
-def _read_lines(files: list[Path], columns: list[str]) -> BoxLines:
+def _read_lines(files: list[File], columns: list[str]) -> BoxLines:
+    def is_class(head: str) -> bool:
+        return (index := _classes.as_index(head)) is not None and index >= 0
+
     lines = read_box_lines(files, ["class", *columns], any_count=True)
-    classes = lines.heads.values
-    if any(name[:1] in "-.0123456789" for name in classes):
-        for name in classes:
-            if (index := _classes.as_index(name)) is None or index < 0:
-                problem = f"the class must be a whole number from 0; got {name!r:.60}."
-                raise lines.heads.error(name, problem)
+    if any(head[:1] in "-.0123456789" for head in lines.heads.values):
+        lines.heads.require(
+            is_class, "is no class, which must be a whole number from 0."
+        )
     return lines
 
 

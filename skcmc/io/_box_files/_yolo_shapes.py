@@ -1,25 +1,23 @@
 """What the numbers of YOLO's lines are: boxes, polygons, oriented boxes or poses."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array, run_starts
-from skcmc._utils._messages import option, warn
+from skcmc._utils._messages import option
 from skcmc.detection._geometry import Shapes
-from skcmc.detection._keypoints import Keypoints
-from skcmc.detection._masks import Masks
-from skcmc.detection._masks._rle import Faults
 from skcmc.detection._table import BoxTable
 from skcmc.detection._upright_boxes import LARGEST_FRACTION, UprightBoxes
-from skcmc.io._box_files._formats import Options
-from skcmc.io._box_files._images import LARGEST_NUMBER, needed_sizes
 from skcmc.io._box_files._lines import BoxLines
+from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._project import Project
 from skcmc.io._box_files._rows import check_finite
+from skcmc.io._box_files._sizes import LARGEST_NUMBER, needed_sizes
 from skcmc.io._coded import Coded
-from skcmc.io._text import ReadError
+from skcmc.io._text import ReadError, misread
 
 ORIENTED_BOXES = "oriented boxes"
 _SAMPLED_LINES = 200
@@ -33,26 +31,31 @@ class ShapeLines:
     """Lines without their scores.
 
     `boxes` has each one's centre and size, or its corners. `omitted` names the shapes
-    that were read as upright boxes.
+    that were read as upright boxes. `has_poses` says that the truth's lines are poses.
     """
 
-    def __init__(self, lines: BoxLines, options: Options, is_truth: bool) -> None:
+    def __init__(
+        self, lines: BoxLines, options: Options, is_truth: bool, has_poses: bool = False
+    ) -> None:
         self._values, self._counts = lines.values, lines.counts
-        self._iou_type, self._is_truth = options.iou_type, is_truth
-        self._faults = Faults(lines.heads.place, ReadError)
-        self._keypoint_shape, self._may_be_poses = None, ""
+        self._options, self._iou_type = options, options.iou_type
+        self._is_truth, self._has_poses = is_truth, has_poses
+        self._place, self._keypoint_shape = lines.heads.place, None
+        self._may_be_poses = False
         self.omitted: tuple[str, ...] = ()
         if options.iou_type == "bbox" and (lines.counts == 4).all():
             self.boxes = lines.values.reshape(-1, 4)
             return
-        if options.yaml_path:
-            self._keypoint_shape = Project(options.yaml_path).keypoint_shape()
+        if options.yaml_file:
+            self._keypoint_shape = Project(options.yaml_file).keypoint_shape()
         find_boxes = self._upright if options.iou_type == "bbox" else self._of_shapes
         self.boxes = find_boxes(prod(self._keypoint_shape or [0]))
 
     def held(self) -> list[str]:
         """Name each `iou_type` that these lines state, once they are read as boxes."""
-        if self.omitted == ("keypoints",):
+        if self.omitted == ("keypoints",) or (
+            self._may_be_poses and not self._is_truth
+        ):
             return ["bbox", "keypoints"]
         if self._may_be_poses or (self._is_truth and (self._counts == 4).any()):
             return ["bbox"]
@@ -60,10 +63,17 @@ class ShapeLines:
             return ["obb", "segm"] if self._is_truth else ["obb"]
         return ["segm"] if self.omitted else ["bbox"]
 
-    def warn_of_poses(self) -> None:
-        """Warn if lines that were read as polygons may be boxes with keypoints."""
-        if self._may_be_poses:
-            warn(self._may_be_poses)
+    def check_for_poses(self) -> None:
+        """Refuse lines that were read as polygons, but may be boxes with keypoints."""
+        if self._may_be_poses and self._options.check_input:
+            raise misread(
+                f"{self._place(0)}: all lines have {self._counts[0]} coordinates, "
+                "which may be polygons, or boxes with keypoints. "
+                + _STATE_THE_SHAPE
+                + " "
+                + _JUDGE_POSES
+                + " A data.yaml without it makes them polygons."
+            )
 
     def in_pixels(self, images: Coded, truth: BoxTable) -> Shapes:
         """Return the masks or the poses, given the id of each line's image."""
@@ -76,26 +86,50 @@ class ShapeLines:
                 + option("iou_type", "bbox")
                 + "."
             )
-        sizes, objects = needed_sizes(images, truth.images), truth.columns.shapes
-        if self._iou_type == "segm":
-            pixels = self._values * np.repeat(sizes, self._counts // 2, axis=0).ravel()
-            return Masks.of_polygons(pixels, self._counts, sizes, self._faults)
+        sizes = needed_sizes(images, truth.images)
+        if self._iou_type == "keypoints":
+            return self._poses(sizes, truth.columns.shapes)
+        from skcmc.detection._masks import Masks
+        from skcmc.detection._masks._rle import Faults
+
+        pixels = self._values * np.repeat(sizes, self._counts // 2, axis=0).ravel()
+        return Masks.of_polygons(
+            pixels, self._counts, sizes, Faults(self._place, ReadError)
+        )
+
+    def _poses(self, sizes: Array, objects: Any) -> Shapes:
+        """Return poses. The `objects` are the truth, as far as it has been read."""
+        from skcmc.detection._keypoints import Keypoints
+
         points = self._points(objects)
         points[..., :2] *= sizes[:, None]
-        if isinstance(objects, UprightBoxes):  # the truth, as far as it has been read
+        if self._is_truth:
+            sigmas = self._sigmas(*points.shape[1:]) if len(points) else ()
             if points.shape[2] == 2:  # Ultralytics takes a negative one as not labelled
                 points = np.dstack([points, (points >= 0).all(axis=2)])
-            return Keypoints.of_objects(points, objects, np.full(len(points), np.nan))
+            poses = Keypoints.of_objects(points, objects, np.full(len(points), np.nan))
+            return replace(poses, sigmas=sigmas)
         is_unsure = (points[..., 2:] < 0.5).any(axis=2)
-        if is_unsure.any() and not points[is_unsure, :2].any():
-            warn(
-                f"{self._faults.place(0)} and others: all {is_unsure.sum()} keypoints "
-                "with a confidence under 0.5 lie at (0, 0), where some versions of "
+        if (
+            self._options.check_input
+            and is_unsure.any()
+            and not points[is_unsure, :2].any()
+        ):
+            raise misread(
+                f"{self._place(0)} and others: all {is_unsure.sum()} keypoints with a "
+                "confidence under 0.5 lie at (0, 0), where some versions of "
                 "Ultralytics put them in text files. That lowers OKS. Pass the "
                 "predictions.json that save_json=True writes."
             )
         boxes = UprightBoxes.from_format(self.boxes * np.tile(sizes, 2), "cxcywh")
-        return Keypoints.of_detections(points, boxes)
+        return replace(Keypoints.of_detections(points, boxes), sigmas=objects.sigmas)
+
+    def _sigmas(self, k: int, n_per_point: int) -> tuple[float, ...]:
+        """Return the tolerances that Ultralytics takes. None stand for COCO's."""
+        file = self._options.yaml_file
+        if file and (stated := Project(file).sigmas()):
+            return stated
+        return () if (k, n_per_point) == (17, 3) else (1 / k,) * k
 
     def _upright(self, n_more: int) -> Array:
         """Read longer lines as boxes. `n_more` numbers are known to be keypoints."""
@@ -112,7 +146,11 @@ class ShapeLines:
             self.omitted = ("polygons",)
         elif _are_tilted(self._sample(8).reshape(-1, 4, 2)):
             self.omitted = (ORIENTED_BOXES,)
-        return np.where(counts[:, None] == 4, self._first(4), self._boxes_around())
+        return np.where(
+            counts[:, None] == 4,
+            self._first(4),
+            boxes_around(self._values, self._counts),
+        )
 
     def _of_shapes(self, n_more: int) -> Array:
         counts = self._counts
@@ -120,7 +158,7 @@ class ShapeLines:
             n_more = n_more or counts[:1].sum() - 4
             expected = f"a box and {n_more if n_more > 1 else 'more'} for keypoints"
             self._expect((counts == 4 + n_more) & (counts >= 6), expected)
-            check_finite(self._first(4), self._faults.place)
+            check_finite(self._first(4), self._place)
             return self._first(4)
         if n_more:
             problem = "The data.yaml has a 'kpt_shape', so its labels are poses. "
@@ -137,7 +175,7 @@ class ShapeLines:
         self._counts = counts.clip(min=6)
         self._values = np.zeros(self._counts.sum())
         self._values[is_whole.repeat(self._counts)] = kept
-        return self._boxes_around()
+        return boxes_around(self._values, self._counts)
 
     def _expect(self, is_right: Array, expected: str) -> None:
         if is_right.all():
@@ -147,23 +185,20 @@ class ShapeLines:
         if self._iou_type != "bbox":
             problem += "Check " + option("iou_type") + ". "
         if count < 3:
-            raise self._faults.error(row, problem + "The line may be cut short.")
+            raise ReadError(
+                f"{self._place(row)}: " + problem + "The line may be cut short."
+            )
         if self._is_truth:
             problem += "If it has a score, pass the ground truth first."
         else:
             problem += "Its score is not counted. If it was saved without confidences, "
             problem += "give Ultralytics save_conf=True (YOLOv5: --save-conf)."
-        raise self._faults.error(row, problem + " Track ids cannot be read.")
+        raise ReadError(
+            f"{self._place(row)}: " + problem + " Track ids cannot be read."
+        )
 
     def _first(self, n: int) -> Array:
         return self._values[run_starts(self._counts)[:, None] + np.arange(n)]
-
-    def _boxes_around(self) -> Array:
-        bound = 4 * LARGEST_NUMBER  # past the limit, but safe from overflow
-        points = self._values.clip(-bound, bound).reshape(-1, 2)
-        starts = run_starts(self._counts) // 2
-        low, high = (f.reduceat(points, starts) for f in (np.minimum, np.maximum))
-        return np.hstack([(low + high) / 2, high - low])
 
     def _sample(self, width: int) -> Array:
         """Return the numbers of some lines of one width, from all over the set."""
@@ -173,21 +208,16 @@ class ShapeLines:
         return numbers.clip(-_FAR_OUTSIDE, _FAR_OUTSIDE)
 
     def _has_keypoints(self) -> bool:
-        """Tell keypoints that cannot be a polygon, and warn of those that can."""
+        """Tell keypoints that cannot be a polygon, and note those that can."""
         if not 4 < self._counts.min() == (width := self._counts.max()):
             return False
         sample = self._sample(width)
         fitting = (n for n in (2, 3) if (width - 4) % n == 0)
         are_likely = any(_look_like_keypoints(sample, n) for n in fitting)
-        if width % 2 == 1 or not sample.max() <= LARGEST_FRACTION:
+        if width % 2 == 1 or self._has_poses or not sample.max() <= LARGEST_FRACTION:
             return are_likely
-        is_task_unknown = self._keypoint_shape is None
-        if are_likely or (is_task_unknown and len(self._counts) >= 10 and width > 8):
-            self._may_be_poses = (
-                f"{self._faults.place(0)}: all lines have {width} coordinates, and are "
-                f"read as polygons. They {'look like' if are_likely else 'may be'} "
-                "boxes with keypoints. " + _STATE_THE_SHAPE + " " + _JUDGE_POSES
-            )
+        is_regular = len(self._counts) >= 10 and width > 8  # as polygons hardly are
+        self._may_be_poses = self._keypoint_shape is None and (are_likely or is_regular)
         return False
 
     def _points(self, objects: Any) -> Array:
@@ -196,7 +226,7 @@ class ShapeLines:
             return np.zeros((0, 1, 3))
         numbers = self._values.reshape(len(self._counts), -1)[:, 4:]
         width, known = numbers.shape[1], (self._keypoint_shape or ())[:1]
-        if isinstance(objects, Keypoints) and len(objects.x):
+        if not self._is_truth and len(objects.x):
             known = objects.x.shape[1:]
         fitting = [d for d in (2, 3) if width % d == 0 and known in ((), (width // d,))]
         if known:
@@ -205,9 +235,17 @@ class ShapeLines:
         elif len(fitting) != 1:
             problem = f"the {width} numbers after the box do not tell whether a point "
             problem += "has two or three. " + _STATE_THE_SHAPE
-            raise self._faults.error(0, problem)
-        check_finite(numbers, self._faults.place, "keypoints")
+            raise ReadError(f"{self._place(0)}: " + problem)
+        check_finite(numbers, self._place, "keypoints")
         return numbers.reshape(len(numbers), -1, fitting[0]).copy()
+
+
+def boxes_around(values: Array, counts: Array) -> Array:
+    """Return the centre and the size of each polygon's box."""
+    bound = 4 * LARGEST_NUMBER  # past the limit, but safe from overflow
+    points, starts = values.clip(-bound, bound).reshape(-1, 2), run_starts(counts) // 2
+    low, high = (f.reduceat(points, starts) for f in (np.minimum, np.maximum))
+    return np.hstack([(low + high) / 2, high - low])
 
 
 def _are_tilted(corners: Array) -> bool:

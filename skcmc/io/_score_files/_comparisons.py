@@ -1,291 +1,294 @@
-"""The lines of a list, and the signs of a wrong order of columns or of copies."""
+"""The columns of a list that has a comparison in each row."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations, pairwise
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import reduce
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import option, warn
-from skcmc.io._coded import Coded, factorize
-from skcmc.io._numbers import is_number
+from skcmc._utils._labels import in_order_of_appearance
+from skcmc._utils._messages import option
+from skcmc.io._cells import as_float, is_fraction, is_number, is_numeric
+from skcmc.io._coded import Coded
+from skcmc.io._header import Vocabulary
 from skcmc.io._score_files import _names
-from skcmc.io._score_files._header import SAMPLES, SIDES, Body, Column, Header, advise
-from skcmc.io._score_files._ids import PairIds, are_equal, combine, first_repeat
-from skcmc.io._score_files._layout import Layout, find_pair
-from skcmc.io._text import ReadError
+from skcmc.io._score_files._names import FLAG_ROLES, SCORE_ROLES, as_flag, is_flag
+from skcmc.io._table import Roles, Table, plain
+from skcmc.io._text import File, ReadError, advise, listing, refuse_rows
 
-_MOST_COLUMNS, _MOST_MODELS, _FEWEST_PAIRS, _MOST_SPELLINGS = 30, 50, 4, 12
+_MOST_COLUMNS, _MOST_SPELLINGS, MOST_MODELS = 30, 12, 50
+_FEWEST_IDS = 10  # a column with fewer values holds a trait, such as an accent
+_NO_SCORE = (
+    "the score is missing. Give a failed comparison the worst score (-inf, or inf for "
+    "a distance), or list only the pairs that have a score."
+)
 
 
-@dataclass(frozen=True)
+def vocabulary(given: Roles) -> Vocabulary:
+    """Return the usual names of columns, and those that the caller uses."""
+    own = {plain(name) for name in given.values() if isinstance(name, str)} - {""}
+    return Vocabulary(lambda cell: _names.is_column_name(cell) or plain(cell) in own)
+
+
+def holds_numbers(table: Table, column: int) -> bool:
+    """Tell whether most cells are numbers. Reading then reports a damaged one."""
+    cells = table.cells(column)
+    return 2 * sum(map(is_numeric, cells)) >= sum(map(bool, cells)) > 0
+
+
+def holds_fractions(table: Table, column: int) -> bool:
+    """Tell numbers that are not all whole, as scores are and ids are not."""
+    return any(map(is_fraction, table.cells(column))) and holds_numbers(table, column)
+
+
+def check_scores(table: Table, scores: Array, columns: list[int]) -> None:
+    """Refuse a table without rows, and a missing score."""
+    if not len(scores):
+        raise table.error("no scores follow. The file may be cut short.")
+    if np.isnan(scores.min(initial=0)):
+        width = len(columns)
+        refuse_rows(
+            np.isnan(scores.ravel()),
+            lambda at: table.place(at // width, columns[at % width]),
+            _NO_SCORE,
+        )
+
+
+def unknown_layout(table: Table) -> ReadError:
+    """Make the error about a table that is no known kind of score file."""
+    return table.error(
+        "expected a matrix with the probes' ids among those of its columns, or a list "
+        "with one score in each row, beside a probe and a gallery id or a flag for "
+        "genuine pairs."
+        + advise(
+            option("columns") + " to name a list's score, probe, gallery or genuine",
+            option("format", "matrix") + " if the first row and column are ids",
+            option("trials") + " with a key that marks each pair",
+            option("mates") + " with a file that lists each probe's mate",
+            option("impostors") + " with the other scores, if these are genuine",
+        )
+    )
+
+
+def find_score(table: Table, given: Roles) -> int:
+    """Go by the caller, then by the header, then by the cells."""
+    roles = table.locate(given)
+    for role in roles.keys() & SCORE_ROLES:
+        return roles[role]
+    free = [column for column in table.columns if column not in roles.values()]
+    named = [column for column in free if _names.is_score(table.header[column])]
+    if named := [column for column in named if holds_numbers(table, column)] or named:
+        return table.only(named, "score", given)
+    free = [c for c in free if not _names.is_column_name(table.header[c])] or free
+    numbers = [column for column in free if holds_numbers(table, column)]
+    fractions = [column for column in numbers if holds_fractions(table, column)]
+    if len(fractions) > 1 or not numbers:
+        raise unknown_layout(table)
+    others = [c for c in numbers if not all(map(is_flag, table.cells(c)))]
+    if fractions or not others or others[-1] == numbers[-1]:
+        return (fractions or numbers)[-1]
+    if len(table.columns) == 3 and not table.has_header:  # two ids and a binary score
+        return numbers[-1]
+    if len(free) > 2 and not table.has_header:
+        fix = table.naming(given, genuine=numbers[-1], score=others[-1])
+        problem = "the last column may hold scores, or mark the genuine pairs."
+        raise table.error(problem + advise(fix, table.naming(given, score=numbers[-1])))
+    return others[-1]
+
+
 class Comparisons:
-    """A score on each line, with flags, the ids of both sides, or both."""
+    """The `scores` of a list, and its other columns as `ids`, by their positions.
 
-    layout: Layout
-    body: Body
-    pair: list[Column]  # the two ids, in the file's order, if it has them
-    copies: "Copies"
-
-    @staticmethod
-    def read(layout: Layout) -> "Comparisons":
-        """Read the whole list."""
-        header, copies = layout.header, Copies(layout)
-        pair = sorted(layout.identities or header.given_as(SIDES))
-        if len(pair) < 2:
-            pair = find_pair(header, [layout.score, layout.flag])
-        ids = layout.ids + ([layout.flag] if layout.flag else [])
-        optional = pair + copies.key + copies.suspects
-        body = header.read(ids, [layout.score.index], optional)
-        lines = Comparisons(layout, body, pair, copies)
-        return _as_the_cells_say(lines) if layout.is_guess else lines
-
-    @property
-    def header(self) -> Header:
-        """The names of the columns."""
-        return self.layout.header
-
-    @property
-    def scores(self) -> Array:
-        """The score of each line."""
-        return self.body.scores[:, 0]
-
-    def ids(self, columns: list[Column]) -> list[Coded]:
-        """Return what each line has in these columns."""
-        return [self.body.ids[column] for column in columns]
-
-    @cached_property
-    def flags(self) -> Array:
-        """Which lines the column of flags marks as genuine."""
-        assert self.layout.flag
-        fix = advise("columns", "impostors")
-        return self.header.are_genuine(self.layout.flag, self.body, fix)
-
-    @cached_property
-    def pair_ids(self) -> PairIds | None:
-        """The two ids of each line, if the file has them all."""
-        ids = self.ids(self.pair)
-        has_all = ids and not any("" in column.values for column in ids)
-        return PairIds.of(*ids) if has_all else None
-
-    @cached_property
-    def same_ids(self) -> Array:
-        """Which lines have one id on both sides."""
-        if not self.layout.sides and self.pair_ids:  # needed anyway, and faster
-            return np.equal(*self.pair_ids.codes.T)
-        return are_equal(*self.ids(self.pair))
-
-    @cached_property
-    def samples(self) -> tuple[Array, ...]:
-        """Each line's row and column in a table of probes by gallery entries."""
-        return tuple(combine(self.ids(side)) for side in self.layout.sides)
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of that table."""
-        return tuple(int(codes.max()) + 1 for codes in self.samples)
-
-    @cached_property
-    def cells(self) -> Array:
-        """Each line's place in it, counted row by row."""
-        return np.ravel_multi_index(self.samples, self.shape)
-
-    @cached_property
-    def matrix(self) -> Array | None:
-        """The table itself, if the lines fill each of its places once."""
-        if self.shape[0] * self.shape[1] != len(self.scores):
-            return None
-        matrix = np.full(self.shape, np.nan)
-        matrix[self.samples] = self.scores
-        return None if np.isnan(matrix.max()) else matrix
-
-    @cached_property
-    def repeat(self) -> list[int]:
-        """The first two rows that compare the same samples, if any do."""
-        return first_repeat(self.cells) if self.matrix is None else []
-
-    def of_samples(self, column: Column) -> Coded:
-        """Return what each probe, or each gallery entry, has in one of its columns."""
-        side, ids = int(column in self.layout.sides[1]), self.body.ids[column]
-        codes = np.arange(self.shape[side])
-        if len(self.layout.sides[side]) > 1:
-            codes[self.samples[side]] = ids.codes
-        return ids._replace(codes=codes)
-
-
-def _as_the_cells_say(lines: Comparisons) -> Comparisons:
-    """Hold the usual order against the whole file, whose flags may come sorted."""
-    layout, header, ids = lines.layout, lines.header, lines.body.ids
-    if not layout.sides or layout.flag:
-        return lines
-    flags = [column for column in layout.ids if _holds_both_flags(ids[column])]
-    if set(flags) >= set(layout.identities):  # two people, called 0 and 1
-        are_named = any(header.names) and layout.format == "long"
-        flags.sort(key=header.may_be_decisions)
-        flags = flags if are_named and len(lines.scores) > 4 else []
-    if flags and lines.matrix is None:
-        pair = sorted(set(layout.ids) - set(flags))
-        if len(header.names) == 4 and len(pair) == 2:
-            sides = tuple([column] for column in pair)
-            flagged = Layout(header, "pairs", layout.score, flags[0], sides)
-            if _flags_fit(read := replace(lines, layout=flagged, pair=pair)):
-                return read
-        problem = f"{flags[0]} may hold ids, or mark the genuine pairs"
-        raise _ambiguous(lines, problem, genuine=flags[0], score=layout.score)
-    if len(layout.ids) > 2:
-        _check_bobs_order(lines)
-    return lines
-
-
-def _holds_both_flags(ids: Coded) -> bool:
-    is_few = len(ids.values) <= _MOST_SPELLINGS
-    return is_few and set(map(_names.as_flag, ids.values)) == {True, False}
-
-
-def _flags_fit(lines: Comparisons) -> bool:
-    """Tell flags from the numbers of two samples: a pair of ids has just one."""
-    flags, same = lines.flags, lines.same_ids
-    if not same.any():
-        return True
-    has_both = np.isin(lines.cells[flags], lines.cells[~flags]).any()
-    return not has_both and not (same & ~flags).any()
-
-
-def _check_bobs_order(lines: Comparisons) -> None:
-    """Refuse four or five columns that seem to stand in another order."""
-    identities, last = lines.layout.identities, lines.layout.score
-    ids = {column: lines.body.ids[column].values for column in sorted(lines.layout.ids)}
-    if np.isin(lines.scores, (1, 0, -1)).all():
-        for column in sorted(ids.keys() - identities, reverse=True):
-            if len(ids[column]) > 2 and all(map(is_number, ids[column])):
-                problem = "the last column may hold scores, or mark the genuine pairs"
-                raise _ambiguous(lines, problem, genuine=last, score=column)
-
-    def overlap(one: Column, other: Column) -> float:
-        n_shared = len(set(ids[one]).intersection(ids[other]))
-        return n_shared / (len(ids[one]) + len(ids[other]) - n_shared)
-
-    usual = overlap(*identities)
-    for one, other in combinations(ids, 2) if usual < 0.5 else ():
-        has_identity = one in identities or other in identities
-        fits_better = has_identity and overlap(one, other) > max(0.5, 2 * usual)
-        if fits_better and are_equal(*lines.ids([one, other])).mean() <= 0.5:
-            problem = f"{one} and {other} share more ids than bob's identities would"
-            order = one, other, *sorted(ids.keys() - {one, other})
-            roles = dict(zip(SIDES + SAMPLES, order, strict=False))
-            raise _ambiguous(lines, problem, score=last, **roles)
-
-
-def _ambiguous(lines: Comparisons, problem: str, **roles: Column) -> ReadError:
-    positions = option("columns", {role: c.position for role, c in roles.items()})
-    fix = advise(positions + ", which counts from 0", lines.layout.format)
-    return lines.header.sheet.error(lines.body.lines[0], f"{problem}." + fix)
-
-
-class Copies:
-    """Notices a list that holds its pairs several times over, as for several models.
-
-    The `key` columns name a pair, and each of the `suspects` may tell its copies apart.
+    A key has no column of scores, and leaves `score` at -1.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        header, given = layout.header, layout.header.given_as(SIDES + SAMPLES)
-        columns = sorted([*header.free[:_MOST_COLUMNS], *given])
-        self._varying = [
-            column
-            for column in (columns if any(header.names) else ())
-            if column not in (layout.score, layout.flag)
-            and not (_names.is_score(column.name) or _counts_lines(column))
-            and len(column.values) > 1
-        ]
-        suspects = [
-            column
-            for column in self._varying
-            if column not in (*given, *layout.identities)
-            and (column not in layout.ids or _is_model(column))
-            and not _names.is_repetition(column.name)
-            and len(column.values) <= _MOST_MODELS
-        ]
-        self.suspects = sorted(suspects, key=_is_model, reverse=True)
-        models = list(filter(_is_model, suspects))
-        key = [c for c in self._varying if not c.holds_scores and c not in models]
-        key.sort(key=lambda column: -len(column.values))
-        needed = layout.ids if layout.sides else [*key[:2], *given]
-        self.key = [column for column in key if column in needed]
+    def __init__(self, table: Table, given: Roles, score: int = -1) -> None:
+        self.table, self.given, self.score = table, given, score
+        self.roles = table.locate(given)
+        others = [c for c in table.columns[:_MOST_COLUMNS] if self._may_matter(c)]
+        others = sorted({*others, *self.roles.values()} - {score})
+        numbers = [] if score < 0 else [score]
+        coded, scores = table.read(others, numbers)
+        check_scores(table, scores, numbers)
+        self.ids, self.scores = dict(zip(others, coded, strict=True)), scores.ravel()
+        self.free = [column for column in others if column not in self.roles.values()]
 
-    def warn(self, lines: Comparisons) -> None:
-        """Warn if the figures would pool several models."""
-        path = lines.header.sheet.path
-        if column := self.telling_column(lines):
-            advice = about_copies(lines.header, column)
-            warn(f"{path}: the same pairs repeat, and " + advice)
-        elif self._are_doubled(lines):
-            warn(
-                f"{path}: the pairs repeat, and each copy counts. If the file holds "
-                "several models or runs, save each to a file of its own."
+    def _may_matter(self, column: int) -> bool:
+        """Pass over row numbers, unused columns and the scores of other models."""
+        table, cells = self.table, self.table.cells(column)
+        if _names.as_ids(name := table.header[column]) and plain(name) != "index":
+            return True
+        is_first = table.has_header and column == table.columns[0]
+        if is_first and _names.is_row_number(name) and "".join(cells).isdigit():
+            return len(set(cells)) < len(cells)
+        has_many = len(set(cells)) > min(MOST_MODELS, len(cells) / 2)
+        return any(cells) and not (has_many and holds_fractions(table, column))
+
+    def name(self, column: int) -> str:
+        """Return a column's name."""
+        return self.table.header[column]
+
+    def naming(self, **roles: int) -> str:
+        """Spell the option that also gives these columns these roles."""
+        is_replaced = FLAG_ROLES if roles.keys() & FLAG_ROLES else ()
+        kept = {role: n for role, n in self.given.items() if role not in is_replaced}
+        return self.table.naming(kept, **roles)
+
+    @property
+    def score_type(self) -> str:
+        """Which way the scores run, or "auto"."""
+        named = _names.score_type(self.name(self.score))
+        return "distance" if "distance" in self.given else named or "auto"
+
+    def holds_flags(self, column: int) -> bool:
+        """Tell whether a column has only flags, and of both kinds unless they say which."""
+        values = self.ids[column].values
+        if len(values) > _MOST_SPELLINGS or not all(map(is_flag, values)):
+            return False
+        return len(set(map(as_flag, values))) > 1 or _names.names_its_kind(values[0])
+
+    def flag_role(self, column: int) -> str:
+        """Say whether a column's flags are true for "genuine" or "impostor" pairs."""
+        stated = self.roles.keys() & FLAG_ROLES
+        return min(stated, default=_names.flag_role(self.name(column)) or "genuine")
+
+    def are_genuine(self, column: int) -> Array:
+        """Understand each row's flag."""
+        flags, is_negated = self.ids[column], self.flag_role(column) == "impostor"
+        kinds = {plain(value): value for value in flags.values[:_MOST_SPELLINGS]}
+        if "spoof" in kinds and kinds.keys() & {"target", "nontarget"}:
+            raise ReadError(
+                f"{flags.place_of(kinds['spoof'])}: the trials are of three kinds. To "
+                "judge the speaker verifier, leave out the lines with 'spoof'. To judge "
+                "it against attacks, leave out those with 'nontarget', and write "
+                "'nontarget' for 'spoof'."
+            )
+        problem = "is not a flag such as 1 or 0, true or false, target or nontarget."
+        flags.require(is_flag, problem + advise(option("columns") + " to name them"))
+        return flags.expand(lambda cell: as_flag(cell, is_negated), bool)
+
+    def unclear_flags(self, columns: list[int], *other_ways: str) -> ReadError:
+        """Make the error about flags that neither a name nor the caller explains."""
+        shown = " or ".join(map(self.table.describe, columns))
+        column = min(columns, key=lambda c: is_cut(self.scores, self.are_genuine(c)))
+        named = _names.flag_role(self.name(column))
+        score = {} if self.table.has_header or self.score < 0 else {"score": self.score}
+        roles = [named] if named else FLAG_ROLES
+        ways = [self.naming(**{role: column}, **score) for role in roles]
+        problem = f"{shown} may mark the genuine pairs or the impostors, or hold ids."
+        return self.table.error(problem + advise(*ways, *other_ways))
+
+    def combined(self, columns: Iterable[int]) -> Array:
+        """Number the distinct combinations of some columns as they first appear."""
+
+        def extended(codes: Array, column: Coded) -> Array:
+            return in_order_of_appearance(codes * len(column.values) + column.codes)[1]
+
+        first, *others = map(self.ids.__getitem__, columns)
+        return reduce(extended, others, first.codes)
+
+    def find_twins(self, taken: Collection[int | None]) -> dict[str, list[int]]:
+        """Return the columns with names such as ``image1`` and ``image2``, by stem."""
+        groups = defaultdict(list)
+        for column in self.ids.keys() - taken:
+            if (stem := _names.without_side(self.name(column))) is not None:
+                groups[stem].append(column)
+        return {stem: sorted(pair) for stem, pair in groups.items() if len(pair) == 2}
+
+    def find_pair(self, taken: Collection[int | None]) -> list[int]:
+        """Find the ids of a list that has flags. Identities go before their samples."""
+        twins, ranked = self.find_twins(taken), []
+        for stem, pair in twins.items():
+            ids = _names.as_ids(stem or "image")
+            if ids and not ids.is_camera:
+                # A label or a class may be a trait, or a system's guess.
+                ranked.append((1 if stem in ("label", "class") else ids.priority, pair))
+        if ranked:
+            return max(ranked)[1]
+        others = [column for column in self.ids if column not in taken]
+        if not self.table.has_header:
+            return others if len(others) == 2 else []
+        varied = list(filter(self._holds_varied_text, others))
+        pairs = [pair for pair in twins.values() if set(pair) <= set(varied)]
+        return pairs[0] if pairs else varied if len(varied) == 2 else []
+
+    def _holds_varied_text(self, column: int) -> bool:
+        values, codes, _ = self.ids[column]
+        fewest = min(_FEWEST_IDS, max(len(codes) // 4, 2))
+        return not is_numeric(values[0]) and len(values) >= fewest
+
+    def check_first_row(self) -> None:
+        """Refuse a first row such as ``Fold 1`` or ``img,2024``, which may be none."""
+        table = self.table
+        first, *others = table.cells(self.score)
+        if table.has_header or not (others and first.isdigit()):
+            return
+        if not all(
+            is_number(cell) and not cell.lstrip("-").isdigit() for cell in others
+        ):
+            return
+        scores = list(map(as_float, others))
+        is_far = float(first) > max(1, *scores) + 3 * max(np.ptp(scores), 1)
+        ids = [table.cells(column) for column in self.ids]
+        is_series = first == "0" and not ids  # pandas' name for a lone column
+        if is_far or is_series or (ids and all(map(_begins_unlike, ids))):
+            raise ReadError(
+                f"{table.place(0)}: {listing(table.head[0])} may be a title or a header, "
+                "since its number is whole and no other is. If so, begin the line with "
+                f"'# '. If it is a score, write {first}.0."
             )
 
-    def telling_column(self, lines: Comparisons) -> Column | None:
-        """Return the column under each of whose values the same pairs come again."""
-        return next((c for c in self.suspects if self._tells_apart(lines, c)), None)
-
-    def _tells_apart(self, lines: Comparisons, column: Column) -> bool:
-        layout, ids = lines.layout, lines.body.ids
-        key = [other for other in self.key if other != column]
-        if not key:
-            return _is_model(column) and not layout.sides
-        if layout.sides and layout.identities[1] not in self._varying:
-            return False  # they may be the enrolled models of that one identity
-        if layout.sides and column not in layout.ids and not lines.repeat:
-            return False
-        pairs = combine(lines.ids(key))
-        n_lines = np.bincount(pairs)
-
-        def n_values(other: Coded) -> Array:
-            """Count the distinct values that each pair has in another column."""
-            rows, _ = factorize(pairs * len(other.values) + other.codes)
-            return np.bincount(pairs[rows])
-
-        is_copied = 2 * n_lines > max(len(column.values), 2)
-        is_copied &= n_lines == n_values(ids[column])
-        if layout.flag:
-            has_one_flag = n_values(ids[layout.flag]) == 1
-            is_copied &= has_one_flag
-            # A lone column may name people, who have trials of both kinds.
-            names_pairs = has_one_flag.all() and len(ids[layout.flag].values) > 1
-            if len(key) == 1 and not names_pairs and not _is_model(column):
-                return False
-        return bool(2 * n_lines[is_copied].sum() > len(pairs))
-
-    def _are_doubled(self, lines: Comparisons) -> bool:
-        """Tell whether nearly all pairs of samples repeat equally often."""
-        flag, identities = lines.layout.flag, lines.layout.identities
-        if flag and identities and not any(lines.header.names):
-            key = lines.ids(identities)
-        elif flag and not identities and len(self.key) == len(self._varying) == 2:
-            key = lines.ids([*self.key, flag])
-        else:
-            return False
-        same, counts = are_equal(*key[:2]), np.bincount(combine(key))
-        are_samples = not same.any() or (lines.flags & ~same).any()
-        usual = np.bincount(counts).argmax()
-        is_even = usual > 1 and np.mean(counts == usual) > 0.9
-        return bool(are_samples and is_even and len(counts) >= _FEWEST_PAIRS)
+    def check_commas(self) -> None:
+        """Refuse rows whose last two cells may be one number with a decimal comma."""
+        table = self.table
+        if table.separator != "," or table.has_header or len(table.columns) in (1, 3):
+            return
+        before, last = (table.cells(column) for column in table.columns[-2:])
+        if all(c.lstrip("-").isdigit() for c in before) and "".join(last).isdigit():
+            raise table.error(
+                "the commas may separate cells or mark decimals. If they mark "
+                "decimals, write points. If the scores are whole, pass "
+                + self.naming(score=table.columns[-1])
+                + "."
+            )
 
 
-def about_copies(header: Header, column: Column) -> str:
-    """Name the column that tells the copies of a pair apart, and what to do."""
-    role = "gallery_sample" if _is_model(column) else "probe_sample"
-    return f"{column} tells the copies apart." + header.pooling_advice(column, role)
-
-
-def _is_model(column: Column) -> bool:
-    return _names.is_model(column.name)
-
-
-def _counts_lines(column: Column) -> bool:
-    """Tell a running number, which differs on each line whatever the pair."""
-    if not all(cell.isdecimal() and len(cell) < 20 for cell in column.cells):
+def _begins_unlike(cells: list[str]) -> bool:
+    """Tell a first cell that is new among few values, or a word among numbered ids."""
+    first, *others = cells
+    if first in others:
         return False
-    return all(earlier < later for earlier, later in pairwise(map(int, column.cells)))
+    has_digit = [any(map(str.isdigit, cell)) for cell in cells]
+    is_word = not has_digit[0] and all(has_digit[1:])
+    return is_word or 2 * len(set(others)) <= len(others) or len(others) < 3
+
+
+def is_cut(scores: Array, flags: Array) -> bool:
+    """Tell whether one threshold on the scores gives exactly these flags."""
+    if not scores.size or flags.all() or not flags.any():
+        return False
+    marked, others = scores[flags], scores[~flags]
+    return bool(marked.min() >= others.max() or marked.max() <= others.min())
+
+
+def joined_ids(first: Coded, second: Coded) -> tuple[list[str], Array]:
+    """Return the distinct ids of two columns, and each row's two codes."""
+    names, codes, _ = Coded.of(first.values + second.values)
+    codes = codes.astype(np.int32)
+    both = codes[first.codes], codes[len(first.values) :][second.codes]
+    return names, np.column_stack(both)
+
+
+def as_strings(ids: Coded, file: File) -> Array:
+    """Return the id of each row. NumPy pads each to the length of the longest."""
+    n_rows = max(len(ids.codes), len(ids.values))
+    file.check_size(4 * max(map(len, ids.values)) * n_rows, "the ids")
+    return np.array(ids.values)[ids.codes]
+
+
+def first_repeat(keys: Array) -> list[int]:
+    """Return the first two rows that have the same key, if there are any."""
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    later = int((firsts[codes] != np.arange(len(keys))).argmax())
+    return [int(firsts[codes[later]]), later] if later else []

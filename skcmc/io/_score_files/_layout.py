@@ -1,366 +1,240 @@
-"""The rules that tell a matrix from a list, and which column of a list is which."""
+"""Which column of a list is which: by the caller, the header, or the usual order."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
 
-from skcmc._utils._messages import option, warn
-from skcmc.io._numbers import is_fraction, is_number, is_numeric
-from skcmc.io._roles import Roles
+import numpy as np
+
+from skcmc._utils._arrays import Array
+from skcmc._utils._messages import option
 from skcmc.io._score_files import _names
-from skcmc.io._score_files._header import (
-    FLAG_ROLES,
-    MOST_COLUMNS,
-    SCORE_ROLES,
-    SIDES,
-    Column,
-    Header,
-    advise,
-    find_header,
-    possible_headers,
-)
-from skcmc.io._score_files._matrix import find_matrix
-from skcmc.io._score_files._names import as_flag
-from skcmc.io._score_files._sheet import Row, Sheet, cells_of, holds_fractions
-from skcmc.io._text import ReadError, listing
+from skcmc.io._score_files._comparisons import Comparisons, joined_ids, unknown_layout
+from skcmc.io._score_files._names import FLAG_ROLES, SAMPLES, SIDES
+from skcmc.io._text import advise
 
-_USUAL_ORDERS = {
-    2: ("genuine", "score"),
-    3: ("probe", "gallery", "score"),
-    4: ("gallery", "probe", "probe_sample", "score"),
-    5: ("gallery", "gallery_sample", "probe", "probe_sample", "score"),
-}
-_WIDTHS = {"long": (3,), "pyeer": (3,), "bob": (4, 5), "pairs": (2, 3, 4, 5)}
-_BOB_GALLERY = {("bio",), ("claimed",)}
-_FEWEST_IDS = 10  # a column with fewer values holds a trait, such as an accent
+# Of two, three or four ids before the score, those of the probe and of the gallery.
+_USUAL_ORDERS = {2: ([0], [1]), 3: ([1, 2], [0]), 4: ([2, 3], [0, 1])}
+_N_IDS = {"long": (2,), "pyeer": (2,), "bob": (3, 4)}
 # A column that the caller names ranks above, or below, any that a header names.
 _GIVEN_IDENTITY, _GIVEN_SAMPLE = 9, -1
 
 
-class Layout(NamedTuple):
-    """The columns of a list. Without sides, the flag alone says what is genuine."""
+@dataclass(frozen=True)
+class Layout:
+    """The roles of a list's columns.
 
-    header: Header
+    Each of the `sides` lists a column of identities, and then those that tell their
+    samples apart. Without sides, the `flag` alone says which pairs are genuine.
+    """
+
+    rows: Comparisons
     format: str
-    score: Column
-    flag: Column | None = None
-    # Of the probes and of the gallery: the identity, and what tells its samples apart.
-    sides: tuple[list[Column], ...] = ()
-    cameras: tuple[Column, ...] = ()  # these also stand last in their sides
-    is_guess: bool = False  # nothing but their order tells the ids apart
+    flag: int | None = None
+    sides: tuple[list[int], ...] = ()
 
-    @property
-    def ids(self) -> list[Column]:
-        """The columns of both sides."""
-        return [column for side in self.sides for column in side]
+    @cached_property
+    def pair(self) -> list[int]:
+        """The two columns of ids, in the file's order, if there are any."""
+        if self.sides:
+            return sorted(side[0] for side in self.sides)
+        ids, flags = self.rows.ids, self.rows.ids[self.flag or 0].values
+        pair = self.rows.find_pair([self.flag])
+        is_countermeasure = "spoof" in map(str.lower, flags)  # a trial has one id
+        has_gaps = any("" in ids[column].values for column in pair)
+        return [] if has_gaps or is_countermeasure else pair
 
-    @property
-    def identities(self) -> list[Column]:
-        """Those of them that hold identities."""
-        return [side[0] for side in self.sides]
+    @cached_property
+    def pair_ids(self) -> tuple[list[str], Array] | None:
+        """The distinct ids, and each row's two codes."""
+        if not self.pair:
+            return None
+        return joined_ids(*(self.rows.ids[column] for column in self.pair))
 
+    @cached_property
+    def same_ids(self) -> Array:
+        """Which rows have one id on both sides."""
+        if self.pair_ids is None:
+            return np.zeros(len(self.rows.scores), dtype=bool)
+        return np.equal(*self.pair_ids[1].T)
 
-def find_layout(sheet: Sheet, format: str | None, roles: Roles) -> Layout | Header:
-    """Return a list's columns or a matrix's header, by the first rule that fits."""
-    rules: list[Callable[[Sheet, str | None, Roles], Layout | Header | None]]
-    rules = [_matrix_as_asked, _list_by_names, _matrix_by_shape, _list_by_order]
-    return next(filter(None, (rule(sheet, format, roles) for rule in rules)))
+    @cached_property
+    def flags(self) -> Array:
+        """Which rows the column of flags marks as genuine."""
+        assert self.flag is not None
+        return self.rows.are_genuine(self.flag)
 
+    @cached_property
+    def samples(self) -> tuple[Array, ...]:
+        """Each row's place among the probes, and among the gallery's entries."""
+        return tuple(map(self.rows.combined, self.sides))
 
-def _matrix_as_asked(sheet: Sheet, format: str | None, roles: Roles) -> Header | None:
-    """The caller says that it is a matrix, or names one of its rows."""
-    if format is not None and format not in _WIDTHS:
-        return find_matrix(sheet, format, roles)
-    if format is None and roles.keys() & {"gallery", "gallery_sample"}:
-        header = find_matrix(sheet, format, roles)
-        if header and not _by_name(replace(header, roles={})):
-            return header
-    return None
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of probes and of gallery entries."""
+        return tuple(int(codes.max()) + 1 for codes in self.samples)
 
+    @cached_property
+    def cells(self) -> Array:
+        """Each row's place in a table of that shape, counted row by row."""
+        return self.samples[0] * self.shape[1] + self.samples[1]
 
-def _list_by_names(sheet: Sheet, format: str | None, roles: Roles) -> Layout | None:
-    """A header, with the caller's roles, explains a list's columns."""
-    if roles:
-        return _by_name(find_header(sheet, roles, is_lenient=True))
-    for row in possible_headers(sheet):
-        if layout := _by_name(Header.of(sheet, row, roles)):
-            has_sides = any(_names.side_of(column.name) for column in layout.ids)
-            return layout._replace(is_guess=not format and not has_sides)
-    return None
-
-
-def _matrix_by_shape(sheet: Sheet, format: str | None, roles: Roles) -> Header | None:
-    """A row of ids stands above rows of an id and its scores."""
-    return None if format else find_matrix(sheet, format, roles)
-
-
-def _list_by_order(sheet: Sheet, format: str | None, roles: Roles) -> Layout:
-    """The columns stand in a usual order, and neither names nor cells speak against it.
-
-    A format that the caller asked for settles what they leave open.
-    """
-    first = sheet.full_rows[0]
-    has_empty_corner = not format and cells_of(sheet.above(first)[-1:], 0) == [""]
-    has_usual_width = sheet.width in _WIDTHS[format or "pairs"]
-    if not roles and (has_empty_corner or not has_usual_width):
-        raise _unknown_layout(sheet, first, format)
-    header = find_header(sheet, roles, is_lenient=bool(roles))
-    layout = _around_given_columns(header) if roles else _usual_order(header, format)
-    if any(header.names) and (roles or format is None):
-        _check_names(layout)
-    if not roles:
-        if format is None and layout.score.index == sheet.width - 1:
-            _check_cells(layout)
-        warn_of_unnamed_series(header)
-    return layout
+    @cached_property
+    def matrix(self) -> Array | None:
+        """That table, if the rows fill each of its places once."""
+        if not self.sides or self.shape[0] * self.shape[1] != len(self.rows.scores):
+            return None
+        matrix = np.full(len(self.rows.scores), np.nan)
+        matrix[self.cells] = self.rows.scores
+        return None if np.isnan(matrix.max()) else matrix.reshape(self.shape)
 
 
-def _by_name(header: Header) -> Layout | None:
-    """Understand a header, or return None if it is not that of a list."""
-    is_too_wide = len(header.names) > MOST_COLUMNS and not header.given_as(SCORE_ROLES)
-    if is_too_wide or not any(header.names):
-        return None
-    named = [column for column in header.free if not _names.is_row_number(column.name)]
-    scores = [column for column in named if _names.is_score(column.name)]
-    flags = [column for column in named if _names.is_flag(column.name)]
-    named = [column for column in named if column not in scores]
-    probe, gallery = (_priorities(header, side, named) for side in SIDES)
-    if flags and not gallery:  # there, y_true is a flag and not the probe's identity
-        probe = {column: probe[column] for column in probe if column not in flags}
-    flags = [column for column in flags if column not in probe]
-    spare = [column for column in named if column not in (*flags, *probe, *gallery)]
-    flags = header.given_as(FLAG_ROLES) or flags + _rarer_flags(spare, flags)
-    scores = header.given_as(SCORE_ROLES) or scores
-    spare = [column for column in spare if not _names.names_flags(column.name)]
-
-    # A side that has only the caller's samples still lacks identities, or flags.
-    lowest = _GIVEN_SAMPLE if flags else 0
-    missing = [s for s in (probe, gallery) if not s or max(s.values()) < lowest]
-    needs_no_ids = flags and len(missing) == 2
-    if not scores and len(spare) == 1 and (not missing or needs_no_ids):
-        scores, spare = spare, []
-    if len(spare) == len(missing) and not needs_no_ids:
-        for side, column in zip(missing, spare, strict=True):
-            side[column] = 1
-    if not scores or not (flags or (probe and gallery)):
-        return None
-
-    score = header.only(scores, "score")
-    flag = header.only(flags, "genuine") if flags else None
-    if not (probe and gallery):
-        return Layout(header, "pairs", score, flag)
-    cameras = [c for c in probe | gallery if c in named and _names.is_camera(c.name)]
-    cameras = [column for column in cameras if _names.side_of(column.name)]
-    sides = tuple(
-        _side(header, name, side, [column for column in cameras if column in side])
-        for name, side in zip(SIDES, (probe, gallery), strict=True)
-    )
-    is_bob = any(_names.words(name)[:1] in _BOB_GALLERY for name in header.names)
-    return Layout(header, "bob" if is_bob else "long", score, flag, sides, (*cameras,))
+def find_layout(rows: Comparisons, format: str | None) -> Layout:
+    """Give the columns their roles, or say which option would."""
+    ranks = [_ranks(rows, side) for side in SIDES]
+    if not ranks[1]:  # without a gallery, y_true is a flag and not the probe's identity
+        ranks[0] = {c: r for c, r in ranks[0].items() if not _is_named_flag(rows, c)}
+    spare = [c for c in rows.free if c not in ranks[0] | ranks[1]]
+    flag = _find_flag(rows, spare, has_ids=rows.given.keys() >= {*SIDES})
+    spare = [c for c in spare if c != flag and not _is_named_flag(rows, c)]
+    # A side that has only the caller's samples still lacks its identities.
+    lacking = [side for side in ranks if max(side.values(), default=-1) < 0]
+    if len(lacking) == len(spare) == 1:
+        if flag is None and rows.holds_flags(spare[0]):
+            side = SIDES[ranks.index(lacking[0])]
+            raise rows.unclear_flags(spare, rows.naming(**{side: spare[0]}))
+        lacking.pop()[spare[0]] = 1
+    if not lacking:
+        sides = tuple(_side(rows, *pair) for pair in zip(SIDES, ranks, strict=True))
+        firsts = {_names.words(name)[:1] for name in rows.table.header}
+        is_bob = firsts & {("bio",), ("claimed",)}
+        return Layout(rows, "bob" if is_bob else "long", flag, sides)
+    if flag is not None:
+        return Layout(rows, "pairs", flag)
+    if len(lacking) == 1:
+        raise unknown_layout(rows.table)
+    return _by_order(rows, spare, format)
 
 
-def _priorities(header: Header, side: str, columns: list[Column]) -> dict[Column, int]:
+def _ranks(rows: Comparisons, side: str) -> dict[int, int]:
     """Find the columns of one side. That of the identities ranks highest."""
-    by_name = _names.priorities((column.name for column in columns), side)
-    found = {c: by_name[c.name] for c in columns if c.name in by_name}
-    found |= dict.fromkeys(header.given_as([side]), _GIVEN_IDENTITY)
-    return found | dict.fromkeys(header.given_as([f"{side}_sample"]), _GIVEN_SAMPLE)
+    named = {column: _names.as_ids(rows.name(column)) for column in rows.free}
+    ranks = {c: ids.priority for c, ids in named.items() if ids and ids.side == side}
+    for role, rank in (side, _GIVEN_IDENTITY), (f"{side}_sample", _GIVEN_SAMPLE):
+        if role in rows.roles:
+            ranks[rows.roles[role]] = rank
+    return ranks
 
 
-def _side(
-    header: Header, name: str, priorities: dict[Column, int], cameras: list[Column]
-) -> list[Column]:
-    ids = {column: priorities[column] for column in priorities if column not in cameras}
-    shown = ", ".join(map(str, cameras))
+def _side(rows: Comparisons, name: str, ranks: dict[int, int]) -> list[int]:
+    ids = {c: rank for c, rank in ranks.items() if not is_camera(rows, c)}
     if not ids:
-        raise header.error(f"{shown} has no column of ids to go with it. Add one.")
-    if len(cameras) > 1:
-        raise header.error(f"each of {shown} may be the camera. Rename all but one.")
-    identity = header.only([c for c in ids if ids[c] == max(ids.values())], name)
-    return [identity, *(column for column in ids if column != identity), *cameras]
+        raise rows.table.error(f"the {name}'s camera has no column of ids beside it.")
+    best = [column for column in ids if ids[column] == max(ids.values())]
+    identity = rows.table.only(best, name, rows.given)
+    return [identity, *(column for column in ranks if column != identity)]
 
 
-def _rarer_flags(spare: list[Column], flags: list[Column]) -> list[Column]:
-    """Find flags named like ``is_impostor``, unless they only repeat the others."""
-    rarer, seen = [], [list(map(as_flag, flag.cells)) for flag in flags]
-    for column in spare:
-        if (is_negated := _names.marks_impostors(column.name)) is not None:
-            said = [as_flag(cell, is_negated=is_negated) for cell in column.cells]
-            if said not in seen and 2 * said.count(None) < len(said):
-                rarer.append(column)
-                seen.append(said)
-    return rarer
+def is_camera(rows: Comparisons, column: int) -> bool:
+    """Tell a column such as ``q_camid``, unless the caller gave it another role."""
+    ids = _names.as_ids(rows.name(column))
+    return bool(ids and ids.is_camera and column in rows.free)
 
 
-def _with_roles(header: Header, columns: dict[str, Column]) -> Layout:
-    """Make the layout that has one column for each of these roles."""
-
-    def having(*roles: str) -> list[Column]:
-        return [columns[role] for role in roles if role in columns]
-
-    sides = tuple(having(side, f"{side}_sample") for side in SIDES)
-    scores, flag = having(*SCORE_ROLES), min(having(*FLAG_ROLES), default=None)
-    if not scores or not (flag or all(sides)):
-        raise header.unknown_columns()
-    format, sides = ("long", sides) if all(sides) else ("pairs", ())
-    return Layout(header, format, scores[0], flag, sides)
+def _is_named_flag(rows: Comparisons, column: int) -> bool:
+    return column in rows.free and _names.flag_role(rows.name(column)) is not None
 
 
-def _around_given_columns(header: Header) -> Layout:
-    """Take the caller's roles. What they leave out follows the usual order."""
-    columns, width = dict(header.given), header.sheet.width
-    free = [column for column in header.free if column.index < width]
-    scores = [column for column in free if column.holds_scores] or free
-    if not header.given_as(SCORE_ROLES) and len(scores) == 1:
-        columns["score"], free = scores[0], [c for c in free if c not in scores]
-    usual = ["genuine"] if width == 2 else SIDES
-    missing = [role for role in usual if role not in columns]
-    if not header.given_as(FLAG_ROLES) and len(missing) == len(free):
-        columns |= zip(missing, free, strict=True)
-    return _with_roles(header, columns)
+def _find_flag(rows: Comparisons, spare: list[int], has_ids: bool) -> int | None:
+    """Go by the caller, the names, or words such as "nontarget"."""
+    for role in rows.roles.keys() & FLAG_ROLES:
+        return rows.roles[role]
+    values = {column: rows.ids[column].values for column in spare}
+    named = [column for column in spare if _is_named_flag(rows, column)]
+    flags = [column for column in named if all(map(_names.is_flag, values[column]))]
+    flags = flags or [
+        column
+        for column in spare
+        if all(map(_names.names_its_kind, values[column]))
+        or ("spoof" in values[column] and len(values[column]) < 5 and not has_ids)
+    ]
+    if not flags and not has_ids:  # a damaged flag is reported, and not passed over
+        flags = [c for c in named if any(map(_names.is_flag, values[c]))]
+    if len(flags) > 1:
+        first, *others = map(rows.are_genuine, flags)
+        if not all(np.array_equal(first, other) for other in others):
+            raise rows.unclear_flags(flags)
+    return flags[0] if flags else None
 
 
-def _usual_order(header: Header, format: str | None) -> Layout:
-    """Go by the number of columns, unless the score is not last, as in Kaldi's."""
-    columns, width = header.free, len(header.names)
-    scores = [column for column in columns if column.holds_scores]
-    is_early = width in (2, 4) and len(scores) == 1 and scores != columns[-1:]
-    flags = [column for column in columns if is_early and column.holds_flags]
-    if flags and format in (None, "pairs"):
-        ids = [column for column in columns if column not in (scores[0], flags[-1])]
-        if ids == columns[:-2] or not any(is_number(column.cells[0]) for column in ids):
-            sides = tuple([column] for column in ids)
-            return Layout(header, "pairs", scores[0], flags[-1], sides)
-    layout = _with_roles(header, dict(zip(_USUAL_ORDERS[width], columns, strict=True)))
-    is_guess = not format or (format == "pairs" and width > 3)
-    name = "bob" if width > 3 else layout.format
-    return layout._replace(format=name, is_guess=is_guess)
-
-
-def _check_names(layout: Layout) -> None:
-    """Refuse a header whose names give columns other roles than their positions do."""
-    header = layout.header
-    if layout.format == "bob" and not header.is_comment:
-        raise header.unknown_columns()
-    named = [column for column in header.free if len(column.name) > 1]
-    if layout.flag in named and _names.is_score(layout.flag.name):
-        raise header.unknown_columns()
-    for other, side in zip(SIDES[::-1], layout.sides, strict=False):
-        for name in (column.name for column in side if column in named):
-            is_flag = _names.marks_impostors(name) is not None
-            if is_flag or _names.is_score(name) or _names.side_of(name) == other:
-                raise header.unknown_columns()
-    if layout.flag:
-        header.check_flag_name(layout.flag)
-
-
-def _check_cells(layout: Layout) -> None:
-    """Refuse numbers that may be ids, scores, or the halves of a decimal."""
-    sheet, score = layout.header.sheet, layout.score.index
-    rows = [row for row in layout.header.head if len(row.cells) == sheet.width]
-    if any(holds_fractions(cells_of(rows, column)) for column in range(score)):
-        raise _unknown_layout(sheet, rows[0], None)
-    if sheet.width != 3 and sheet.may_split_decimals(rows):
-        problem = "the commas may separate cells or mark decimals. If they do both, "
-        problem += "separate the cells with ';'. Otherwise the scores are whole."
-        raise sheet.error(rows[0].line, problem + advise(layout.format))
-    all_whole = all(is_number(c) and not is_fraction(c) for r in rows for c in r.cells)
-    if all_whole and not _is_surely_a_list([row.cells[:-1] for row in rows]):
-        problem = "all cells are whole numbers, so ids cannot be told from scores."
-        raise sheet.error(rows[0].line, problem + advise(layout.format, "matrix"))
-
-
-def warn_of_unnamed_series(header: Header) -> None:
-    """Warn of a first row that ends as pandas' headers do, above decimals."""
-    (line, first), *others = header.head
-    below = {cell for row in others for cell in row.cells}
-    is_series = first[-1] == "0" and below.isdisjoint(first) and not any(header.names)
-    are_decimals = others and not any(row.cells[-1].isdigit() for row in others)
-    if are_decimals and (is_series or _names.count_columns(first)):
-        warn(
-            f"{header.sheet.path}, line {line}: {first[-1]} counts as a score. If this "
-            "is the header that pandas gives columns without names, remove it; if not, "
-            f"write {first[-1]}.0."
+def _by_order(rows: Comparisons, spare: list[int], format: str | None) -> Layout:
+    """Take the usual order, unless the cells speak against it."""
+    table = rows.table
+    if format in _N_IDS and len(spare) not in _N_IDS[format]:
+        widths = " or ".join(str(n + 1) for n in _N_IDS[format])
+        problem = f" needs {widths} cells in each line, or a header that names them."
+        raise table.error(
+            option("format", format) + problem + advise(option("columns"))
         )
+    flags = [] if format in _N_IDS else list(filter(rows.holds_flags, spare))
+    is_bare = not table.has_header or format is not None
+    if is_bare and len(spare) == 1:
+        return Layout(rows, "pairs", spare[0])
+
+    usual = None
+    is_last = rows.score in rows.roles.values() or all(c < rows.score for c in spare)
+    if is_last and (len(spare) == 2 or (is_bare and len(spare) in _USUAL_ORDERS)):
+        sides = tuple([spare[at] for at in side] for side in _USUAL_ORDERS[len(spare)])
+        for side, role in zip(sides, SAMPLES, strict=True):
+            if role in rows.roles:
+                side.append(rows.roles[role])
+        usual = Layout(rows, "long" if len(spare) == 2 else "bob", None, sides)
+        # Two people, or the two samples of each, may be called 0 and 1.
+        if not flags or usual.matrix is not None or set(flags) >= set(usual.pair):
+            if format is None:
+                _check_order(usual)
+            return usual
+    if is_bare and len(spare) == 3 and len(flags) == 1:
+        flagged = Layout(rows, "pairs", flags[0])
+        if _flags_fit(flagged):
+            return flagged
+    if flags:
+        as_usual = [option("format", usual.format)] if usual else []
+        raise rows.unclear_flags(flags, *as_usual)
+    raise unknown_layout(table)
 
 
-def _is_surely_a_list(ids: list[list[str]]) -> bool:
-    """Tell whether lines begin with a flag, or run through a grid of two ids."""
-    counts = [len(set(column)) for column in zip(*ids, strict=True)]
-    if len(counts) != 2 or len(ids) < 4:
-        return counts == [2] and len(ids) >= 4
-    has_no_repeats = len(set(map(tuple, ids))) == len(ids)
-    return has_no_repeats and counts[0] * counts[1] - len(ids) < max(counts)
+def _flags_fit(layout: Layout) -> bool:
+    """Tell flags from the numbers of two samples: a pair of ids has just one flag."""
+    flags, same = layout.flags, layout.same_ids
+    if not same.any():
+        return True
+    pairs = layout.rows.combined(layout.pair)
+    return not (same & ~flags).any() and not np.isin(pairs[flags], pairs[~flags]).any()
 
 
-def _unknown_layout(sheet: Sheet, first: Row, format: str | None) -> ReadError:
-    top = sheet.full_rows[0]
-    above, has_ids = sheet.above(top), not any(map(is_numeric, first.cells[1:]))
-    problem: str
-    if format is not None:
-        widths = " or ".join(map(str, _WIDTHS[format]))
-        problem = option("format", format) + f" needs {widths} cells per line, or a "
-        problem += f"header that names them, but this line has {sheet.width}."
-        problem += advise("columns")
-    elif sheet.width == 1:
-        problem = "found scores without ids." + advise("impostors")
-    elif sheet.width == 3 and has_ids and is_fraction(first.cells[0]):
-        by_ids = option("columns", {"score": 0}) + " if the ids are identities"
-        problem = "found a score and two ids, but no flag." + advise("trials", by_ids)
-    elif not any(map(is_numeric, top.cells)):
-        return Header.of(sheet, top, {}).unknown_columns()
-    elif above and len(above[-1].cells) > 2:
-        problem = f"found {sheet.width} cells, but line {above[-1].line} has "
-        problem += f"{len(above[-1].cells)}. A matrix needs an id above each column."
-        if sheet.separator == ",":
-            problem += " If commas are also decimal marks, separate the cells with ';'."
-    else:
-        positions = Header.absent(sheet, first.line, {}).likely_roles()
-        problem = f"{listing(first.cells, 4)} look like scores without a header or ids."
-        problem += advise("matrix", "long", "bob", positions)
-    return sheet.error(first.line, problem)
+def _check_order(layout: Layout) -> None:
+    """Refuse columns that may be the scores of a matrix, or stand in another order."""
+    rows, table = layout.rows, layout.rows.table
+    is_small = not table.has_header and len(table.head) <= len(table.columns)
+    if is_small and not rows.given and all(c.isdigit() for r in table.head for c in r):
+        fix = advise(option("format", layout.format), option("format", "matrix"))
+        raise table.error(
+            "all cells are whole, so ids cannot be told from scores." + fix
+        )
+    values = {c: set(rows.ids[c].values) for side in layout.sides for c in side}
 
+    def shared(one: int, other: int) -> float:
+        return len(values[one] & values[other]) / len(values[one] | values[other])
 
-def find_pair(header: Header, taken: Collection[Column | None]) -> list[Column]:
-    """Find two ids that a list could do without. Identities go before their samples."""
-    twins, only_two = possible_pairs(header, taken)
-    if not any(header.names):
-        return only_two
-    priorities = {stem: _names.id_priority(stem) for stem in twins}
-    if known := {stem: p for stem, p in priorities.items() if p is not None}:
-        return twins[max(known, key=known.__getitem__)]
-    for pair in *twins.values(), only_two:
-        if all(map(_holds_varied_text, pair)):
-            return pair
-    return []
-
-
-def _holds_varied_text(column: Column) -> bool:
-    fewest = min(_FEWEST_IDS, max(len(column.cells) // 4, 2))
-    return not is_numeric(column.cells[0]) and len(column.values) >= fewest
-
-
-def possible_pairs(
-    header: Header, taken: Collection[Column | None]
-) -> tuple[dict[str, list[Column]], list[Column]]:
-    """Return twins such as ``image1`` and ``image2`` by stem, and the only two ids.
-
-    Scores and row numbers are no ids, and among more than two, nor are flags and
-    constants.
-    """
-    columns = sorted({*header.free[:MOST_COLUMNS], *header.given.values()})
-    columns = [column for column in columns if column not in taken]
-    if any(header.names) and len(columns) > 2:
-        columns = [c for c in columns if c.index or not _names.is_row_number(c.name)]
-    columns = [column for column in columns if column.cells and not column.holds_scores]
-    groups = defaultdict(list)
-    for column in columns:
-        if (stem := _names.without_side(column.name)) is not None:
-            groups[stem].append(column)
-    if len(columns) > 2:
-        columns = [column for column in columns if not column.holds_flags]
-    if len(columns) > 2:
-        columns = [column for column in columns if len(column.values) > 1]
-    twins = {stem: group for stem, group in groups.items() if len(group) == 2}
-    return twins, columns if len(columns) == 2 else []
+    if (usual := shared(*layout.pair)) >= 0.5:
+        return
+    for pair in combinations(sorted(values), 2):
+        if set(pair) & set(layout.pair) and shared(*pair) > max(0.5, 2 * usual):
+            other = replace(layout, sides=([pair[0]], [pair[1]]))
+            if other.same_ids.mean() <= 0.5:
+                order = *pair, *sorted(values.keys() - set(pair))
+                fix = rows.naming(**dict(zip(SIDES + SAMPLES, order, strict=False)))
+                shown = " and ".join(map(table.describe, pair))
+                problem = f"{shown} share more ids than bob's identities would."
+                raise table.error(problem + advise(fix, option("format", "bob")))

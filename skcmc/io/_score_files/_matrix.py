@@ -1,429 +1,282 @@
-"""A matrix with ids: finding them, and doubting the rows and columns at its edge."""
-
-from collections.abc import Sequence
-from dataclasses import replace
+"""A matrix with ids: recognising it, and the rows and columns that hold no scores."""
 
 import numpy as np
 
-from skcmc._utils._arrays import Array
-from skcmc._utils._messages import option, warn
+from skcmc._utils._arrays import Array, evenly_spaced
+from skcmc._utils._messages import option
+from skcmc.io._cells import is_fraction, is_numeric
 from skcmc.io._coded import Coded
-from skcmc.io._numbers import is_fraction, is_number, is_numeric
-from skcmc.io._roles import Roles
+from skcmc.io._header import are_counts, overlap
 from skcmc.io._score_files import _names
-from skcmc.io._score_files._header import (
-    SAMPLES,
-    SIDES,
-    Column,
-    Header,
-    advise,
-    find,
-)
-from skcmc.io._score_files._ids import as_strings, cleaned, warn_of_ids
-from skcmc.io._score_files._names import has_digit
-from skcmc.io._score_files._sheet import (
-    Row,
-    Sheet,
-    cells_of,
+from skcmc.io._score_files._comparisons import (
+    as_strings,
+    check_scores,
     holds_fractions,
-    lists_probes,
+    holds_numbers,
+    unknown_layout,
 )
-from skcmc.io._score_files._table import ScoreTable
-from skcmc.io._text import ReadError, listing, quote
+from skcmc.io._score_files._list_checks import check_ids
+from skcmc.io._score_files._table import Request, ScoreTable
+from skcmc.io._table import Table
+from skcmc.io._text import SUMMARY, advise, listing, misread
 
 _WIDEST_LIST = 5  # without names for its columns
-_MOST_INDEX_COLUMNS, _NEAR_THE_EDGE = 8, 6
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 64, 32
+_EDGE, _SAMPLED_COLUMNS = 8, 32
 _FEWEST_VALUES = 4  # fewer scores may all be whole by chance
 
 
-def find_matrix(sheet: Sheet, format: str | None, roles: Roles) -> Header | None:
-    """Return the row of ids, if the file begins as a matrix does or `format` says so.
-
-    Roles name rows by their first cells. The scores start below all of those.
-    """
-    across, firsts = _sides(format)[1], cells_of(sheet.head, 0)
-    of_rows = {role: name for role, name in roles.items() if across in role}
-    of_columns = {role: name for role, name in roles.items() if across not in role}
-    found = {role: find(firsts, name) for role, name in of_rows.items()}
-    if not all(found.values()) or not roles.keys() <= {*SIDES, *SAMPLES}:
-        if format is None:
-            return None
-        problem = " can name only a matrix's ids and samples, rows by their first cell."
-        raise ReadError(f"{sheet.path}: " + option("columns") + problem)
-    is_certain = bool(format or (roles and sheet.width > _WIDEST_LIST))
-    if not (top := _row_of_ids(sheet, is_certain)):
-        return None
-    rows = {role: sheet.head[indices[0]] for role, indices in found.items()}
-    last = max(row.line for row in (top, *rows.values()))
-    for line, cells in sheet.below(last)[:1]:
-        if rows and len(cells) == 1:  # pandas names the index here
-            last = line
-    return Header(sheet, *rows.get(across, top), last + 1, of_columns, of_rows)
-
-
-def _sides(format: str | None) -> tuple[str, str]:
-    """Return the side whose ids fill a column, and the one whose ids fill a row."""
-    return SIDES[::-1] if format == "matrix-transposed" else SIDES
-
-
-def _row_of_ids(sheet: Sheet, is_certain: bool) -> Row | None:
-    first, *others = rows = sheet.full_rows
-    # Between spaces, a title may happen to have as many words as a row has cells.
-    may_be_title = sheet.separator == " " and not any(map(is_numeric, first.cells[:-1]))
-    if may_be_title and others and not lists_probes(first.cells[1:], others):
-        between = [row for row in sheet.above(others[0]) if row.line > first.line]
-        top = _row_of_ids_near(sheet, between, others, is_certain=False)
-        if top and not _is_corner(first.cells[0]) and top.line > first.line:
-            below = [row for row in others if row.line > top.line]
-            if lists_probes(top.cells[1:], below):
-                return top
-    above = sheet.above(first)
-    while above[1:] and above[-1].cells[0] in above[-2].cells:
-        if not any(map(is_fraction, above[-1].cells[1:])):
-            break
-        above.pop()  # a first row whose last score is empty, which reading will report
-    return _row_of_ids_near(sheet, above, rows, is_certain)
-
-
-def _row_of_ids_near(
-    sheet: Sheet, above: list[Row], rows: list[Row], is_certain: bool
-) -> Row | None:
-    """Try the last row `above` the full-width `rows`, and then the first of those."""
-    first = rows[0]
-    first_fits = _fits_matrix(first.cells, rows[1:])
-    for line, cells in (above or sheet.comments)[-1:]:
-        is_probe = first.cells[0] in cells or not _is_corner(first.cells[0])
-        if not is_probe or not any(map(is_numeric, first.cells[1:])):
-            break
-        has_corner = _is_corner(cells[0]) and cells[0] not in cells_of(rows, 0)
-        if len(cells) == sheet.width or sheet.has_room_for(cells, first):
-            is_likely = has_corner or lists_probes(cells[1:], rows)
-            if is_likely and _fits_matrix(cells[: sheet.width], rows):
-                return Row(line, cells)
-        elif len(cells) == sheet.width - 1 and not has_corner:  # as R writes it
-            is_likely = lists_probes(cells, rows) or bool(above and not first_fits)
-            if is_likely and (is_certain or _fits_ids(cells, rows)):
-                return Row(line, ["", *cells])
-    return first if is_certain or first_fits else None
-
-
-def _is_corner(cell: str) -> bool:
-    """Tell whether a cell is empty or says "probe" or the like, as no id would."""
-    words = set(_names.words(cell))
-    if words & {"probe", "query", "gallery"} and not any(map(str.isdigit, words)):
-        return True
-    return bool(_names.spelled_role(cell)) or cell in ("", "#", "Unnamed: 0")
-
-
-def _fits_matrix(header: list[str], rows: list[Row]) -> bool:
-    """Tell whether a first row is text, or whole numbers above decimals."""
-    (corner, *ids), probes = header, cells_of(rows, 0)
-    if not rows or not ids or _names.are_stacked(header):
+def is_matrix(table: Table, request: Request) -> bool:
+    """Tell whether a row of ids stands above rows of an id and its scores."""
+    if request.format is not None:
+        if request.format.startswith("matrix") and not table.has_header:
+            table.take_first_row_as_header()
+        return request.format.startswith("matrix")
+    if not table.head or not request.given.keys() <= {"probe", "probe_sample"}:
         return False
-    if not corner:
-        return True
-    if _is_corner(corner):
-        are_whole = all(map(is_number, ids)) and not any(map(is_fraction, ids))
-        return (are_whole and all(map(is_number, probes))) or _fits_ids(ids, rows)
-    if all(map(is_numeric, ids)):
-        if any(map(is_fraction, probes)) or not all(map(is_number, probes)):
-            return False
-        if is_number(corner) and not any(map(is_fraction, _inner_cells(rows))):
-            return False
-    return _fits_ids(ids, rows)
-
-
-def _fits_ids(ids: list[str], rows: list[Row]) -> bool:
-    """Tell whether these may be gallery ids, with a score under each."""
-    if any(map(is_fraction, set(ids) - set(cells_of(rows, 0)))):
+    if not table.has_header and _begins_with_ids(table):
+        table.take_first_row_as_header()
+    if not table.has_header:
         return False
-    if len(ids) >= _WIDEST_LIST:
-        return True
-    inner = _inner_cells(rows)
-    n_bad = sum(not is_numeric(cell) for cell in inner)
-    signs = any(map(is_fraction, inner)), lists_probes(ids, rows)
-    if n_bad <= len(inner) // 10:
-        return any(signs)
-    # One damaged score among few. In a list, these cells would all be ids.
-    return n_bad == 1 and set(inner).isdisjoint(ids) and all(signs)
+    outer, header = _outer(table.columns), table.header
+    texts = [column for column in outer if not holds_numbers(table, column)]
+    names = [header[column] for column in table.columns if column not in texts]
+    if any(overlap(names, table.cells(c)) for c in _possible_ids(table)):
+        # The ids of a list may also occur in its header, as "0" does in ",,0".
+        ids = set(table.cells(table.columns[0]))
+        return len(texts) < 2 or (
+            len(names) > 1 and ids.isdisjoint(header[c] for c in texts)
+        )
+    if any(map(_names.is_column_name, map(header.__getitem__, outer[1:]))):
+        return False
+    n_fractions = sum(holds_fractions(table, column) for column in outer)
+    is_wide = n_fractions > 1 or len(names) > _WIDEST_LIST
+    return is_wide or (request.has_mates and texts == outer[:1])
 
 
-def _inner_cells(rows: list[Row]) -> list[str]:
-    """Return the cells in which a list has ids and a matrix has scores."""
-    return [cell for row in rows for cell in row.cells[1:-1]]
+def _outer(columns: list[int]) -> list[int]:
+    return sorted({*columns[:_EDGE], *columns[-_EDGE:]})
 
 
-def read_matrix(header: Header, format: str | None, has_mates: bool) -> ScoreTable:
+def _begins_with_ids(table: Table) -> bool:
+    """Tell a first row of numbers that are ids, as where MATLAB pads the corner."""
+    (first, *others), (corner, *columns) = table.head, table.columns
+    ids = [first[column] for column in columns]
+    if any(map(is_fraction, ids)) or not overlap(ids, table.cells(corner)[1:]):
+        return False
+    inner = (row[column] for row in others for column in _outer(columns[:-1]))
+    return len(columns) >= _WIDEST_LIST or any(map(is_fraction, inner))
+
+
+def _possible_ids(table: Table) -> list[int]:
+    """Return the columns that may hold the rows' ids, the likeliest first."""
+    first, named, texts = table.columns[0], [], []
+    for column in _outer(table.columns):
+        name = table.header[column]
+        ids = _names.as_ids(name) if len(name) > 1 else None
+        if name in table.cells(first):  # an identity with a name such as "person"
+            continue
+        if ids and ids.priority and not ids.is_camera and ids.side != "gallery":
+            named += [] if holds_fractions(table, column) else [column]
+        elif len(table.head) > 1 and any(cells := table.cells(column)):
+            texts += [] if any(map(is_numeric, cells)) else [column]
+    return [*named, *texts, first]
+
+
+def read_matrix(table: Table, request: Request) -> ScoreTable:
     """Read the rows of an id and its scores, below a row of the other side's ids."""
-    path, (down, across) = header.sheet.path, _sides(format)
-    id_column, index = _find_index(header, down)
-    columns = [column for column in range(len(header.names)) if column not in index]
-    text = _text_columns(header, columns)
-    if format is None and not has_mates:
-        _check_is_no_list(header, [id_column, *text], columns)
-    _check_text(header, text, down, across)
-    if format is None:
-        _check_corner(header, id_column)
-    names = [header.names[column] for column in columns]
+    down = "gallery" if request.format == "matrix-transposed" else "probe"
+    if not request.given.keys() <= {down, f"{down}_sample"}:
+        problem = f" can name only {down!r} and '{down}_sample' in this matrix."
+        raise table.error(option("columns") + problem)
+    if table.has_upper_header:
+        raise table.error(
+            "the row above is a header too, but a matrix has one row of ids. Keep the "
+            "row of identities, and begin the other with '# '."
+        )
+    roles = table.locate(request.given)
+    id_column, index = _find_index(table, roles, down)
+    columns = [column for column in table.columns if column not in index]
+    names = [table.header[column] for column in columns]
     if not names:
-        raise header.error("no column of scores has an id. Give each one an id.")
+        raise unknown_layout(table)
     if "" in names:
-        column = header.column(columns[names.index("")])
-        fix = _index_advice(header, down, column)
-        raise header.error(f"{column} has no id. Give it one." + fix)
-    _, ids, scores = header.read([header.column(id_column)], columns)
-    (probes,), gallery = ids.values(), cleaned(Coded.of(names, str))
+        column = columns[names.index("")]
+        problem = f"column {column + 1} has no id. A matrix has one above each column."
+        raise table.error(problem + _index_advice(table, request, column))
+    if request.format is None:
+        _check_corner(table, id_column)
+    (ids,), scores = table.read([id_column], columns)
+    check_scores(table, scores, columns)
+    ids.require(bool, "is no id: the cell is empty. Fill it in.")
+    across = Coded.of(names, lambda at: f"{table.name}, column {columns[at] + 1}")
+    is_unmated = set(ids.values).isdisjoint(names) and not request.has_mates
+    if is_unmated and request.format is None:
+        raise unknown_layout(table)
 
-    unlike = "counts as an identity, but its scores are unlike the others."
-    odd: list[int] = []
-    is_guess = not (format or has_mates or header.roles or header.row_roles)
-    if is_guess and _may_be_numbered_list(header, probes.values, scores):
-        problem = "read as a matrix, but it may be a list after row numbers."
-        warn(f"{path}: {problem}" + advise("matrix", "columns"))
-    elif odd := _unlike_the_others(scores, gallery, probes):
-        column = _innermost(header, [columns[i] for i in odd])
-        fix = _index_advice(header, down, column)
-        warn(f"{path}, column {column.position + 1}: {column} {unlike}" + fix)
-    elif odd := _unlike_the_others(scores.T, probes, gallery):
-        on_top = [row for place, row in enumerate(odd) if row == place]
-        row, fix = odd[0], " If they are no scores, remove the row."
-        if on_top:
-            row, fix = on_top[-1], _index_advice(header, across, probes.at(on_top[-1]))
-        warn(f"{probes.place(row)}: {quote(probes.at(row))} {unlike}" + fix)
-    if down == "gallery":
-        probes, gallery, scores = gallery, probes, scores.T
-    if not odd:
-        warn_of_ids(path, probes.values, gallery.values)
-    unread = list(map(header.column, sorted(index - {id_column})))
-    unread = [column for column in unread if column not in header.given.values()]
-    if models := [c for c in unread if _names.is_model(c.name) and len(c.values) > 1]:
-        fix = header.pooling_advice(models[0], f"{down}_sample")
-        warn(f"{path}: the rows of each {models[0]} are pooled." + fix)
-    passed_over = listing([column.name for column in unread]) if header.given else ""
+    probes, gallery = (ids, across) if down == "probe" else (across, ids)
+    unread = [column for column in sorted(index) if column != id_column]
+    if request.check_input:
+        _check_edges(table, request, columns, scores, ids, across)
+        if not request.has_mates:
+            check_ids(probes, gallery)
+        for column in set(unread) - set(roles.values()):
+            _check_one_model(table, request, column, down)
+    passed_over = listing([table.header[column] for column in unread])
     return ScoreTable(
-        y_true=as_strings(probes, path),
-        y_score=scores,
-        labels=as_strings(gallery, path),
-        score_type=header.score_type(0),
-        format=format or "matrix",
+        y_true=as_strings(probes, request.file),
+        y_score=scores if down == "probe" else scores.T,
+        labels=as_strings(gallery, request.file),
+        score_type=_names.score_type(table.header[table.columns[0]]) or "auto",
+        format=request.format or "matrix",
         _remark=passed_over and f"passing over {passed_over}",
     )
 
 
-def _find_index(header: Header, side: str) -> tuple[int, set[int]]:
+def _check_one_model(table: Table, request: Request, column: int, side: str) -> None:
+    if _names.is_model(table.header[column]):
+        (models,), _ = table.read([column], [])
+        if len(models.values) > 1:
+            fix = table.naming(request.given, **{f"{side}_sample": column})
+            raise table.error(
+                f"{table.describe(column)} may name several models. Save each to a "
+                "file of its own. To pool their rows, pass " + fix + "."
+            )
+
+
+def _find_index(table: Table, roles: dict[str, int], side: str) -> tuple[int, set[int]]:
     """Return the column of the rows' ids, and all columns that hold no scores."""
-    names, rows = header.names, header.head
-    given = [column.index for column in header.given.values()]
-    id_column, index = _usual_index(names, rows)
-    index |= _leading_text(names, rows)
-    if side in header.given:
-        id_column = header.given[side].index
-        is_identity = names[0] in cells_of(rows, id_column)
-        if is_identity and any(map(is_fraction, cells_of(rows, 0))):
-            index.discard(0)
-    else:
-        # Of several index columns, the identities are those that the header has too.
-        free = sorted(index.difference(given))
-        likely = [c for c in free if lists_probes(names[c + 1 :], rows, c)] or free
-        if id_column not in likely:
-            id_column = min(likely or [c.index for c in header.free], default=0)
-    ids = set(cells_of(rows, id_column))
-    for column in given:
-        # The index reaches from an edge to a named column, unless ids lie between.
-        for outside in sorted([range(column), range(column + 1, len(names))], key=len):
-            is_near = len(outside) < _MOST_INDEX_COLUMNS
-            if is_near and ids.isdisjoint(names[other] for other in outside):
-                index.update(outside)
-                break
-    return id_column, index | {id_column, *given}
+    free = [column for column in table.columns if column not in roles.values()]
+    possible = [column for column in _possible_ids(table) if column in free]
+    if side not in roles:
+        possible = possible or free[:1]
+    header, first = table.header, table.columns[0]
+    listed = [
+        c for c in possible if overlap(header[c + 1 :] + header[:c], table.cells(c))
+    ]
+    if not possible and side not in roles:
+        raise unknown_layout(table)
+    id_column = roles[side] if side in roles else (listed or possible)[0]
+    index = {id_column, *roles.values(), *possible}
+    if first in free and first != id_column and holds_fractions(table, first):
+        index.remove(first)
+    ids = set(table.cells(id_column))
+    for column in list(index):
+        # The index reaches from the nearer edge to such a column, unless ids lie there.
+        at = table.columns.index(column)
+        before, after = table.columns[:at], table.columns[at + 1 :]
+        outside = after if column not in free and len(after) < len(before) else before
+        if len(outside) < _EDGE and ids.isdisjoint(header[c] for c in outside):
+            index.update(outside if column not in free or at <= len(after) else ())
+    return id_column, index
 
 
-def _usual_index(names: list[str], rows: list[Row]) -> tuple[int, set[int]]:
-    """Find ids in a named column, after row numbers or file names, or at the end."""
-
-    def is_index(column: int) -> bool:
-        name, cells = names[column], cells_of(rows, column)
-        is_named = name in ("", "Unnamed: 0") or _names.spelled_role(name)
-        return bool(is_named) or not any(map(is_numeric, cells))
-
-    for column in 1, 2, len(names) - 1:
-        if not 0 < column < len(names) or names[column] in cells_of(rows, 0):
-            continue
-        role = _names.spelled_role(names[column])
-        is_named = role and role.priority and role.side != "gallery"
-        has_fractions = any(map(is_fraction, cells_of(rows, column)))
-        if is_named and not _names.is_camera(names[column]) and not has_fractions:
-            return column, {column, *filter(is_index, range(min(column, 2)))}
-    return 0, {0}
-
-
-def _leading_text(names: list[str], rows: list[Row]) -> set[int]:
-    """Return the first columns, if they hold only text, and one of them the ids."""
-    count, most = 1, min(len(names) - 1, _MOST_INDEX_COLUMNS)
-    while count < most and rows[1:] and not any(map(is_numeric, cells_of(rows, count))):
-        count += 1
-    for column in range(count) if count > 1 else ():
-        is_apart = set(cells_of(rows, column)).isdisjoint(names[:count])
-        if is_apart and lists_probes(names[column + 1 :], rows, column):
-            return set(range(count))
-    return set()
-
-
-def _is_text(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(cells) and not any(map(is_numeric, cells))
-
-
-def _outer(columns: Sequence[int], count: int = _MOST_INDEX_COLUMNS) -> list[int]:
-    return sorted({*columns[:count], *columns[-count:]})
-
-
-def _text_columns(header: Header, columns: list[int]) -> list[int]:
-    """Return the outer columns that hold text, unless they all do."""
-    text = [c for c in _outer(columns) if _is_text(cells_of(header.head, c))]
-    return [] if text == _outer(columns) else text
-
-
-def _check_is_no_list(header: Header, ids: list[int], columns: list[int]) -> None:
-    """Refuse a list whose header is unclear: its `ids` are not among those names."""
-    names_a_score = any(_names.is_score(header.names[c]) for c in _outer(columns))
-    cells = {cell for column in ids for cell in cells_of(header.head, column)}
-    if (ids[1:] or names_a_score) and cells.isdisjoint(header.names[1:]):
-        raise replace(header, roles={}).unknown_columns()
-
-
-def _may_be_numbered_list(header: Header, probes: list[str], scores: Array) -> bool:
-    """Tell row numbers, and ids or flags, under names such as ``,0,1,2`` or V1."""
-    corner, *names = header.names
-    if not 1 < len(names) <= _WIDEST_LIST or len(probes) <= len(names):
-        return False
-    are_numbered = _names.is_row_number(corner) and all(map(str.isdigit, probes))
-    # pandas also calls the scores of a stacked frame "0".
-    name_no_probe = _names.count_columns(names) or set(names) & set(probes) <= {"0"}
-    has_whole_column = (scores == np.rint(scores)).all(axis=0).any()
-    return bool(are_numbered and name_no_probe and has_whole_column)
-
-
-def _check_text(header: Header, text: list[int], down: str, across: str) -> None:
-    """Refuse outer columns, or a first row, of text."""
-    rows = header.head
-    if text:
-        column = _innermost(header, text)
-        problem = f"column {column.position + 1} holds {listing(column.cells, 3)}"
-        fix = _index_advice(header, down, column)
-    elif rows[1:] and rows[0].cells[0] and _is_text(rows[0].cells[1:]):
-        problem = f"this row holds {listing(rows[0].cells[1:], 3)}"
-        fix = _index_advice(header, across, rows[0].cells[0])
-    else:
-        return
-    raise header.sheet.error(rows[0].line, f"{problem}, which are not scores." + fix)
-
-
-def _check_corner(header: Header, id_column: int) -> None:
-    """Refuse a matrix that may be transposed, or may lack its column of ids."""
-    corner, has_roles = header.names[id_column], header.roles or header.row_roles
-    if _names.words(corner)[:1] == ("gallery",) and not has_roles:
-        problem = f"the corner says {quote(corner)}, which may name either side's ids."
-        by_rows = option("format", "matrix") + " if rows are probes"
-        by_columns = option("format", "matrix-transposed") + " if columns are"
-        raise header.error(problem + advise(by_rows, by_columns))
-    probes = list(filter(None, cells_of(header.head, id_column)))
-    if holds_fractions(probes) and set(probes).isdisjoint(header.names):
-        problem = f"column {id_column + 1} should hold the probes' ids, but "
-        problem += f"{listing(probes, 3)} look like scores."
-        raise header.error(problem + advise("matrix"))
-
-
-def _innermost(header: Header, columns: list[int]) -> Column:
-    """Pick the one that, once named, passes over the others at its edge too."""
-    middle = len(header.names) / 2
-    leading = [c for place, c in enumerate(columns) if c <= place + 1 or c < middle]
-    return header.column(leading[-1] if leading else columns[0])
-
-
-def _index_advice(header: Header, side: str, line: Column | str) -> str:
+def _index_advice(table: Table, request: Request, column: int) -> str:
+    side = "gallery" if request.format == "matrix-transposed" else "probe"
+    as_sample, as_identity = (
+        table.naming(request.given, **{role: column})
+        for role in (f"{side}_sample", side)
+    )
     return advise(
-        header.naming(**{f"{side}_sample": line}) + " if it describes the samples",
-        header.naming(**{side: line}) + " if it holds their identities",
+        as_sample + " if it describes the samples",
+        as_identity + " if it holds their identities",
     )
 
 
-def _unlike_the_others(scores: Array, ids: Coded, row_ids: Coded) -> list[int]:
+def _check_corner(table: Table, id_column: int) -> None:
+    """Refuse a matrix that may be transposed, or a list with pandas' or R's names."""
+    corner, *names = map(table.header.__getitem__, table.columns)
+    if _names.words(table.header[id_column])[:1] == ("gallery",):
+        by_rows = option("format", "matrix") + " if rows are probes"
+        by_columns = option("format", "matrix-transposed") + " if columns are"
+        problem = "the corner may name the ids of either side."
+        raise table.error(problem + advise(by_rows, by_columns))
+    is_narrow = 1 < len(names) <= _WIDEST_LIST and len(table.head) > len(names) + 1
+    is_counted = are_counts(names) or are_counts([corner, *names])
+    is_counted |= _names.is_row_number(corner) and "0" in names[-1:]
+    has_whole = not all(holds_fractions(table, column) for column in table.columns[1:])
+    if is_narrow and is_counted and has_whole:
+        fix = advise(option("format", "matrix"), option("columns") + " for a list")
+        raise table.error("this may be a matrix, or a list after row numbers." + fix)
+
+
+def _check_edges(
+    table: Table,
+    request: Request,
+    columns: list[int],
+    scores: Array,
+    ids: Coded,
+    across: Coded,
+) -> None:
+    """Refuse an outer column or row that seems to hold something else than scores."""
+    if odd := _unlike_the_others(scores, across, set(ids.values)):
+        # Naming the innermost one passes over the others at its edge too.
+        leading = [at for at in odd if at < min(_EDGE, len(columns) / 2)]
+        column = columns[leading[-1] if leading else odd[0]]
+        raise misread(
+            f"{table.name}, column {column + 1}: {table.describe(column)} would count "
+            "as an identity, but is unlike the others."
+            + _index_advice(table, request, column)
+        )
+    for row in _unlike_the_others(scores.T, ids, set(across.values))[:1]:
+        raise misread(
+            f"{table.place(row)}: {ids.at(row)!r:.60} would count as an identity, but "
+            "is unlike the others. Remove the row. A matrix has one row of ids."
+        )
+
+
+def _unlike_the_others(scores: Array, ids: Coded, known: set[str]) -> list[int]:
     """Return the outer columns that seem to hold no scores. `ids` head the columns."""
-    n_rows, n_columns = scores.shape
-    edge = _outer(range(n_columns), _NEAR_THE_EDGE)
-    rows = scores[:: _prime_step(n_rows // _SAMPLED_ROWS)]
-    are_whole = (rows[:, edge] == np.rint(rows[:, edge])).all(axis=0).tolist()
-    known = set(row_ids.values).intersection(ids.values)
-    if not any(are_whole) and all(ids.at(column) in known for column in edge):
-        return []
-    shared = np.flatnonzero(ids.expand([name in known for name in ids.values]))
-    usual = shared if shared.size else np.arange(n_columns)
-    usual = usual[:: -(-len(usual) // _SAMPLED_COLUMNS)]
-    are_numbered = all(has_digit(ids.at(c)) for c in usual[0 if shared.size else 1 :])
-    has_row_numbers = len(row_ids.values) == n_rows > n_columns
-    has_row_numbers = has_row_numbers and _names.count_columns(row_ids.values)
-    unlike = []
-    for column, is_whole in zip(edge, are_whole, strict=True):
-        name, cells = ids.at(column), rows[:, column]
-        rest = rows[:, usual[usual != column]]
-        is_word = are_numbered and not has_digit(name)
-        if name not in known and _names.describes_a_sample(name):
-            is_odd = True
-        elif not rest.size or not np.isfinite(cells).all():
-            is_odd = False
-        elif name in known:  # as where MATLAB's corner is padded with zeros
-            is_count = is_whole and _varies(cells) and cells.min() >= 0
-            is_count = is_count and (cells.max() > 1 or has_row_numbers)  # or flags
-            is_odd = is_count and _has_decimals(rest)
-        elif is_whole:
-            is_odd = _is_unlike(cells, rest, is_word or _names.is_sample(name))
+    is_known = ids.expand(known.__contains__, bool)
+    usual = np.flatnonzero(is_known) if is_known.any() else np.arange(len(is_known))
+    usual = evenly_spaced(usual, _SAMPLED_COLUMNS)
+    are_numbered = all(_has_digit(ids.at(column)) for column in usual)
+    last, odd = len(is_known) - 1, []
+    for column in _outer(list(range(last + 1))):
+        name, values = ids.at(column), scores[:, column]
+        rest = scores[:256, usual[usual != column]]
+        is_word = are_numbered and not _has_digit(name)
+        if is_known[column]:  # as where MATLAB's corner is padded with zeros
+            # A class's probabilities may all be 0 but for a few of 1.
+            is_odd = _are_counts(values, rest) and values.mean() > 0.25
         else:
-            is_odd = is_word and _lies_apart(cells, rest)
+            # Max and Min are people too, but a summary comes last.
+            is_extreme = column == last and name.lower() in ("max", "min")
+            is_odd = (
+                bool(is_extreme or SUMMARY.fullmatch(name))
+                or _names.describes_a_sample(name)
+                or _are_counts(values, rest)
+                or (is_word and _lies_apart(values, rest))
+                or (_counts_up(values) and not any(map(_counts_up, rest.T)))
+            )
         if is_odd:
-            unlike.append(column)
-    return unlike
+            odd.append(column)
+    return odd
 
 
-def _prime_step(step: int) -> int:
-    """Step so as to meet each value of a short cycle, such as 1, 2, 1, 2."""
-    while step > 1 and any(step % prime == 0 for prime in (2, 3, 5, 7)):
-        step += 1
-    return max(step, 1)
+def _has_digit(name: str) -> bool:
+    return any(map(str.isdigit, name))
 
 
-def _is_unlike(whole: Array, rest: Array, is_word: bool) -> bool:
-    """Judge a column of whole numbers. A failed enrolment may score 0 throughout."""
-    may_count = _varies(whole) or (is_word and bool(whole.any()))
-    if _has_decimals(rest):
-        return may_count
-    if is_word and _lies_apart(whole, rest):
-        return True
-    return may_count and _counts_up(whole) and not any(map(_counts_up, rest.T))
-
-
-def _has_decimals(scores: Array) -> bool:
-    return bool(np.mean(scores != np.rint(scores)) > 0.75)
-
-
-def _varies(values: Array) -> bool:
-    return len(values) >= _FEWEST_VALUES and bool(values.min() < values.max())
+def _are_counts(values: Array, rest: Array) -> bool:
+    """Tell whole numbers among decimals. A failed enrolment may score 0 throughout."""
+    is_whole = np.isfinite(values).all() and (values == np.rint(values)).all()
+    if not is_whole or len(values) < _FEWEST_VALUES or not rest.size:
+        return False
+    return bool(np.ptp(values) > 0 and np.mean(rest != np.rint(rest)) > 0.75)
 
 
 def _counts_up(values: Array) -> bool:
-    """Tell whether the values are 0 or 1, 2, 3 and so on, or rise by equal steps."""
-    if not np.isfinite(values).all():
-        return False
+    """Tell whether the distinct values are 0 or 1, 2, 3 and so on."""
     distinct = np.unique(values)
-    is_run = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
-    is_rising = len(distinct) == len(values) >= _FEWEST_VALUES
-    return bool(is_run or (is_rising and len(set(np.diff(values))) == 1))
+    if len(values) < 2 * _FEWEST_VALUES or len(distinct) < 2:
+        return False
+    return np.array_equal(distinct, np.arange(len(distinct)) + (distinct[0] == 1))
 
 
 def _lies_apart(values: Array, rest: Array) -> bool:
     """Tell whether most values are further from all other scores than those spread."""
     finite = rest[np.isfinite(rest)]
-    if finite.size < _FEWEST_VALUES:
+    if finite.size < _FEWEST_VALUES or not np.isfinite(values).all():
         return False
     low, high = finite.min(), finite.max()
     return bool(np.mean((values < 2 * low - high) | (values > 2 * high - low)) > 0.5)

@@ -1,70 +1,31 @@
-"""The one door for all score files, where the options are checked."""
+"""The reader of all score files, where the options are checked."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 from skcmc._search._pairwise import Metric
-from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
-from skcmc._utils._validation import check_option
-from skcmc.io._roles import Roles, check_roles
-from skcmc.io._score_files._array_files import (
-    NPY_SIGNATURE,
-    first_bytes,
-    load_mat,
-    load_npz,
-)
-from skcmc.io._score_files._header import (
-    FLAG_ROLES,
-    SAMPLES,
-    SCORE_ROLES,
-    SIDES,
-    Header,
-    advise,
-    needless,
-)
-from skcmc.io._score_files._layout import find_layout
+from skcmc._utils._validation import check_flag, check_option
+from skcmc.io._containers import container_of, open_table
+from skcmc.io._score_files._comparisons import vocabulary
 from skcmc.io._score_files._lists import read_list
-from skcmc.io._score_files._matrix import read_matrix
-from skcmc.io._score_files._saved_arrays import Variables, from_variables
-from skcmc.io._score_files._second_files import (
-    Mates,
-    read_trials,
-    read_two_lists,
-)
-from skcmc.io._score_files._sheet import Sheet
-from skcmc.io._score_files._table import ScoreTable
-from skcmc.io._text import PathLike, ReadError
+from skcmc.io._score_files._matrix import is_matrix, read_matrix
+from skcmc.io._score_files._names import FLAG_ROLES, SAMPLES, SCORE_ROLES, SIDES
+from skcmc.io._score_files._saved_arrays import read_arrays
+from skcmc.io._score_files._second_files import read_two_lists, with_mates
+from skcmc.io._score_files._table import Request, ScoreTable
+from skcmc.io._score_files._trials import read_trials
+from skcmc.io._table import Roles, check_roles
+from skcmc.io._text import PathLike, ReadError, advise, as_file
 
 FORMATS = (
     *("matrix", "long", "bob", "pyeer", "pairs", "npz", "mat"),
     *("matrix-transposed", "npz-transposed", "mat-transposed"),
 )
 _ROLES = (*SIDES, *SAMPLES, *SCORE_ROLES, *FLAG_ROLES)
-_SIGNATURES = {
-    "npz": (b"PK\x03\x04", b"PK\x05\x06"),
-    "mat": (b"MATLAB 5.0", b"MATLAB 7.3", b"# Created by Octave"),
-}
-_LOADERS: dict[str, Callable[[Path], Mapping[str, Array | None]]] = {
-    "npz": load_npz,
-    "mat": load_mat,
-}
 # What each second file goes with, its one format, and the roles that it has no use for.
 _SECOND_FILES = {
     "impostors": ("a plain list of genuine scores", "pyeer", FLAG_ROLES),
     "trials": ("a list of scores and their two ids", "pairs", SAMPLES),
-}
-_OTHER_KINDS: dict[tuple[bytes, ...], str] = {
-    (NPY_SIGNATURE,): "one array without labels. Save a matrix and its labels with "
-    "numpy.savez." + advise("impostors"),
-    (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "compressed. Unpack it first.",
-    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
-        "a pickle, which is never loaded, since it can run code. Use numpy.savez."
-    ),
-    (b"\xd0\xcf\x11\xe0",): "a workbook. Save it as CSV.",
-    (b'{"', b"{\n", b"{\r", b"[{", b"[[", b"[\n", b"[\r", b"<?xml"): (
-        "JSON or XML, not a score file. Save the scores as CSV."
-    ),
 }
 
 
@@ -77,6 +38,7 @@ def read_scores(
     columns: Mapping[str, str | int] | None = None,
     trials: PathLike | None = None,
     metric: Metric | None = None,
+    check_input: bool = True,
 ) -> ScoreTable:
     r"""Read a matrix or a list of comparison scores.
 
@@ -86,8 +48,9 @@ def read_scores(
     Parameters
     ----------
     path : str or path
-        A CSV or TSV matrix with ids, a long table of probe, gallery id and score,
-        one of bob's or pyeer's files, or an ``.npz`` or ``.mat`` file.
+        A matrix with ids, a long table of probe, gallery id and score, or one of bob's
+        or pyeer's files, as text, a workbook or Parquet; or an ``.npz`` or ``.mat``
+        file. It may be gzipped, or a pipe.
     mates : str or path, default=None
         A file with a probe and its true gallery entry on each line, for scores
         whose ids name samples and not identities.
@@ -99,7 +62,7 @@ def read_scores(
         ``"mat"``; or, where columns are probes, ``"matrix-transposed"``,
         ``"npz-transposed"`` or ``"mat-transposed"``. By default the content decides.
     columns : mapping, default=None
-        For a text file, the header name or the position from 0 of each role that
+        For a table, the header name or the position from 0 of each role that
         the file leaves unclear: ``"probe"``, ``"gallery"``, ``"probe_sample"``,
         ``"gallery_sample"``, ``"score"`` or ``"distance"``, and ``"genuine"`` (a
         column of flags) or ``"impostor"`` (its negation).
@@ -109,8 +72,11 @@ def read_scores(
         the ids, and each must have every trial once. Pairs come in the key's order.
         In `columns`, flags are the key's, and the other roles the score file's.
     metric : str or callable, default=None
-        For an ``.npz`` or ``.mat`` file of the probes' and the gallery's features,
-        which needs it: any metric of :class:`~skcmc.PairwiseDistances`.
+        For an ``.npz`` or ``.mat`` file of features, which needs it: any metric of
+        :class:`~skcmc.PairwiseDistances`. One set of features is leave-one-out.
+    check_input : bool, default=True
+        Whether a file that is clearly being misread is refused, such as a matrix with
+        a column of means.
 
     Returns
     -------
@@ -139,60 +105,60 @@ def read_scores(
     0.5
     """
     check_option("format", format, (None, *FORMATS))
-    path, given = Path(path), {} if columns is None else columns
-    roles = check_roles(given, _ROLES, [SCORE_ROLES, FLAG_ROLES])
+    given = check_roles(columns, _ROLES, [SCORE_ROLES, FLAG_ROLES])
     _check_together(
-        format, roles, mates=mates, impostors=impostors, trials=trials, metric=metric
+        format, given, mates=mates, impostors=impostors, trials=trials, metric=metric
     )
+    check_flag("check_input", check_input)
+    request = Request(as_file(path), format, given, mates is not None, check_input)
     if impostors is not None:
-        return read_two_lists(path, Path(impostors), format, roles)
+        return read_two_lists(request, as_file(impostors))
     if trials is not None:
-        for file in path, Path(trials):
-            if _find_kind(file) != "text":
-                raise needless("trials", f"{file} holds named arrays, not trials")
-        return read_trials(path, Path(trials), roles)
-    known_mates = None if mates is None else Mates(Path(mates))
-    kind = _find_kind(path) if format is None else format.removesuffix("-transposed")
-    if kind in _LOADERS:
-        if roles:
-            raise needless("columns", f"{path} holds named arrays, not columns")
-        saved = Variables(path, kind, _LOADERS[kind](path))
-        table = from_variables(saved, format, metric)
-        if known_mates and table.labels is None:
-            raise needless("mates", f"{path} marks its genuine pairs")
-    elif metric is not None:
-        raise needless("metric", f"{path} is not an .npz or .mat file of features")
-    elif isinstance(layout := find_layout(Sheet(path), format, roles), Header):
-        table = read_matrix(layout, format, has_mates=bool(known_mates))
-    else:
-        table = read_list(layout, format, known_mates)
-    is_full = table.labels is not None
-    return known_mates.identify(table) if known_mates and is_full else table
+        return read_trials(request, as_file(trials))
+    table = _read_one_file(request, metric)
+    if mates is not None:
+        table = with_mates(table, as_file(mates), check_input)
+    if table.labels is None and not table.y_true.any() and table.format != "pairs":
+        raise ReadError(
+            f"{request.file} has no genuine pair. Equal ids mark them."
+            + advise(
+                option("mates") + " with a file that lists each probe's mate",
+                option("trials") + " with a key that marks each pair",
+                option("columns") + " to name a column of flags",
+            )
+        )
+    return table
 
 
-def _check_together(format: str | None, roles: Roles, **options: object) -> None:
+def _read_one_file(request: Request, metric: Metric | None) -> ScoreTable:
+    file, format = request.file, request.format
+    kind = (format or container_of(file)).removesuffix("-transposed")
+    if kind == "npy":
+        problem = " is one array without labels. Save a matrix with its labels with "
+        fix = advise(option("impostors") + " if these are genuine scores")
+        raise ReadError(f"{file}{problem}numpy.savez." + fix)
+    if kind in ("npz", "mat"):
+        if request.given:
+            raise ReadError(f"{file} has no columns. Omit " + option("columns") + ".")
+        return read_arrays(request, kind, metric)
+    if metric is not None:
+        problem = f"{file} is not an .npz or .mat file of features. Omit "
+        raise ReadError(problem + option("metric") + ".")
+    table = open_table(file, vocabulary(request.given))
+    return (read_matrix if is_matrix(table, request) else read_list)(table, request)
+
+
+def _check_together(format: str | None, given: Roles, **options: object) -> None:
     """Refuse options that belong to different kinds of files."""
-    given = [name for name, value in options.items() if value is not None]
-    for name in filter(_SECOND_FILES.__contains__, given):
+    stated = [name for name, value in options.items() if value is not None]
+    for name in filter(_SECOND_FILES.__contains__, stated):
         goes_with, own_format, other_roles = _SECOND_FILES[name]
-        others = [option(other) for other in given if other != name]
+        others = [option(other) for other in stated if other != name]
         others += [option("format")] * (format not in (None, own_format))
-        others += [f"{r!r} in " + option("columns") for r in roles if r in other_roles]
+        others += [f"{r!r} in " + option("columns") for r in given if r in other_roles]
         if others:
             problem = option(name) + f" goes with {goes_with}."
             raise ValueError(problem + " Omit " + others[0] + ".")
-    if format == "pyeer" and not {"mates", "impostors"} & set(given):
+    if format == "pyeer" and not {"mates", "impostors"} & set(stated):
         problem = option("format", "pyeer") + " needs its second file."
-        raise ValueError(problem + advise("mates", "impostors"))
-
-
-def _find_kind(path: Path) -> str:
-    """Go by the first bytes, so that the extension and its case do not matter."""
-    start = first_bytes(path)
-    for kind, signatures in _SIGNATURES.items():
-        if start.startswith(signatures):
-            return kind
-    for signatures, what in _OTHER_KINDS.items():
-        if start.startswith(signatures):
-            raise ReadError(f"{path} is " + what)
-    return "mat" if path.suffix.lower() == ".mat" and b"\0" in start else "text"
+        raise ValueError(problem + advise(option("mates"), option("impostors")))

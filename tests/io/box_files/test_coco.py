@@ -10,7 +10,7 @@ import pytest
 from benchmarks.workloads import coco_val, to_coco_json
 from skcmc import evaluate_detections
 from skcmc.io import read_box_text, read_coco
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import (
     FOUND,
     NAMES,
@@ -209,10 +209,10 @@ def test_results_may_name_files_as_ultralytics_does(read):
     assert_is_scene(*read(truth, by_name))
 
 
-def test_data_set_of_another_image_size_warns(read):
+def test_data_set_of_another_image_size_is_refused(read):
     found = coco_data_set(FOUND)
     found["images"][2]["width"] = 640
-    with warned(r"images\[2\].*size"):
+    with misread(r"images\[2\].*size"):
         read(coco_data_set(TRUTH), found)
 
 
@@ -228,12 +228,16 @@ def test_data_set_of_another_image_size_warns(read):
         (0, "annotations", {"bbox": [1, 2, 3, 4, 5]}, r"annotations\[2\].bbox"),
         (0, "annotations", {"bbox": [1, 2, -3, 4]}, r"\[2\].*negative"),
         (0, "annotations", {"bbox": [1, 2, 1e300, 4]}, r"\[2\].*finite"),
-        (0, "annotations", {"area": float("nan")}, r"\[2\]: .*area nan"),
-        (0, "annotations", {"area": -1}, r"\[2\]: .*area -1"),
-        (0, "annotations", {"iscrowd": 2}, r"\[2\]: 'iscrowd'.*2"),
-        (1, "annotations", {"score": float("nan")}, r"\[2\]: .*score nan"),
+        (0, "annotations", {"area": -1}, r"\[2\]: -1.0 is no area"),
+        (0, "annotations", {"iscrowd": 2}, r"\[2\]: 2.0 .*'iscrowd'"),
+        (1, "annotations", {"score": float("nan")}, r"(\[2\]: .*score nan|hold NaN)"),
         (1, "annotations", {"score": None}, r"\[2\].score"),
-        (1, "annotations", {"bbox": [1, float("nan"), 3, 4]}, r"\[2\].*NaN"),
+        (
+            1,
+            "annotations",
+            {"bbox": [1, float("nan"), 3, 4]},
+            r"(\[2\].*no NaN|hold NaN)",
+        ),
         (1, "images", {"file_name": "z.jpg"}, r"images\[2\]: .*'z.jpg'"),
         (1, "images", {"file_name": "a.png"}, r"images\[2\] and .*images\[0\]"),
         (1, "images", {"file_name": None}, r"images\[2\]: .*'file_name'"),
@@ -261,9 +265,9 @@ def test_swapped_arguments(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "line 1, column 1: .*JSON"),
-        (b'{\n"images": [{"id"', "line 2, .*JSON"),
-        (b"<annotation/>", "line 1, .*JSON"),
+        (b"", "line 1: .*JSON"),
+        (b'{\n"images": [{"id"', "line 2: .*JSON"),
+        (b"<annotation/>", "line 1: .*JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "binary"),
         (b'{"info": ' + b"[" * 200_000, "nested"),
         (b'{"images": [], "annotations": []}', "field images: .*empty"),

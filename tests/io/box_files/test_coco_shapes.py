@@ -80,7 +80,7 @@ def pycocotools_figures(paths, iou_type):
 @pytest.mark.parametrize("bbox", ["kept", "absent", "empty"])
 @pytest.mark.parametrize("iou_type", FIELDS)
 def test_against_pycocotools(scene, tmp_path, monkeypatch, iou_type, bbox):
-    monkeypatch.setattr(_box_files._coco_json, "_BLOCK_BYTES", 4000)
+    monkeypatch.setattr(_box_files._coco_batches, "_BLOCK_BYTES", 4000)
     truth, results = scene
     for result in results:
         del result["segmentation" if iou_type == "keypoints" else "keypoints"]
@@ -189,9 +189,9 @@ def test_lvis_goes_by_labels(iou_type):
         ("segm", "segmentation", {"size": [1e9, 1e9], "counts": "12"}, "tiles"),
         ("keypoints", "keypoints", ..., "keypoints.*--iou-type"),
         ("keypoints", "keypoints", [1, 2] * 17, "34 numbers, not 51"),
-        ("keypoints", "keypoints", [np.nan, 1, 2] * 17, "finite"),
+        ("keypoints", "keypoints", [1e300, 1, 2] * 17, "finite"),
         ("keypoints", "bbox", [1, 2, 3], "bbox"),
-        ("keypoints", "bbox", [1, 2, np.nan, 4], "finite"),
+        ("keypoints", "bbox", [1, 2, 1e300, 4], "finite"),
         ("bbox", "bbox", ..., "bbox.*--iou-type"),
     ],
 )
@@ -208,7 +208,7 @@ def test_a_fault_names_its_record(scene, tmp_path, side, iou_type, field, value,
 
 @pytest.mark.parametrize("rows", [slice(5), slice(5, None)])
 def test_boxes_for_only_some_results(scene, tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(_box_files._coco_json, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(_box_files._coco_batches, "_BLOCK_BYTES", 2000)
     truth, results = scene
     for result in results[rows]:
         del result["bbox"]

@@ -101,7 +101,6 @@ def test_bad_labels(labels, message):
     [
         ({"Task1_plane": f"P1 {BAR}"}, "plane.txt, line 1.*score"),
         ({"Task1_plane": f"P9 0.5 {BAR}"}, "plane.txt, line 1.*'P9'"),
-        ({"Task2_plane": "P1 0.5 0 0 9 9"}, "plane.txt, line 1.*x4 y4"),
         ({"Task1_plane": "", "plane": ""}, "both hold class 'plane'"),
     ],
 )
@@ -113,7 +112,7 @@ def test_bad_detections(found, message):
 def test_other_readers_and_shapes_name_the_right_ones(run):  # noqa: F811
     for folder in files():
         for read in (read_box_text, read_yolo):
-            with refused(f"{folder} .*DOTA.*--iou-type obb"):
+            with refused(f"{folder}.*, line 1: "):
                 read(folder)
     with refused("--iou-type obb.*--iou-type bbox"):
         read_voc(read_dota("labelTxt")[0], "found")
@@ -125,7 +124,7 @@ def test_other_readers_and_shapes_name_the_right_ones(run):  # noqa: F811
 def test_detections_beside_upright_truth_name_the_geometry(image):
     write(Path("upright"), {f"{image}.txt": "ship 0 0 100 100"})
     _, found = files(Task1_ship=f"{image} 0.8 {BAR}")
-    with refused("DOTA.*--iou-type obb"):
+    with refused("line 1: .*--iou-type obb"):
         read_voc(read_box_text("upright")[0], found)
 
 

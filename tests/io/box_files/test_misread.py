@@ -1,6 +1,7 @@
 """Files that hold something else than they seem to, in Python and in a shell."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -135,8 +136,8 @@ def test_two_keypoints_on_both_sides_are_no_oriented_boxes(detect):
     line = f"0 {BOX} .45 .55 .55 .45"
     write(Path("labels"), {"a.txt": line})
     write(Path("found"), {"a.txt": f"{line} 0.9"})
-    assert ["keypoints" in line for line in detect("labels found")[1]] == [True, True]
-    assert "oriented" not in detect.out("labels found")
+    assert "kpt_shape" in detect.error("labels found")
+    assert "oriented" not in detect.out("labels found --no-check-input")
 
 
 def test_a_line_twice(detect):
@@ -166,24 +167,30 @@ def test_an_image_listed_twice_alike_is_one_image():
 
 
 @pytest.mark.parametrize(
-    "points",
-    [".45 .45 .55 .55", ".45 .45", ".45 .45 0 0 .55 .5", ".45 .45 1 .55 .55 1"],
+    ("points", "shape"),
+    [
+        (".45 .45 .55 .55", [2, 2]),
+        (".45 .45", [1, 2]),
+        (".45 .45 0 0 .55 .5", [3, 2]),
+        (".45 .45 1 .55 .55 1", [2, 3]),
+    ],
 )
-def test_keypoints_that_may_be_a_polygon(detect, points):
+def test_keypoints_that_may_be_a_polygon(detect, points, shape):
     write(Path("labels"), {"a.txt": f"0 {BOX} {points}"})
     write(Path("found"), {"a.txt": f"0 {BOX} 0.9"})
-    with warned("a.txt, line 1: .*keypoints"):
+    with misread("a.txt, line 1: .*keypoints"):
         read_yolo("labels", "found")
-    assert "keypoints" in detect("labels found")[1][0]
+    write(Path(), {"data.yaml": f"names: [cat]\nkpt_shape: {shape}"})
+    assert detect("labels found --names data.yaml") == (1, [])
     write(Path("labels"), {"a.txt": f"0 {BOX}"})
     assert detect("labels found") == (1, [])
     write(Path("found"), {"a.txt": f"0 {BOX} {points} 0.9"})
-    with warned("found.a.txt, line 1: .*keypoints"):
+    with misread("found.a.txt, line 1: .*keypoints"):
         read_yolo("labels", "found")
 
 
 def test_keypoints_of_a_large_object(tmp_path):
-    with warned("keypoints"):
+    with misread("keypoints"):
         read_yolo(write(tmp_path, {"a.txt": "0 .5 .5 .4 .6 .5 .25 .35 .7 .65 .7"}))
 
 
@@ -248,9 +255,9 @@ def test_labels_in_a_subfolder(detect, read, truth, found, side):
     write(Path(side, "notes"), {"todo.txt": "check 3 images", "a.jpg": b"\xff"})
     assert detect("truth found")[1] == []
     write(Path(side, "more", "seq2"), files[side])
-    with warned(f"{side}.more.seq2 "):
+    with misread(f"{side}.more.seq2 "):
         read("truth", "found")
-    assert len(detect("truth found")[1]) == 1
+    assert detect("truth found --no-check-input")[1] == []
 
 
 def test_detections_may_lie_below_the_truth(tmp_path):
@@ -340,6 +347,7 @@ LABELME = {"shapes": [{"label": "a", "points": [[1, 2], [3, 4]]}], "imagePath": 
             "a.jsonl",
             f"{json.dumps(RESULT | {'bbox': [1, 2, 3, 4]})}\n" * 2,
         ),
+        ("WIDER FACE", "a.txt", "0--Parade/0_1.jpg\n1\n449 330 122 149 0 0 0 0 0 0\n"),
         ("CVAT", "a.xml", '<?xml version="1.0"?>\n<annotations></annotations>'),
     ],
     ids=lambda value: value[:12],
@@ -349,14 +357,14 @@ def test_layouts_that_are_not_read(detect, layout, name, text):
     write(Path("labels"), {"a.txt": f"0 {BOX}"})
     for path in ("other", f"other/{name}"):
         for read in (read_box_text, read_coco, read_voc, read_yolo):
-            with refused(f"other.*{layout}.* not read.*COCO.*VOC.*YOLO"):
+            with refused("other"):
                 read(path)
-        assert layout in detect.error(f"{path} labels")
-        assert layout in detect.error(f"labels {path}")
+        assert "other" in detect.error(f"labels {path}")
+    assert re.search("formats .*COCO.*VOC.*YOLO", detect.error("other labels")), layout
 
 
 def test_loaded_json_that_is_not_read():
-    with refused("truth .*LabelMe"):
+    with refused("truth: .*formats .*COCO"):
         read_coco(LABELME)
 
 

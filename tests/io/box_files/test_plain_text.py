@@ -4,7 +4,7 @@ import pytest
 
 from skcmc import detection_average_precision_score
 from skcmc.io import read_box_text
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import FOUND, TRUTH, assert_is_scene, text_rows, write
 
 
@@ -106,7 +106,7 @@ def test_the_line_at_fault_is_found_among_many(read):
         "tench, Tinca 1.5 2 30 40\ncat 1 2 3 4",
         '"tench, Tinca",1.5,2,30,40\ncat 1 2 3 4',
         '"tench, Tinca",\t1.5,\t2,\t30,\t40\ncat,1,2,3,4,difficult',
-        "tench, Tinca;1,5;2;30;40\n# 1 of 2 checked\n# 2\ncat;1.0;2;3;4",
+        "tench, Tinca;1,5;2;30;40\n# 1 of 2 checked\n# 2\ncat;1,0;2;3;4",
         "tench, Tinca|1.5|2|30|40\ncat|1|2|3|4",
         "tench, Tinca|1,5|2,0|30,0|40,0\ncat|1,0|2,0|3,0|4,0",
     ],
@@ -143,8 +143,8 @@ def test_a_class_may_begin_with_a_hash(read, labels, options):
     ] * 2
 
 
-def test_a_hash_that_may_be_either_warns(read):
-    with warned("line 2: '#dog'.*--names"):
+def test_a_hash_that_may_be_either_is_refused(read):
+    with misread("line 2: '#dog'.*--names"):
         read("cat 1 2 3 4\n#dog 1 2 3 4")
     (item,), _ = read("cat 1 2 3 4\n#dog 1 2 3 4", names=["cat", "#dog"])
     assert item["labels"].tolist() == ["cat", "#dog"]

@@ -11,7 +11,7 @@ from PIL import Image, ImageFile, ImageOps
 from skcmc import evaluate_detections
 from skcmc.io import read_coco, read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import (
     FOUND,
     HEIGHT,
@@ -136,7 +136,7 @@ def test_sizes_go_by_the_longest_end_of_the_path():
 def test_an_image_above_its_namesake_is_not_taken_for_it():
     path = project()
     save_image("set/images/val/more/a.jpg")
-    with refused("several images.*'a'"):
+    with refused("'a' stands for several images"):
         read_yolo(path, results())
 
 
@@ -310,7 +310,7 @@ def test_a_project_without_a_shape_of_keypoints_has_polygons():
     ):
         corners = y_true[0]["boxes"][0] / [WIDTH, HEIGHT, WIDTH, HEIGHT]
         assert corners == pytest.approx([0.1, 0.1, 0.4, 0.3])
-    with warned("a.txt, line 1: .*kpt_shape"):  # this file says nothing of the task
+    with misread("a.txt, line 1: .*kpt_shape"):  # this file says nothing of the task
         read_yolo(labels, names=write(Path(), {"n.yaml": "names: [cat]"}) / "n.yaml")
 
 

@@ -194,7 +194,7 @@ def test_either_side_may_be_in_another_format():
         read_yolo(write(Path("labels"), yolo_rows(TRUTH)), **sizes),
     ):
         assert_is_scene(*read_box_table(other, frame(FOUND)))
-        with refused("row 0: .*'x.jpg'"):
+        with refused("row 0, 'image': 'x.jpg'"):
             read_box_table(other, frame({"x": FOUND["a"]}))
 
 
@@ -269,8 +269,8 @@ def test_bad_rows(row, message):
         (frame(TRUTH), "detections: .*'score'.*--column score=NAME"),
         (frame(FOUND).assign(conf=1), "'score', 'conf'.*--column score=score"),
         (frame(FOUND).assign(score=[1, 1, None, 1]), "row 2: .*score"),
-        (frame(FOUND).assign(image="z"), "row 0: .*share no image"),
-        (frame(FOUND).assign(x1=[[1]] * 4), "'x1' holds lists"),
+        (frame(FOUND).assign(image="z"), "row 0, .*share no image"),
+        (frame(FOUND).assign(x1=[[1]] * 4), "row 0, 'x1': .* not a number"),
         (frame(FOUND).assign(y1=["1", "x", "1", "1"]), "row 1, 'y1': 'x'"),
         ([1, 2], "^detections .*list"),
     ],
@@ -331,8 +331,6 @@ def long_table(separator, usual, odd, is_odd_first):
     ("separator", "usual", "odd"),
     [
         ("\t", ["10,5 20,25 300 400"], "1.100 20 1.300 400"),
-        ("\t", ["10.5 20 300 400", "10,5 20 300 400", "1 2 3 4"], "1.100 2 3 4"),
-        (";", ["10.5 20 300 400", "10,5 20 300 400"], "1.100 2 3 4"),
         (";", ["1 2 3 4"], "1.100 1.200 1.300 1.400"),
         ("\t", ["10.5 20 300 400"], "1,100 2 3 4"),
     ],

@@ -3,7 +3,7 @@
 import pytest
 
 from skcmc.io import read_voc
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused
 from tests.io.box_files.scene import (
     FOUND,
     TRUTH,
@@ -39,8 +39,6 @@ def labels_of(boxes):
         "",
         "det_val_",
         "comp4_1f2e-77_det_test_",
-        "comp3_det_my_set_",
-        "run-2_",
     ],
 )
 def test_files_by_class(truth, tmp_path, prefix):
@@ -63,12 +61,18 @@ def test_file_names_may_spell_spaces_as_underscores(truth, tmp_path):
     assert_is_scene(*read_voc(truth, write(tmp_path / "found", files)))
 
 
-def test_a_class_is_not_taken_for_one_that_it_ends_with(tmp_path):
-    write(tmp_path, {"a.xml": annotation(xml_object("dog"), xml_object("train"))})
-    write(tmp_path, {f"{name}.txt": f"a {LINE}" for name in ("hot_dog", "train")})
-    assert labels_of(read_voc(tmp_path, tmp_path)[1]) == [["hot_dog", "train"]]
-    with warned("hot_dog.txt .*'hot_dog'"):
-        read_voc(tmp_path, tmp_path / "hot_dog.txt")
+@pytest.mark.parametrize("stem", ["hot_dog", "mydog", "run-2_dog", "dog_results"])
+def test_a_class_is_not_taken_for_one_that_it_contains(tmp_path, stem):
+    write(
+        tmp_path, {"a.xml": annotation(xml_object("dog")), f"{stem}.txt": f"a {LINE}"}
+    )
+    with misread(f"{stem}.txt .*'{stem}'.*'dog' has no file"):
+        read_voc(tmp_path, tmp_path)
+    assert labels_of(read_voc(tmp_path, tmp_path, check_input=False)[1]) == [[stem]]
+    write(tmp_path, {"dog.txt": f"a {LINE}"})
+    assert sorted(labels_of(read_voc(tmp_path, tmp_path)[1])[0]) == sorted(
+        ["dog", stem]
+    )
 
 
 def test_numbered_images_and_classes(tmp_path):
@@ -131,7 +135,7 @@ def test_declared_encoding(tmp_path, declared, actual, name):
 
 
 def test_tags_in_upper_case_and_decimal_commas(tmp_path):
-    text = annotation(xml_object("A", (" 1,5\n", "2e0", 8.25, 9))).upper()
+    text = annotation(xml_object("A", (" 1,5\n", "2e0", "8,25", 9))).upper()
     y_true, _ = read_voc(write(tmp_path, {"a.xml": text}))
     assert contents(y_true) == [[("A", None, [1.5, 2, 9.25, 10])]]
 
@@ -144,13 +148,12 @@ def test_tags_in_upper_case_and_decimal_commas(tmp_path):
         ("<annotations><image/></annotations>", "<annotations>"),
         (
             '<?xml version="1.0" encoding="hex"?><annotation/>',
-            "line 1: .*'hex'",
+            "'hex'",
         ),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
-        ('<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><annotation/>', "attribute"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "DOCTYPE"),
+        ('<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><annotation/>', "DOCTYPE"),
         (annotation(xml_object(), xml_object(box=(1, "1_0", 30, 40))), "2, <ymin>"),
         (f'<annotation xmlns:a="{"u" * 500}"/>', "namespace"),
-        (annotation("<a>" * 100, "</a>" * 100), "100 levels"),
         (
             annotation("<object><name>a</name></object>"),
             "object 1: .*<bndbox>",
@@ -202,3 +205,8 @@ def test_wrong_paths(truth):
         read_voc(truth, truth / "missing")
     with refused("^truth .*list"):
         read_voc([])
+
+
+def test_deep_nesting_is_harmless(tmp_path):
+    text = annotation(xml_object(), "<a>" * 100_000, "</a>" * 100_000)
+    assert labels_of(read_voc(write(tmp_path, {"a.xml": text}))[0]) == [["cat"]]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from skcmc import evaluate_detections
 from skcmc.io import read_yolo
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import (
     FOUND,
     HEIGHT,
@@ -110,7 +110,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(
         (ALIASES + "names: *a60", "line 60: .*text"),
         (ALIASES + "names: {*a60 : b}", "line 62: .*number"),
         ("names:\n" + "- " * 2000, "nested"),
-        ("#" * 2_000_001, "2,000,000"),
+        ("#" * 200_001, "200,000"),
     ],
     ids=lambda value: value[-20:],
 )
@@ -145,17 +145,17 @@ def test_polygons_become_the_boxes_around_them(tmp_path):
     assert contents(y_pred) == [[(0, 0.9, [2, 1, 6, 4])]]
 
 
-def test_keypoints_and_track_ids_warn(folders, tmp_path):
-    with warned("keypoints"):
+def test_keypoints_and_track_ids_are_refused(folders, tmp_path):
+    with misread("keypoints"):
         read_yolo(write(tmp_path / "pose", {"a.txt": f"0 {BOX} {BOX} {BOX}\n" * 10}))
-    with warned("track ids"):
+    with misread("track ids"):
         read_yolo(
             folders[0], write(tmp_path / "ids", {"a.txt": f"0 {BOX} 1\n0 {BOX} 2"})
         )
 
 
-def test_corners_taken_for_centres_warn(tmp_path):
-    with warned("10 of 10 .*--box-format"):
+def test_corners_taken_for_centres_are_refused(tmp_path):
+    with misread("10 of 10 .*--box-format"):
         read_yolo(write(tmp_path, {"a.txt": "0 0.1 0.2 0.5 0.6\n" * 10}))
 
 

@@ -10,7 +10,7 @@ from pycocotools import mask
 from skcmc import evaluate_detections
 from skcmc.io import read_yolo
 from tests.cli.conftest import run  # noqa: F401
-from tests.io.box_files.messages import refused, warned
+from tests.io.box_files.messages import misread, refused
 from tests.io.box_files.scene import write
 from tests.io.box_files.test_project import save_image
 
@@ -179,7 +179,7 @@ def test_points_of_two_numbers_are_not_labelled_if_negative():
 
 
 def test_unsure_points_that_were_moved_to_the_origin():
-    with warned("a.txt, line 1.*predictions.json"):
+    with misread("a.txt, line 1.*predictions.json"):
         read(f"0 {BOX} 0.5 0.5 2", f"0 {BOX} 0 0 0.3 0.9", iou_type="keypoints")
 
 
@@ -249,5 +249,5 @@ def test_formats_that_hold_only_boxes(run, command):  # noqa: F811
 
 def test_sigmas_on_the_command_line(run):  # noqa: F811
     command = f"detect {project('keypoints')} found"
-    assert "--sigmas" in run(f"{command} --iou-type keypoints").error
+    assert "--sigmas" in run(f"{command} --iou-type keypoints --sigmas 0.1").error
     assert "--iou-type keypoints" in run(f"{command} --sigmas 0.1").error

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skcmc import EvaluationWarning
 from skcmc._utils._messages import Option, parts_of
 from skcmc.io import ReadError, read_scores
 
@@ -45,22 +44,14 @@ def read(folder, content, **options):
 
 
 def options_of(error):
-    """The options that an error or a warning carries, as Python spells them."""
+    """The options that an error carries, as Python spells them."""
     return [str(part) for part in parts_of(error) if isinstance(part, Option)]
 
 
 def advised(error):
-    """The values of ``columns`` that an error or a warning advises, in its order."""
+    """The values of ``columns`` that an error advises, in its order."""
     options = [part for part in parts_of(error) if isinstance(part, Option)]
     return [value for name, value in options if name == "columns" and value is not ...]
-
-
-def read_warned(folder, content, match, **options):
-    """Return the table and the one warning that reading it gives."""
-    with pytest.warns(EvaluationWarning, match=match) as caught:
-        table = read(folder, content, **options)
-    (warning,) = caught
-    return table, warning.message
 
 
 def refusal(folder, content, match, **options):
@@ -73,3 +64,15 @@ def assert_is_the_table(table):
     assert table.y_true.tolist() == PROBES
     assert table.labels.tolist() == GALLERY
     assert_array_equal(table.y_score, SCORES)
+
+
+def follow_advice(folder, content, match, choice=0, **options):
+    """Pass the ``columns`` that each error advises, until the file is read."""
+    error = refusal(folder, content, match, **options)
+    for _ in range(3):
+        ways = advised(error)
+        try:
+            return read(folder, content, columns=ways[choice % len(ways)], **options)
+        except ReadError as further:
+            error = further
+    raise error

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.io.score_files.tables import advised, read, read_warned, refusal
+from tests.io.score_files.tables import advised, read, refusal
 
 RNG = np.random.default_rng(0)
 GENUINE = np.arange(120) % 3 == 0
@@ -36,7 +36,7 @@ def test_advice_names_the_truth_and_not_the_decisions(
 ):
     columns = {decision: PAIRS.score > 0.5, "score": PAIRS.score, truth: flags}
     text = pd.DataFrame(columns).iloc[:, ::step].to_csv(index=False)
-    (advice,) = advised(refusal(tmp_path, text, "line [12]"))
+    advice, *_ = advised(refusal(tmp_path, text, "line [12]"))
     assert_array_equal(read(tmp_path, text, columns=advice).y_true, GENUINE)
 
 
@@ -44,8 +44,8 @@ def test_an_unclear_name_in_the_header_of_savetxt(tmp_path):
     stream = io.StringIO()
     rows = np.column_stack([~GENUINE, PAIRS.score])
     np.savetxt(stream, rows, header="fraud,distance", delimiter=",")
-    _, warning = read_warned(tmp_path, stream.getvalue(), "line 1: 'fraud'")
-    table = read(tmp_path, stream.getvalue(), columns=advised(warning)[1])
+    error = refusal(tmp_path, stream.getvalue(), "line 1: 'fraud'")
+    table = read(tmp_path, stream.getvalue(), columns=advised(error)[1])
     assert_array_equal(table.y_true, GENUINE)
 
 
@@ -55,12 +55,12 @@ def test_flags_and_scores_in_any_column_without_a_header(tmp_path, order):
     table = read(tmp_path, text)
     assert_array_equal(table.y_true, GENUINE)
     assert_array_equal(table.y_score, PAIRS.score)
-    read_warned(tmp_path, text * 2, "repeat")
+    refusal(tmp_path, text * 2, "repeat")
 
 
 def test_an_index_of_angles_on_both_sides_of_the_scores(tmp_path):
     people = [f"s{i}" for i in range(8)]
     index = pd.MultiIndex.from_product([people, [-22.5, 0, 22.5]], names=["id", "yaw"])
     text = pd.DataFrame(RNG.random((24, 8)), index, people).to_csv()
-    _, warning = read_warned(tmp_path, text, "column 2: 'yaw'")
-    assert read(tmp_path, text, columns=advised(warning)[0]).labels.tolist() == people
+    error = refusal(tmp_path, text, "column 2: 'yaw'")
+    assert read(tmp_path, text, columns=advised(error)[0]).labels.tolist() == people

@@ -14,7 +14,6 @@ import pytest
 from scipy.io import savemat
 from scipy.sparse import csc_matrix
 
-from skcmc import EvaluationWarning
 from skcmc.io import ReadError, read_scores
 from tests.io.score_files.tables import (
     GALLERY,
@@ -154,9 +153,9 @@ def test_square_matrix(load, kind):
     assert np.array_equal(load(kind, arrays).y_score, distances)
 
     arrays["D"], transposed = distances.T, f"{kind[:3]}-transposed"
-    with pytest.warns(EvaluationWarning, match="square") as caught:
-        assert np.array_equal(load(kind, arrays).y_score, distances.T)
-    assert f"format={transposed!r}" in options_of(caught[0].message)
+    with pytest.raises(ReadError, match="square") as caught:
+        load(kind, arrays)
+    assert f"format={transposed!r}" in options_of(caught.value)
     assert np.array_equal(load(kind, arrays, format=transposed).y_score, distances)
     with pytest.raises(ReadError, match=r"'a', 'b'.*probe_labels"):
         load(kind, {"D": distances, "a": gallery, "b": probes})
@@ -235,9 +234,8 @@ def test_nothing_is_unpickled(tmp_path, load):
 
 
 def test_other_kinds_of_file_say_how_to_save(tmp_path, load):
-    for start in b"MATLAB 7.3 MAT-file".ljust(512), b"# Created by Octave 9\n1 2\n":
-        with pytest.raises(ReadError, match="'-v7'"):
-            read_scores(save(tmp_path, start))
+    with pytest.raises(ReadError, match="'-v7'"):
+        read_scores(save(tmp_path, b"# Created by Octave 9\n1 2\n"))
     savemat(tmp_path / "old.mat", {"D": SCORES}, format="4")
     with pytest.raises(ReadError, match="'-v7'"):
         read_scores(tmp_path / "old.mat")

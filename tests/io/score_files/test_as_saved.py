@@ -7,8 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from skcmc import EvaluationWarning
-from skcmc.io import read_scores
+from skcmc.io import ReadError, read_scores
 from tests.io.score_files.tables import (
     CELLS,
     GALLERY,
@@ -207,30 +206,30 @@ def test_quoted_line_breaks(tmp_path, separator, line_end):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (",a,a.1,b\na,0.5,0.4,0.1\n", r"'a'.*'a\.1'.*pandas"),
+        (",a,a.1,b\na,0.5,0.4,0.1\n", r"'a\.1'.*'a'.*pandas"),
         (",a,b,Mean\na,0.5,0.1,0.3\n", "'Mean'"),
         (",a,b\na,0.5,0.1\nTotal,0.5,0.1\n", "'Total'"),
         ("a,a,0.9\n#a,b,0.1\nb,b,0.8\n", "'#a'.*comment"),
-        ("0,1\n1.0,0.9\n0.0,0.2\n", "line 1:.*pandas"),
-        ("who,whom,0\na,a,0.9\na,b,0.2\n", "line 1:.*pandas"),
+        ("0,1\n1.0,0.9\n0.0,0.2\n", "line 1:.*header"),
+        ("who,whom,0\na,a,0.9\na,b,0.2\n", "line 1:.*header"),
         ("Ann,ann,0.9\nbo,bo,0.8\n", "'Ann'.*'ann'"),
     ],
 )
-def test_likely_mistakes_in_ids_get_a_warning(tmp_path, text, message):
-    with pytest.warns(EvaluationWarning, match=message):
+def test_likely_mistakes_in_ids_are_refused(tmp_path, text, message):
+    with pytest.raises(ReadError, match=message):
         read(tmp_path, text)
 
 
-def test_header_of_a_nameless_series_gets_a_warning(tmp_path):
+def test_header_of_a_nameless_series_is_refused(tmp_path):
     text = pd.Series([0.5, 0.25]).to_csv(index=False)
-    with pytest.warns(EvaluationWarning, match=r"line 1:.*pandas"):
+    with pytest.raises(ReadError, match=r"line 1:.*header"):
         read(tmp_path, "0.75\n", impostors=save(tmp_path, text, "impostors.csv"))
 
 
 @pytest.mark.parametrize("last", ["Total,0.7\n", '"Grand total",0.7\n,\n', "mean,0.4"])
-def test_summary_below_a_plain_list_gets_a_warning(tmp_path, last):
+def test_summary_below_a_plain_list_is_refused(tmp_path, last):
     impostors = save(tmp_path, "ann,0.5\nbo,0.25\n" + last, "impostors.csv")
-    with pytest.warns(EvaluationWarning, match=r"impostors\.csv.*last line"):
+    with pytest.raises(ReadError, match=r"impostors\.csv.*line 3"):
         read(tmp_path, "mean,0.75\nmean,0.8\n", impostors=impostors)
 
 

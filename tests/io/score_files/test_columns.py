@@ -12,6 +12,7 @@ from tests.io.score_files.tables import (
     advised,
     as_text,
     assert_is_the_table,
+    follow_advice,
     options_of,
     read,
     refusal,
@@ -147,7 +148,7 @@ def test_flags_of_unknown_name_are_refused(tmp_path, separator, order, words):
 
 def test_a_row_of_units_does_not_hide_flags_of_unknown_name(tmp_path):
     text = "distance,fraud\n-,\n" + pairs("", order=(1, 0))
-    refusal(tmp_path, text, "line 1:.*'fraud'")
+    refusal(tmp_path, text, "line 2")
 
 
 def test_format_takes_unknown_flags_as_genuine_and_keeps_the_direction(tmp_path):
@@ -159,7 +160,7 @@ def test_two_flags(tmp_path):
     text = "label,is_impostor,score\n1,0,0.9\n0,1,0.1\n"
     assert read(tmp_path, text).y_true.tolist() == [True, False]
     text += "1,1,0.5\n"
-    (columns,) = advised(refusal(tmp_path, text, "'label', 'is_impostor'"))
+    (columns,) = advised(refusal(tmp_path, text, "'label' or 'is_impostor'"))
     assert read(tmp_path, text, columns=columns).y_true.tolist() == [True, False, True]
 
 
@@ -169,59 +170,46 @@ def test_two_flags(tmp_path):
         "file_x,file_y,decision,netA_cosine",
         "links,rechts,gleich,wert",
         "file_x,file_y,decision,netA_cosine,netB_cosine",
-        "a,b,verdict,netA,netB,netC,netD",
     ],
 )
-def test_unknown_header_is_refused_with_an_example_that_works(tmp_path, header):
+def test_unknown_header_is_refused_with_advice_that_works(tmp_path, header):
     more = ",0.5" * (header.count(",") - 3)
     lines = [
         f"u{i}.jpg,v{i}.jpg,{'Yes' if genuine else 'No'},{value}{more}\n"
         for i, (genuine, value) in enumerate(zip(GENUINE, VALUES, strict=True))
     ]
     text = f"{header}\n" + "".join(lines)
-    (columns,) = advised(refusal(tmp_path, text, "line 1:"))
-    assert_are_the_pairs(read(tmp_path, text, columns=columns))
+    assert_are_the_pairs(follow_advice(tmp_path, text, "line 1:"))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "id1,id2,fold,distance\na,a,x,0.1\na,b,x,0.9\n",
-        "gallery,wer,wert\na,a,0.1\na,b,0.9\n",
-        "wer,probe,wert\na,a,0.1\na,b,0.9\n",
-    ],
-)
-def test_header_is_not_dropped_for_the_usual_order(tmp_path, text):
-    assert advised(refusal(tmp_path, text, "line 1:"))
+def test_header_is_not_dropped_for_the_usual_order(tmp_path):
+    refusal(tmp_path, "id1,id2,fold,distance\na,a,x,0.1\na,b,x,0.9\n", "line 1:")
+    for header in "gallery,wer,wert", "wer,probe,wert":
+        table = read(tmp_path, header + "\na,a,0.1\na,b,0.9\n")
+        assert (table.y_true.tolist(), table.labels.tolist()) == (["a", "b"], ["a"])
 
 
 @pytest.mark.parametrize("first", ["", "name"])
 def test_unknown_flags_after_row_numbers(tmp_path, first):
     rows = [f"{i},{int(g)},{VALUES[i]}\n" for i, g in enumerate(GENUINE)]
     text = f"{first},ok,distance\n" + "".join(rows)
-    (columns,) = advised(refusal(tmp_path, text, "'ok'"))
+    columns, _ = advised(refusal(tmp_path, text, "'ok'"))
     assert_are_the_pairs(read(tmp_path, text, columns=columns), "distance")
 
 
-def test_names_of_two_words_between_spaces(tmp_path):
-    text = "is impostor distance\n" + pairs("", "0", "1", separator=" ")
-    assert_are_the_pairs(read(tmp_path, text), "distance")
-    text = "Gallery ID Probe ID Score\n" + as_text(
-        [[g, p, s] for p, g, s in CELLS], " "
-    )
-    assert_is_the_table(read(tmp_path, text))
-
-
-def test_example_pairs_the_columns_that_share_ids(tmp_path):
-    text = as_text([["s", "i", "v", "score"], *([p, "1", g, s] for p, g, s in CELLS)])
-    (columns,) = advised(refusal(tmp_path, text, "line 1:"))
-    assert_is_the_table(read(tmp_path, text, columns=columns))
+def test_names_of_two_words_between_spaces_need_quotes(tmp_path):
+    rows = pairs("", "0", "1", separator=" ")
+    refusal(tmp_path, "is impostor distance\n" + rows, "quotes")
+    assert_are_the_pairs(read(tmp_path, '"is impostor" distance\n' + rows), "distance")
+    rows = as_text([[g, p, s] for p, g, s in CELLS], " ")
+    refusal(tmp_path, "Gallery ID Probe ID Score\n" + rows, "quotes")
+    assert_is_the_table(read(tmp_path, '"Gallery ID" "Probe ID" Score\n' + rows))
 
 
 def test_scores_of_two_systems_are_no_matrix(tmp_path):
     text = "asv_score,cm_score,sasv_label\n0.7,10.5,1.0\n0.2,8.5,0.0\n"
-    (columns,) = advised(refusal(tmp_path, text, "line 1:.*'cm_score'"))
-    assert read(tmp_path, text, columns=columns).y_score.tolist() == [0.7, 0.2]
+    table = follow_advice(tmp_path, text, "line 1:.*'cm_score'")
+    assert table.y_score.tolist() == [0.7, 0.2]
 
 
 def test_two_lists(tmp_path):
@@ -253,8 +241,8 @@ def test_columns_that_the_file_lacks(tmp_path, layout, columns, pattern):
 
 def test_name_that_two_columns_have(tmp_path):
     text = "label,x,x\n1,0.9,0.3\n0,0.1,0.4\n"
-    columns = advised(refusal(tmp_path, text, "2 columns", columns={"score": "x"}))[-1]
-    assert read(tmp_path, text, columns=columns).y_score.tolist() == [0.9, 0.1]
+    refusal(tmp_path, text, "2 columns.*position from 0: 1, 2", columns={"score": "x"})
+    assert read(tmp_path, text, columns={"score": 1}).y_score.tolist() == [0.9, 0.1]
 
 
 @pytest.mark.parametrize(
@@ -281,3 +269,10 @@ def test_option_is_never_ignored(tmp_path):
         read_scores(tmp_path / "run.npz", columns={"score": "y_score"})
     text, columns = as_text(ROWS["matrix"]), {"score": 1}
     refusal(tmp_path, text, "columns", columns=columns, format="matrix")
+
+
+def test_samples_that_are_named_beside_the_usual_order(tmp_path):
+    text = "a,x,a,0.9\na,x,b,0.1\na,y,a,0.8\na,y,b,0.3\n"
+    table = read(tmp_path, text, columns={"probe_sample": 1})
+    assert (table.y_true.tolist(), table.labels.tolist()) == (["a", "a"], ["a", "b"])
+    assert table.y_score.tolist() == [[0.9, 0.1], [0.8, 0.3]]

@@ -1,4 +1,4 @@
-"""Lists that would give a wrong figure are read rightly, warned of, or refused."""
+"""Lists that would give a wrong figure are read rightly, or refused."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from tests.io.score_files.tables import (
     as_text,
     options_of,
     read,
-    read_warned,
     refusal,
     save,
 )
@@ -41,8 +40,8 @@ def csv(frame, **options):
 def test_flags_that_contradict_the_ids(tmp_path, kind, name, rows):
     frame = FULL.assign(**{name: DECISIONS[kind]})[rows]
     text = csv(frame.iloc[:, ::-1], sep=";")
-    _, warning = read_warned(tmp_path, text, f"'{name}'.*contradicts.*line")
-    by_ids, by_flags = (read(tmp_path, text, columns=c) for c in advised(warning))
+    error = refusal(tmp_path, text, f"'{name}'.*contradicts.*line")
+    by_ids, by_flags = (read(tmp_path, text, columns=c) for c in advised(error))
     plain = read(tmp_path, csv(FULL[rows]))
     assert by_ids.y_true.tolist() == plain.y_true.tolist()
     assert by_ids.y_score.tolist() == plain.y_score.tolist()
@@ -57,7 +56,7 @@ def test_flags_that_contradict_the_ids(tmp_path, kind, name, rows):
 
 def test_flags_of_each_probes_best_match(tmp_path):
     best = FULL.score == FULL.groupby("probe_id").score.transform("max")
-    read_warned(tmp_path, csv(FULL.assign(match=best)), "'match'.*remove")
+    refusal(tmp_path, csv(FULL.assign(match=best)), "'match' contradicts")
 
 
 def test_flags_that_agree_with_the_ids_are_quiet(tmp_path):
@@ -84,8 +83,8 @@ def test_sides_that_number_their_own_samples_are_quiet(tmp_path):
 
 def test_decisions_without_ids(tmp_path):
     text = csv(FULL[["score"]].assign(match=FULL.score > 0.5))
-    _, warning = read_warned(tmp_path, text, "'match'.*threshold")
-    assert read(tmp_path, text, columns=advised(warning)[0]).y_true.sum() > N
+    error = refusal(tmp_path, text, "'match'.*threshold")
+    assert read(tmp_path, text, columns=advised(error)[0]).y_true.sum() > N
     faultless = pd.DataFrame({"score": FULL.score + 2 * SAME, "match": SAME})
     assert read(tmp_path, csv(faultless)).y_true.sum() == N
 
@@ -132,7 +131,7 @@ def test_flags_in_other_places_are_refused_with_their_position(tmp_path, line):
         line.format(i=i, a=a, b=b, flag=flag, score=score, whole=10 + i) + "\n"
         for i, (a, b, flag, score) in enumerate([*TRIALS, SELF_PAIR])
     ]
-    (columns,) = advised(refusal(tmp_path, text := "".join(lines), "genuine pairs"))
+    columns, *_ = advised(refusal(tmp_path, text := "".join(lines), "genuine pairs"))
     assert read(tmp_path, text, columns=columns).y_true.sum() == 5
 
 
@@ -145,9 +144,9 @@ def test_four_columns_in_another_order_than_bobs(tmp_path):
 def test_self_pair_is_no_ground_truth(tmp_path):
     rows = [*TRIALS, SELF_PAIR]
     text = as_text([[a, b, score] for a, b, _, score in rows])
-    read_warned(tmp_path, text, "line 9.*itself")
+    refusal(tmp_path, text, "line 9.*itself")
     text = as_text([["probe", "gallery", "gleich", "score"], *rows])
-    (columns,) = advised(read_warned(tmp_path, text, "itself.*'gleich'")[1])
+    (columns,) = advised(refusal(tmp_path, text, "itself.*'gleich'"))
     assert read(tmp_path, text, columns=columns).y_true.sum() == 5
 
 
@@ -185,7 +184,7 @@ def test_models_stacked_in_one_list(tmp_path, n, name, values, way):
     frame = frame.sort_index() if way == "interleaved" else frame
     text = csv(frame.reset_index(drop=True), index=way == "numbered")
     text = text.replace(",", ", ") if way == "spaced" else text
-    (columns,) = advised(read_warned(tmp_path, text, f"repeat.*'{name}'")[1])
+    (columns,) = advised(refusal(tmp_path, text, f"repeat.*'{name}'"))
     assert read(tmp_path, text, columns=columns).y_score.size == n * len(values)
 
 
@@ -193,22 +192,19 @@ def test_models_stacked_in_one_list(tmp_path, n, name, values, way):
 @pytest.mark.parametrize("format", [None, "pairs"])
 def test_models_stacked_in_a_long_table(tmp_path, name, format):
     text = csv(stacked(FULL, name))
-    if format is None and name != "model_name":
-        message = refusal(tmp_path, text, f"line 402.*'{name}'")
-    else:
-        _, message = read_warned(tmp_path, text, f"'{name}'", format=format)
+    message = refusal(tmp_path, text, f"'{name}'", format=format)
     assert read(tmp_path, text, columns=advised(message)[0]).y_score.size == 2 * N * N
 
 
 def test_stack_with_a_model_that_broke_off(tmp_path):
     frame = stacked(trials(30), "objective", "ABC")[:-25]
-    read_warned(tmp_path, csv(frame), "'objective'")
+    refusal(tmp_path, csv(frame), "'objective'")
 
 
 @pytest.mark.parametrize("header", [True, False])
 def test_doubled_list_that_broke_off(tmp_path, header):
     frame = pd.concat([trials(600).drop(columns="split")] * 2)[:-3]
-    read_warned(tmp_path, csv(frame, header=header), "repeat")
+    refusal(tmp_path, csv(frame, header=header), "repeat")
 
 
 def test_enrolled_models_against_all_segments_are_quiet(tmp_path):
@@ -222,12 +218,10 @@ def test_enrolled_models_against_all_segments_are_quiet(tmp_path):
 
 def test_stacked_models_without_ids_or_without_names(tmp_path):
     frame = stacked(trials(30), "model")
-    read_warned(
-        tmp_path, csv(frame[["model", "label", "cosine_similarity"]]), "'model'"
-    )
-    read_warned(tmp_path, csv(frame.drop(columns="model")), "repeat")
+    refusal(tmp_path, csv(frame[["model", "label", "cosine_similarity"]]), "'model'")
+    refusal(tmp_path, csv(frame.drop(columns="model")), "repeat")
     text, impostors = csv(frame.drop(columns="label")), save(tmp_path, "0.5\n", "other")
-    read_warned(tmp_path, text, "'model'", impostors=impostors)
+    refusal(tmp_path, text, "'model'", impostors=impostors)
 
 
 @pytest.mark.parametrize("n", [60, 3000])

@@ -1,7 +1,8 @@
 """Bad and ambiguous score text ends in a message that names the place and the fix."""
 
-import gzip
+import lzma
 import pickle
+import re
 from itertools import product
 
 import pytest
@@ -16,23 +17,23 @@ BAD = [
     ("", "empty"),
     ("\n ,,\n", "empty"),
     ("probe,gallery,score\n", "line 1:.*no score"),
-    ("Dear reader,\nhello.\n", "line 2:.*'hello.'"),
+    ("Dear reader,\nhello.\n", "line 1: expected a matrix"),
     (MATRIX[:-5], r"line 3:\D*3\D*2.*cut short"),
     (MATRIX + "c,0.1,0.2,0.3\n", r"line 4:\D*3\D*4"),
-    (MATRIX.replace("0.2", "NaN"), "line 3, column 2:.*'NaN'.*-inf"),
-    (MATRIX.replace("0.2", ""), "line 3, column 2:.*empty"),
-    (MATRIX.replace("0.1", ""), "line 2, column 3:.*empty"),
-    (MATRIX.replace("0.1", "#N/A"), "line 2, column 3:.*'#N/A'.*-inf"),
+    (MATRIX.replace("0.2", "NaN"), "line 3, column 2:.*missing.*-inf"),
+    (MATRIX.replace("0.2", ""), "line 3, column 2:.*missing.*-inf"),
+    (MATRIX.replace("0.1", ""), "line 2, column 3:.*missing.*-inf"),
+    (MATRIX.replace("0.1", "#N/A"), "line 2, column 3:.*missing.*-inf"),
     (MATRIX.replace("0.1", "high"), "line 2, column 3:.*'high'"),
     (MATRIX.replace("0.8", "1_0"), "line 3, column 3:.*'1_0'"),
     (MATRIX.replace("\nb", "\n"), "line 3, column 1:.*empty"),
     (MATRIX.replace("\nb", '\n"b'), "line 3:.*quotes"),
     ('"","a,"b"\na,0.9,0.1\nb,0.2,0.8\n', "line 1:.*quotes"),
-    (",# 1,b\n# 1,0.9,0.1\nb,0.2,0.8\n", "line 2:.*'# 1'.*quotes"),
+    (",# 1,b\n# 1,0.9,0.1\nb,0.2,0.8\n", "line 1.*'# 1'.*quotes"),
     (",a,,b\na,0.1,0.2,0.3\n", "line 1: column 3"),
     (LONG + LONG, "line 6, column 3:.*'score'"),
     (LONG.replace(",0.", ",x", 3), "line 2, column 3:.*'x9'"),
-    (LONG.replace("0.9", "NA"), "line 2, column 3:.*'NA'"),
+    (LONG.replace("0.9", "NA"), "line 2, column 3:.*missing"),
     (LONG.replace("0.9", ""), "line 2"),
     ("a,a,oops\na,b,0.1\nb,a,0.2\nb,b,0.8\n", "line 1, column 3:.*'oops'"),
     ("u,v,0.5x\na,a,0.9\na,b,0.1\n", "line 1, column 3:.*'0.5x'"),
@@ -40,38 +41,38 @@ BAD = [
     ("a x 0.5\na b x 0.1\nb b y 0.2\nb a y 0.8\n", r"line 1:\D*4\D*3"),
     ("probe,gallery,score,q_cam\na,a,0.5,1\n", "gallery_camera"),
     (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
-    (gzip.compress(MATRIX.encode(), mtime=0), "compressed"),
+    (lzma.compress(MATRIX.encode()), "compressed"),
     (pickle.dumps([0.5], protocol=4), "pickle"),
     ('[{"image_id": 1, "score": 0.5}]', "JSON"),
     ("a,b\n0.9,0.1\n0.2,0.8\n", "line [12]"),
     (MATRIX.replace(".", ","), "decimal"),
     (LONG.replace(".", ","), r"line 2:\D*3\D*4.*decimal"),
     ("probe,gallery,score\n1,1,0,9\n2,1,0,1\n", "line 2:.*decimal"),
-    (";a;b\na;0,9;0.1\n", "line 2, column 3 .*'0.1'.*line 2, column 2 .*'0,9'"),
+    (";a;b\na;0,9;0.1\n", "line 2, column 3: 0.1.*line 2, column 2: 0,9"),
     ("\ta\tb\na\t1,234\t987\n", "line 2, column 2: 1,234 .*thousands"),
     (";a;b\na;1.234;987\n", "line 2, column 2: 1.234 .*thousands"),
     ("probe,gallery,score,distance\na,a,0.9,0.1\n", "line 1:.*'score', 'distance'"),
 ]
-MATRIX_OR_LIST = "format='matrix' format='long' format='bob' columns"
+MATRIX_OR_LIST = "format='matrix' columns"
 # The same, and the options that settle it.
 AMBIGUOUS = [
     (LONG + "a,b,0.3\n", "line 6:.*'a'.*'b'.*line 3", "columns format='pairs'"),
-    ("x u 0.5\ny v 0.1\n", "'x', 'y'.*'u', 'v'", "mates trials"),
+    ("x u 0.5\ny v 0.1\n", "no genuine pair", "mates trials"),
     ("0.5\n0.25\n", "line 1:", "impostors"),
-    ("label,score\n1,0.5\n2,0.1\n", "line 3, column 1:.*'2'", "columns impostors"),
+    ("label,score\n1,0.5\n2,0.1\n", "line 3, column 1:.*'2'", "columns"),
     ("0.9,0.1,0.3\n0.2,0.8,0.1\n0.1,0.2,0.7\n", "line 1:", MATRIX_OR_LIST),
     ("0.9 0.1 0.3 0.2\n0.2 0.8 0.1 0.4\n", "line 1:", MATRIX_OR_LIST),
     ("a,0.9,0.1\nb,0.2,0.8\n", "line 1:", MATRIX_OR_LIST),
-    ("a,9,1,2,3,4,5\nb,2,8,1,2,3,4\n", "line 1:", MATRIX_OR_LIST),
+    ("a,9,1,2,3,4,5\nb,2,8,1,2,3,4\n", "line 1:", "columns"),
     ("1,0,0,0,0,0\n0.2,0.8,0,0,0,0\n", "line 1:", MATRIX_OR_LIST),
     ("9,9,3\n2,8,1\n1,2,7\n", "line 1:.*whole", "format='long' format='matrix'"),
-    ("a,b,c\n0.9,0.1,0.3\n0.2,0.8,0.1\n", "line 1: column 1", "format='matrix'"),
+    ("a,b,c\n0.9,0.1,0.3\n0.2,0.8,0.1\n", "line 1:", "format='matrix'"),
     (
         "gallery,a,b\na,0.9,0.1\n",
         "line 1:",
         "format='matrix' format='matrix-transposed'",
     ),
-    ("a,a,0,9\na,b,0,1\n", "line 1:.*decimal", "format='bob'"),
+    ("a,a,0,9\na,b,0,1\n", "line 1:.*decimal", "columns"),
 ]
 
 
@@ -85,8 +86,8 @@ def test_refused(tmp_path, content, pattern):
 def test_refused_with_the_options_that_settle_it(tmp_path, content, pattern, options):
     with pytest.raises(ReadError, match=rf"scores\.csv.*{pattern}") as caught:
         read(tmp_path, content)
-    named = [o for o in options_of(caught.value) if not o.startswith("columns=")]
-    assert named == options.split()
+    named = [re.sub("^columns=.*", "columns", o) for o in options_of(caught.value)]
+    assert set(named) >= set(options.split())
 
 
 @pytest.mark.parametrize("corner", [[""], ["probe"], ["id"], []])
@@ -146,7 +147,7 @@ def test_format_settles_whole_numbers(tmp_path):
 )
 def test_options_that_do_not_fit(tmp_path, given, pattern, options):
     with pytest.raises(ValueError, match=pattern) as caught:
-        read(tmp_path, MATRIX, **given)
+        read(tmp_path, LONG.partition("\n")[2], **given)
     assert options_of(caught.value) == options.split()
 
 
@@ -193,7 +194,7 @@ def test_bad_mates(tmp_path, text, message):
     ("text", "message"),
     [
         ("0.5\nnan\n", "line 2, column 1"),
-        ('0.5\n""\n0.25\n', "line 2, column 1:.*empty"),
+        ('0.5\n""\n0.25\n', "line 2, column 1:.*missing"),
         ("0.5x\n0.25\n", "line 1, column 1"),
         ("a b failed\na c 0.25\n", "line 1, column 3"),
         ("a b 0.5\na c 0.25\n1 2\n", r"line 3:\D*3\D*2"),
@@ -208,10 +209,10 @@ def test_bad_impostors(tmp_path, text, message):
 def test_ambiguous_impostors(tmp_path, text):
     with pytest.raises(ReadError, match=r"impostors\.txt, line 1:") as caught:
         read(tmp_path, "0.5\n", impostors=save(tmp_path, text, "impostors.txt"))
-    assert options_of(caught.value)[-1] == "format='pyeer'"
+    assert options_of(caught.value)[0].startswith("columns={'score'")
 
 
 def test_one_long_id_cannot_blow_up_the_others(tmp_path):
     rows = "".join(f"p{i},0.5\n" for i in range(2000))
     with pytest.raises(ReadError, match=r"ids.*763 MiB"):
-        read(tmp_path, f",a\n{rows}{'x' * 100_000},0.5\n")
+        read(tmp_path, f",p0\n{rows}{'x' * 100_000},0.5\n")

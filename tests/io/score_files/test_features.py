@@ -100,8 +100,10 @@ def test_the_metric_chooses_between_scores_and_features(tmp_path):
 
 def test_features_as_wide_as_the_classes_are_no_scores(tmp_path):
     path = saved(tmp_path, "embeddings labels", [RNG.random((12, 6)), Y])
-    with pytest.raises(ReadError, match="query_f"):
+    with pytest.raises(ReadError, match="metric"):
         read_scores(path)
+    table = read_scores(path, metric="cosine")
+    assert table.y_score.shape == (12, 12)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,6 @@ from skcmc.io import ReadError, read_scores
 from tests.io.score_files.tables import CELLS, GALLERY, PROBES, ROWS, as_text, save
 from tests.io.score_files.test_arrays import USUAL, WRITERS, as_bytes
 
-pytestmark = pytest.mark.filterwarnings("ignore::skcmc.EvaluationWarning")
-
 N_ROUNDS = 150
 PIECES = [
     *(bytes([byte]) for byte in b'\n\r\t ,;|"#.-_e019\0\x0e\x0f\x7f\xff'),
@@ -65,7 +63,8 @@ def check(path, **options):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_damaged_scores(tmp_path, sample):
     rng = np.random.default_rng(0)
-    for _ in range(N_ROUNDS):
+    is_mat = SAMPLES[sample].startswith(b"MATLAB")  # each starts a process
+    for _ in range(N_ROUNDS // 15 if is_mat else N_ROUNDS):
         path = save(tmp_path, damage(SAMPLES[sample], rng))
         format, columns = (c[rng.integers(len(c))] for c in (FORMATS, COLUMNS))
         check(path, format=format, columns=None if sample in ARRAYS else columns)

@@ -6,9 +6,9 @@ import pytest
 
 from tests.io.score_files.tables import (
     advised,
+    follow_advice,
     options_of,
     read,
-    read_warned,
     refusal,
     save,
 )
@@ -50,19 +50,17 @@ def test_named_column_may_begin_with_a_digit(tmp_path, name):
 
 
 def test_first_line_without_an_id(tmp_path, impostors):
-    text = ",91\nb,82\nc,77\n"
-    _, warning = read_warned(tmp_path, text, "line 1:.*'91'", impostors=impostors)
-    assert advised(warning) == [{"score": "91"}]
-    refusal(tmp_path, ",91x\nb,82\n", "line 1, column 2", impostors=impostors)
+    error = refusal(tmp_path, ",91\nb,82\nc,77\n", "line 1:.*'91'", impostors=impostors)
+    assert advised(error) == [{"score": "91"}]
 
 
 @pytest.mark.parametrize("last", ["Total:,1.7\n", "Total,1.7\n,\n# end\n"])
 def test_total_below_a_plain_list(tmp_path, impostors, last):
-    read_warned(tmp_path, "a,0.9\nb,0.8\n" + last, "'Total", impostors=impostors)
+    refusal(tmp_path, "a,0.9\nb,0.8\n" + last, "'Total", impostors=impostors)
 
 
 def test_total_below_a_matrix(tmp_path):
-    read_warned(tmp_path, ",a,b\na,0.9,0.1\nb,0.2,0.8\nTotal:,1.1,0.9\n", "'Total:'")
+    refusal(tmp_path, ",a,b\na,0.9,0.1\nb,0.2,0.8\nTotal:,1.1,0.9\n", "'Total:'")
 
 
 @pytest.mark.parametrize("separator", ",;\t")
@@ -84,7 +82,7 @@ def test_unused_last_column(tmp_path, separator, header, columns, scores):
     "text", ["file;attempt;score\na;1;\nb;2;\n", "file;score;try;note\na;9;1\nb;8;2\n"]
 )
 def test_header_that_does_not_fit_the_rows(tmp_path, impostors, text):
-    read_warned(tmp_path, text, "line 1:.*header", impostors=impostors)
+    refusal(tmp_path, text, "line 2", impostors=impostors)
 
 
 @pytest.mark.parametrize(
@@ -110,10 +108,19 @@ def test_list_of_numbers_after_row_numbers(tmp_path, roles, style, scale):
     frame = pd.DataFrame(dict(enumerate([*columns, scores])))
     if style == "R":
         frame = frame.rename(index=lambda i: i + 1, columns=lambda i: f"V{i + 1}")
-    _, warning = read_warned(tmp_path, text := frame.to_csv(), "row numbers")
-    assert options_of(warning) == ["format='matrix'", "columns"]
+    text = frame.to_csv()
     positions = {role: i for i, role in enumerate([*roles, "score"], 1)}
-    table = read(tmp_path, text, columns=positions)
+    if style == "pandas":
+        error = refusal(tmp_path, text, "row numbers")
+        assert options_of(error) == ["format='matrix'", "columns"]
+        table = read(tmp_path, text, columns=positions)
+    elif roles == ["genuine"]:
+        table = follow_advice(tmp_path, text, "'V1' may mark the genuine pairs")
+    else:
+        table = read(tmp_path, text)
+    is_list = table.labels is None
+    genuine = table.y_true if is_list else table.y_true[:, None] == table.labels
+    assert genuine.ravel().tolist() == (probes == gallery).tolist()
     assert table.y_score.ravel().tolist() == scores.tolist()
 
 
@@ -121,9 +128,28 @@ def test_flags_beside_many_columns_of_scores(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).random((20, 8)))
     assert read(tmp_path, frame.to_csv()).y_score.shape == (20, 8)
     frame[0] = [0, 1] * 10
-    read_warned(tmp_path, frame.to_csv(), "column 2")
+    refusal(tmp_path, frame.to_csv(), "column 2")
 
 
 def test_stacked_frame_of_whole_numbers_after_row_numbers(tmp_path):
     frame = pd.DataFrame([[9, 1], [2, 8]], [11, 12], [11, 12]).stack().reset_index()
-    read_warned(tmp_path, frame.to_csv(), "row numbers")
+    table = read(tmp_path, frame.to_csv())
+    assert table.y_true.tolist() == table.labels.tolist() == ["11", "12"]
+    assert table.y_score.tolist() == [[9, 1], [2, 8]]
+
+
+@pytest.mark.parametrize("first", [",91x", "a,9l", "9.1x"])
+def test_slip_in_the_first_score_is_no_header(tmp_path, impostors, first):
+    others = "\nb,82\nc,77\n" if "," in first else "\n8.2\n7.7\n"
+    refusal(tmp_path, first + others, "line 1.*not a number", impostors=impostors)
+
+
+def test_header_that_lacks_a_name_is_no_title(tmp_path):
+    text = "u,v,different\na,b,0,0.9\nc,d,1,0.2\ne,f,1,0.1\n"
+    refusal(tmp_path, text, "line 2: expected 3 cells, found 4")
+
+
+def test_flags_of_an_unknown_name_are_no_gallery(tmp_path):
+    text = "probe,fraud,score\n0,0,0.9\n1,1,0.2\n2,0,0.8\n3,1,0.1\n"
+    table = follow_advice(tmp_path, text, "'fraud' may mark", choice=1)
+    assert table.y_true.tolist() == [True, False, True, False]

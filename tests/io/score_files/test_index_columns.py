@@ -1,10 +1,10 @@
-"""A matrix's index may have several columns or rows, and none counts as scores."""
+"""A matrix's index may have several columns, and none counts as scores."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.io.score_files.tables import advised, read, read_warned, refusal
+from tests.io.score_files.tables import advised, read, refusal
 
 N = 12
 IMAGES = np.tile([1, 2], N)
@@ -46,23 +46,31 @@ def assert_is_the_matrix(table, ids=STYLES["text"], scores=DECIMALS):
 def test_numbers_beside_the_ids(tmp_path, kind, style, index):
     text = matrix(index, STYLES[style], KINDS[kind]).to_csv(sep=";")
     name = [name for name, values in index.items() if values is not None][-1]
-    _, warning = read_warned(tmp_path, text, f"'{name}'.*unlike")
-    table = read(tmp_path, text, columns=advised(warning)[0])
+    error = refusal(tmp_path, text, f"'{name}'.*unlike")
+    table = read(tmp_path, text, columns=advised(error)[0])
     assert_is_the_matrix(table, STYLES[style], KINDS[kind])
 
 
 def test_numbers_before_ids_that_are_numbers(tmp_path):
     ids = STYLES["numbers"]
     text = matrix({"nr": np.arange(2 * N), "subject": None}, ids).to_csv()
-    _, warning = read_warned(tmp_path, text, "column 1: 'nr'")
-    assert_is_the_matrix(read(tmp_path, text, columns=advised(warning)[0]), ids)
+    assert_is_the_matrix(read(tmp_path, text), ids)
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("name", ["subject", "wer", ""])
+@pytest.mark.parametrize("by_position", [False, True])
+def test_naming_the_ids_loses_no_column(tmp_path, style, name, by_position):
+    text = matrix({name: None}, STYLES[style]).to_csv()
+    table = read(tmp_path, text, columns={"probe": 0 if by_position else name})
+    assert_is_the_matrix(table, STYLES[style])
 
 
 def test_identities_in_the_second_column(tmp_path):
     ids = STYLES["numbers"]
     text = matrix({"Bild": IMAGES, "wer": None}, ids).to_csv()
-    _, warning = read_warned(tmp_path, text, "'wer'")
-    assert_is_the_matrix(read(tmp_path, text, columns=advised(warning)[1]), ids)
+    error = refusal(tmp_path, text, "'wer'")
+    assert_is_the_matrix(read(tmp_path, text, columns=advised(error)[1]), ids)
 
 
 @pytest.mark.parametrize(
@@ -81,52 +89,29 @@ def test_text_beside_the_ids_is_passed_over(tmp_path, index):
 @pytest.mark.parametrize("values", [IMAGES, 20.5 + np.arange(2 * N)])
 def test_numbers_after_the_scores(tmp_path, values):
     text = matrix({"subject": None}).assign(age=values).to_csv()
-    _, warning = read_warned(tmp_path, text, "column 14: 'age'")
-    assert_is_the_matrix(read(tmp_path, text, columns=advised(warning)[0]))
+    error = refusal(tmp_path, text, "column 14: 'age'")
+    assert_is_the_matrix(read(tmp_path, text, columns=advised(error)[0]))
 
 
 def test_text_after_the_scores_and_index_without_names(tmp_path):
-    for text, pattern in (
-        (matrix({"subject": None}).assign(note="dim").to_csv(), "column 14"),
-        (matrix({"": None, " ": IMAGES}).to_csv(), "column 2"),
-    ):
-        columns = advised(refusal(tmp_path, text, pattern))[0]
-        assert_is_the_matrix(read(tmp_path, text, columns=columns))
+    text = matrix({"subject": None}).assign(note="dim").to_csv()
+    assert_is_the_matrix(read(tmp_path, text))
+    text = matrix({"": None, " ": IMAGES}).to_csv()
+    columns = advised(refusal(tmp_path, text, "column 2"))[0]
+    assert_is_the_matrix(read(tmp_path, text, columns=columns))
 
 
 def test_corner_of_zeros_as_matlab_writes_it(tmp_path):
     ids = list(map(str, range(N)))
     text = matrix({"x": None, "y": IMAGES}, ids).to_csv().replace("x,y", "0,0")
-    _, warning = read_warned(tmp_path, text, "column 2")
-    assert_is_the_matrix(read(tmp_path, text, columns=advised(warning)[0]), ids)
-
-
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("format", [None, "matrix-transposed"])
-def test_index_rows(tmp_path, style, format):
-    ids = STYLES[style]
-    text = matrix({"subject": None, "image": IMAGES}, ids).T.to_csv()
-    _, warning = read_warned(tmp_path, text, "line 2.*'image'", format=format)
-    table = read(tmp_path, text, columns=advised(warning)[0], format=format)
-    if format is None:
-        assert table.labels.tolist() == np.repeat(ids, 2).tolist()
-        assert table.y_score.tolist() == DECIMALS.T.tolist()
-    else:
-        assert_is_the_matrix(table, ids)
-
-
-def test_index_rows_with_the_identities_second(tmp_path):
-    frame = matrix({"image": IMAGES, "subject": None}).T.rename_axis("probe")
-    error = refusal(tmp_path, text := frame.to_csv(), "line 2")
-    table = read(tmp_path, text, columns=advised(error)[1])
-    assert table.labels.tolist() == np.repeat(STYLES["text"], 2).tolist()
-    assert table.y_score.tolist() == DECIMALS.T.tolist()
+    error = refusal(tmp_path, text, "column 2")
+    assert_is_the_matrix(read(tmp_path, text, columns=advised(error)[0]), ids)
 
 
 def test_models_stacked_in_a_matrix(tmp_path):
     text = matrix({"model": ["A", "B"] * N, "subject": None}).to_csv()
-    _, warning = read_warned(tmp_path, text, "'model'")
-    assert_is_the_matrix(read(tmp_path, text, columns=advised(warning)[0]))
+    error = refusal(tmp_path, text, "'model'")
+    assert_is_the_matrix(read(tmp_path, text, columns=advised(error)[0]))
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -138,3 +123,12 @@ def test_distractors_and_unmated_probes_are_quiet(tmp_path, seed):
     for scores in values, values.round(1), np.rint(values * 30), rng.poisson(1, (N, N)):
         text = pd.DataFrame(scores, STYLES["text"], gallery).to_csv()
         assert read(tmp_path, text).y_score.tolist() == scores.tolist()
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("format", [None, "matrix-transposed"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_several_header_rows_are_refused(tmp_path, style, format, step):
+    index = dict([("subject", None), ("image", IMAGES)][::step])
+    text = matrix(index, STYLES[style]).T.to_csv()
+    refusal(tmp_path, text, "line [12]", format=format)

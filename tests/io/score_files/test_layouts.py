@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from skcmc import EvaluationWarning
+from skcmc.io import ReadError
 from tests.io.score_files.tables import (
     CELLS,
     GALLERY,
@@ -14,6 +14,7 @@ from tests.io.score_files.tables import (
     SCORES,
     as_text,
     assert_is_the_table,
+    follow_advice,
     read,
     save,
 )
@@ -130,7 +131,7 @@ def test_missing_pairs_are_not_filled_in(tmp_path, layout):
 def test_bob_file_that_repeats_a_pair_is_a_list(tmp_path):
     table = read(tmp_path, as_text([*ROWS["bob 4"], ROWS["bob 4"][1]], " "))
     assert table.y_score.shape == (13,)
-    assert "lines 2 and 13" in repr(table)
+    assert re.search("twice.*line 13", repr(table))
 
 
 def test_long_table_as_pairs_may_repeat(tmp_path):
@@ -189,9 +190,9 @@ def test_mates_of_a_list_of_pairs(tmp_path):
     assert (table.format, table.y_true.tolist()) == ("pyeer", [True, False, True])
 
 
-def test_mates_without_scores_get_a_warning(tmp_path):
+def test_mates_without_scores_are_refused(tmp_path):
     mates = save(tmp_path, "x u\ny v\n", "mates.txt")
-    with pytest.warns(EvaluationWarning, match=r"mates\.txt.*'y'"):
+    with pytest.raises(ReadError, match=r"mates\.txt.*'y'"):
         read(tmp_path, "x u 0.9\nx v 0.1\n", mates=mates)
 
 
@@ -226,10 +227,10 @@ def test_gallery_only_ids_may_be_any_name(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["camera", "y_pred", "rank", "max"])
-def test_column_that_holds_no_scores_gets_a_warning(tmp_path, name):
-    with pytest.warns(EvaluationWarning, match=f"'{name}'"):
-        table = read(tmp_path, f"probe,7,8,{name}\n7,0.9,0.1,1\n8,0.2,0.8,2\n")
-    assert table.y_true.tolist() == ["7", "8"]
+def test_column_that_holds_no_scores_is_refused(tmp_path, name):
+    text = f"probe,7,8,{name}\n7,0.9,0.1,1\n8,0.2,0.8,2\n"
+    assert follow_advice(tmp_path, text, f"'{name}'").labels.tolist() == ["7", "8"]
+    assert read(tmp_path, text, check_input=False).labels.tolist() == ["7", "8", name]
 
 
 def test_header_as_numpy_writes_it(tmp_path):

@@ -1,28 +1,38 @@
-"""Past its first block, a file is parsed a faster way, with the same result."""
+"""A file of over 200 rows is parsed a faster way, with the same result."""
 
 import numpy as np
 import pytest
 
 from skcmc.io import ReadError
-from skcmc.io._score_files import _sheet
-from tests.io.score_files.tables import ROWS, as_text, assert_is_the_table, read, save
+from tests.io.score_files.tables import (
+    GALLERY,
+    PROBES,
+    ROWS,
+    SCORES,
+    as_text,
+    read,
+    save,
+)
 from tests.io.score_files.test_as_saved import SAVED
 
 LINES = ["probe,gallery,score", *(f"p{i % 9},p{i // 9},0.{i}" for i in range(300))]
 
 
-@pytest.fixture(autouse=True, params=["large", "small"])
-def small_blocks(request, monkeypatch):
-    monkeypatch.setattr(_sheet, "_BLOCK_CHARACTERS", 30)
-    monkeypatch.setattr(_sheet, "_FEWEST_BLOCK_LINES", 1)
-    if request.param == "large":
-        monkeypatch.setattr(_sheet, "_LARGE_FILE", 0)
-
-
 @pytest.mark.parametrize("layout", ["matrix", "long", "bob 5"])
 @pytest.mark.parametrize("way", SAVED)
 def test_saved_variants(tmp_path, layout, way):
-    assert_is_the_table(read(tmp_path, SAVED[way](ROWS[layout])))
+    probes = [*PROBES, *(f"p{i}" for i in range(297))]
+    scores = np.tile(SCORES, (100, 1))
+    matrix = [[p, *map(repr, r)] for p, r in zip(probes, scores.tolist(), strict=True)]
+    cells = [[r[0], g, s] for r in matrix for g, s in zip(GALLERY, r[1:], strict=True)]
+    rows = {
+        "matrix": [ROWS["matrix"][0], *matrix],
+        "long": [ROWS["long"][0], *cells],
+        "bob 5": [[g, f"m{g}", p, f"{p}/a", s] for p, g, s in cells],
+    }
+    table = read(tmp_path, SAVED[way](rows[layout]))
+    assert (table.y_true.tolist(), table.labels.tolist()) == (probes, GALLERY)
+    assert table.y_score.tolist() == scores.tolist()
 
 
 @pytest.mark.parametrize("separator", ",;\t ")
@@ -43,7 +53,7 @@ def test_ids_of_any_length_are_read_as_a_loop_reads_them(tmp_path, separator, le
     assert table.y_score.tolist() == scores
 
 
-@pytest.mark.parametrize("extra", ["", ",,", "# p1,p2,0.5", "  "])
+@pytest.mark.parametrize("extra", ["", ",,", "# p1,p2,0.5", "  ", "#end,,", '"","",""'])
 def test_late_lines_without_scores_keep_their_numbers(tmp_path, extra):
     text = "\n".join([*LINES[:250], extra, *LINES[250:]])
     assert read(tmp_path, text).y_score.tolist() == [
@@ -95,3 +105,28 @@ def test_late_faults_among_long_scores(tmp_path, fault):
     lines[250] = f"a;b;{fault}"
     with pytest.raises(ReadError, match="line 251"):
         read(tmp_path, "\n".join(lines))
+
+
+@pytest.mark.parametrize("extra", [",,", "#end,,", '"","",""'])
+def test_late_empty_rows_of_a_key(tmp_path, extra):
+    key = [f"p{i % 9},p{i // 9},{i % 2}" for i in range(300)]
+    key = save(tmp_path, "\n".join([*key[:250], extra, *key[250:]]), "key")
+    table = read(tmp_path, "\n".join(LINES), trials=key)
+    assert table.y_true.tolist() == [False, True] * 150
+
+
+@pytest.mark.parametrize("style", [",.", ";,"], ids=["points", "commas"])
+def test_a_megabyte_of_rows_keeps_its_values_and_line_numbers(tmp_path, style):
+    scores = np.random.default_rng(0).normal(size=40_000).tolist()
+    lines = ["probe,gallery,score"]
+    for i, score in enumerate(scores):
+        lines += ["", "# a pause", ",,"] * (i % 9000 == 1)
+        lines.append(f"p{i // 200},p{i % 200},{score!r}")
+    spelling = str.maketrans(",.", style)
+    table = read(tmp_path, "\n".join(lines).translate(spelling))
+    assert table.y_score.ravel().tolist() == scores
+    assert table.y_true.tolist() == [f"p{i}" for i in range(200)]
+    for at, gap in (12_345, ""), (27_100, "NA"), (len(lines) - 1, "#N/A"):
+        text = "\n".join([*lines[:at], f"a,b,{gap}", *lines[at + 1 :]])
+        with pytest.raises(ReadError, match=f"line {at + 1}, column 3.*missing"):
+            read(tmp_path, text.translate(spelling))

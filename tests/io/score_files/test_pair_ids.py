@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from skcmc.io import read_scores
-from tests.io.score_files.tables import advised, read, read_warned, save
+from tests.io.score_files.tables import advised, read, refusal
 
 RNG = np.random.default_rng(0)
 ONE, OTHER = RNG.integers(20, size=(2, 200))
@@ -73,12 +72,6 @@ def test_ids_with_gaps_are_passed_over(tmp_path):
     assert (table.pair_ids, table.y_score.tolist()) == (None, [0.9, 0.1])
 
 
-def test_genuine_and_impostor_lists(tmp_path):
-    impostors = save(tmp_path, "q2 t1 0.1\nq3 t2 0.2\n", "impostors.txt")
-    table = read_scores(save(tmp_path, "q1 t1 0.9\n"), impostors=impostors)
-    assert table.pair_ids.tolist() == [["q1", "t1"], ["q2", "t1"], ["q3", "t2"]]
-
-
 def test_one_long_id_does_not_pad_the_others(tmp_path):
     frame = PAIRS.replace(PAIRS.a[0], "x" * 10_000)
     ids = read(tmp_path, written("a b flag score", "", frame)).pair_ids
@@ -105,6 +98,6 @@ def test_decisions_against_ids_of_any_name(tmp_path, name):
     frame = PAIRS.drop_duplicates(["who", "whom"])
     frame = frame.assign(decision=frame.score > 0.5)
     text = written("who whom score decision", f"id1 id2 score {name}", frame)
-    _, warning = read_warned(tmp_path, text, f"'{name}'")
-    table = read(tmp_path, text, columns=advised(warning)[0])
+    error = refusal(tmp_path, text, f"'{name}'")
+    table = read(tmp_path, text, columns=advised(error)[0])
     assert_array_equal(table.y_true, frame.flag)

@@ -176,15 +176,19 @@ def test_the_two_sides_of_a_call_are_two_trials(tmp_path):
         (SCORES, KEY + "\nbo u1 target\n", "key, line 6: .*'bo' with 'u1'.* line 2"),
         (SCORES.replace("bo u2", "u2 bo"), KEY, "key, line 4: .*line 1 has 'u2' with"),
         (SCORES.replace(" 0", ".wav 0"), KEY, "key, line 1: .*'u2.wav'"),
-        ("failed a b\n0.1 c d\n0.2 e f\n", "1 a b\n0 c d\n0 e f\n", "line 1: .*header"),
+        (
+            "failed a b\n0.1 c d\n0.2 e f\n",
+            "1 a b\n0 c d\n0 e f\n",
+            "line 1: .*'a' with 'b'",
+        ),
         (SCORES.replace("0.3", "nan"), KEY, "scores, line 2, column 3"),
         (SCORES.replace("0.3", "0.3x"), KEY, "scores, line 2, column 3"),
         (SCORES, KEY.replace("u2 target", "u2 spoof"), "line 4, column 3: .*'spoof'"),
         (SCORES, KEY.replace("u1 target", "u1 targt"), "line 1, column 3: .*'targt'"),
         (SCORES, KEY.replace("u1 target", "u1"), "key, line 1: expected 3"),
-        (SCORES, "ann u1\nbo u1\nann u2\nbo u2\n", "key, line 1: .*flag"),
+        (SCORES, "ann u1\nbo u1\nann u2\nbo u2\n", "key: .*flag"),
         ("0.1\n0.2\n0.3\n0.4\n", KEY, "scores, line 1: .*order of lines"),
-        ("1 a b\n0 a c\n", "0.9 a b\n0.1 a c\n", "key, line 1, column 1: .*'0.9'"),
+        ("1 a b\n0 a c\n", "0.9 a b\n0.1 a c\n", "key: .*go first"),
     ],
 )
 def test_errors_name_the_place(tmp_path, scores, key, match):
@@ -194,8 +198,7 @@ def test_errors_name_the_place(tmp_path, scores, key, match):
 @pytest.mark.parametrize(
     ("scores", "key", "choice"),
     [
-        ("a b other score:e t old_score new_score", "a b kind", 0),
-        ("a b other score", "a b kind", 0),
+        ("a b score other:e t new_score old_score", "a b kind", 0),
         ("language a b score", "a b kind", 0),
         ("a b score", "a b negated:e t fraud", 1),
         ("a b score", "a b bit decision", 0),
