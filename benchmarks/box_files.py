@@ -1,9 +1,10 @@
-"""Reading a YOLO project and a table of boxes, beside the least that must be done."""
+"""Reading YOLO, VOC and tables of boxes, beside the least that must be done."""
 
 import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from PIL import Image
 from benchmarks import workloads
 from benchmarks.harness import Case
 from skcmc import Boxes
-from skcmc.io import read_box_table, read_yolo
+from skcmc.io import read_box_table, read_voc, read_yolo
 
 N_IMAGES, SIZE = 5_000, (640, 480)
 
@@ -30,6 +31,13 @@ def cases(seed: int) -> Iterator[Case]:
             _check_project,
             target=1 / 3,
         )
+        _write_voc(home / "xml", truth)
+        yield Case(
+            f"Reading a VOC folder of {N_IMAGES:,} images",
+            lambda: read_voc(home / "xml")[0],
+            {"ElementTree": lambda: _parsed_objects(home / "xml")},
+            lambda ours, objects: assert_equal(_n_boxes(ours), len(objects)),
+        )
         paths = home / "truth.csv", home / "found.csv"
         _table(truth).to_csv(paths[0], index=False)
         _table(detections).assign(score=detections.scores).to_csv(paths[1], index=False)
@@ -40,6 +48,7 @@ def cases(seed: int) -> Iterator[Case]:
             lambda ours, frames: assert_equal(
                 list(map(_n_boxes, ours)), list(map(len, frames))
             ),
+            target=1 / 4,
             repeats=3,
         )
 
@@ -54,6 +63,27 @@ def _write_project(home: Path, truth: workloads.GroundTruth) -> None:
     for image in range(N_IMAGES):
         (home / f"images/{image:012d}.jpg").write_bytes(jpeg.getvalue())
         np.savetxt(home / f"labels/{image:012d}.txt", rows[truth.images == image], "%g")
+
+
+def _write_voc(folder: Path, truth: workloads.GroundTruth) -> None:
+    folder.mkdir()
+    corners = np.hstack([truth.boxes[:, :2], truth.boxes[:, :2] + truth.boxes[:, 2:]])
+    for image in range(N_IMAGES):
+        objects = "".join(
+            f"<object>\n<name>c{truth.labels[row]}</name>\n<difficult>0</difficult>\n"
+            "<bndbox><xmin>{:.0f}</xmin><ymin>{:.0f}</ymin><xmax>{:.0f}</xmax>"
+            "<ymax>{:.0f}</ymax></bndbox>\n</object>\n".format(*corners[row])
+            for row in np.flatnonzero(truth.images == image)
+        )
+        (folder / f"{image}.xml").write_text(f"<annotation>{objects}</annotation>")
+
+
+def _parsed_objects(folder: Path) -> list[tuple[str | None, list[float]]]:
+    return [
+        (element.findtext("name"), [float(c.text) for c in element.find("bndbox")])
+        for path in folder.iterdir()
+        for element in ElementTree.parse(path).iter("object")
+    ]
 
 
 def _bytes_and_headers(home: Path) -> tuple[int, list[tuple[int, int]]]:

@@ -145,6 +145,8 @@ def check_new_images(found: Coded, truth: BoxTable) -> None:
     """Refuse images that a table lacks, if they are its own under other names."""
     listed, detected = set(truth.images.ids), set(found.values)
     new = {stem_of(str(i)): i for i in found.values if i not in listed}
+    if not new:
+        return
     missed = {stem_of(str(i)): i for i in truth.images.ids if i not in detected}
     spellings = {loose_spelling(stem_of(str(i))): i for i in truth.images.ids}
     pairs = [

@@ -1,7 +1,7 @@
 """PASCAL VOC: an XML file per image, and detections by class or by image."""
 
 import re
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _DECLARED_ENCODING = re.compile(
     rb"(?!utf|unicode|(?:us-)?ascii|ansi|idna|punycode|raw)([\w.-]+)",
     re.IGNORECASE,
 )
-_LONG_NAMESPACE = re.compile(r"""xmlns[^=<]{0,500}=\s*(?:"[^"]{500}|'[^']{500})""")
+# Only a DOCTYPE can declare entities. A namespace is copied into every tag.
+_UNBOUNDED = re.compile(r"""<!DOCTYPE|xmlns[^=<]{0,500}=\s*("[^"]{500}|'[^']{500})""")
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 
 
@@ -50,14 +51,14 @@ def read_truth(source: File, options: Options) -> BoxTable:
             places.append(at)
             names.append(clean_name(_text(element, "name"), f"{at}, <name>"))
             flags.append(FLAGS[flag.lower()])
-            cells += [_text(boxes[0], tag) for tag in _CORNERS]
+            cells += [boxes[0].findtext(tag, "").strip() for tag in _CORNERS]
 
     def place(index: int) -> str:
         if index < len(cells):
             return f"{places[index // 4]}, <{_CORNERS[index % 4]}>"
         return f"{files[(index - len(cells)) // 2]}, <size>"
 
-    sides = [side if is_number(side) else "" for side in sides]  # such as "Unknown"
+    sides = [side if is_number(side) else "nan" for side in sides]  # such as "Unknown"
     numbers = as_numbers(cells + sides, place, doubts_points=True, are_pixels=True)
     corners, sizes = np.split(numbers, [len(cells)])
     for at in np.flatnonzero(np.isnan(corners))[:1]:
@@ -104,28 +105,26 @@ def _text(element: Element | None, tag: str) -> str:
 
 def _parse(file: File) -> Element:
     """Return the tree with its tags in lower case, and without namespaces."""
-    from defusedxml import DefusedXmlException, ElementTree
-
     declared = _DECLARED_ENCODING.match(file.content)
     text = file.text(declared[1].decode() if declared else None)
     file.forget()
     # The text is decoded now, and people leave blank lines above the declaration.
     text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
-    if _LONG_NAMESPACE.search(text):  # the parser would copy it into every tag
-        raise ReadError(f"{file} has a namespace of over 500 characters. Remove it.")
-    try:
-        root: Element = ElementTree.fromstring(text, forbid_dtd=True)
-    except DefusedXmlException:
+    if _UNBOUNDED.search(text):
         raise ReadError(
-            f"{file} has a <!DOCTYPE>, which can expand without bound. Remove it."
-        ) from None
-    except (ElementTree.ParseError, UnicodeError) as error:
+            f"{file} has a <!DOCTYPE> or a namespace of over 500 characters, which can "
+            "expand without bound. Remove it."
+        )
+    try:
+        root = fromstring(text)
+    except (ParseError, UnicodeError) as error:
         raise ReadError(
             f"{file} is not well-formed XML ({error}). It may be empty, cut short or "
             "another kind of file."
         ) from None
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
+        if "}" in (tag := element.tag) or not tag.islower():
+            element.tag = tag.rpartition("}")[2].lower()
     if root.tag != "annotation":
         raise ReadError(
             f"{file} is not a PASCAL VOC file: its root is <{root.tag:.60}>, not "
