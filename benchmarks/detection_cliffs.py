@@ -16,7 +16,7 @@ from benchmarks.harness import Case
 from benchmarks.simulated_detector import detection_results
 from skcmc import DetectionPostprocessor, evaluate_detections
 from skcmc._utils._arrays import Array
-from skcmc.detection._class_means import RARE_CLASSES
+from skcmc.detection._bootstrap import RARE_CLASSES
 
 Image = dict[str, Array]
 

@@ -17,8 +17,8 @@ import numpy as np
 import skcmc
 from benchmarks.simulated_detector import detection_results
 from skcmc import Boxes, DetectionResult, evaluate_detections
+from skcmc.detection._axis_aligned import AxisAlignedBoxes
 from skcmc.detection._table import table_of
-from skcmc.detection._upright_boxes import UprightBoxes
 from skcmc.io import read_voc
 
 HEADER = "Test sets | Images or groups | Covered, % (false rejections, %) | Warned, %"
@@ -121,7 +121,7 @@ def _blurred(boxes: Boxes, seed: int) -> Boxes:
     corners = corners + sides * rng.normal(0, 0.04, corners.shape)
     columns = replace(
         table.columns,
-        shapes=UprightBoxes.from_format(corners, "xyxy"),
+        shapes=AxisAlignedBoxes.from_format(corners, "xyxy"),
         scores=scores * rng.lognormal(0, 0.3, len(scores)),
     )
     return Boxes(replace(table, columns=columns))

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 
 from benchmarks.harness import Case
 from skcmc._utils._arrays import Array, slices
-from skcmc.detection._geometry import Overlaps
 from skcmc.detection._input import as_table
 from skcmc.detection._oriented_boxes import PAIRS_AT_A_TIME
+from skcmc.detection._shapes import Overlaps
 
 _OBJECTS, _DETECTIONS_EACH = 10_000, 10
 

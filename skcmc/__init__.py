@@ -1,8 +1,10 @@
 """Judge recognition and detection systems, the scikit-learn way."""
 
+import sys
+
 import lazy_loader
 
-from skcmc._storage import _migrations
+from skcmc._storage._retired_modules import RetiredModules
 
 __version__ = "0.1.0"
 
@@ -12,4 +14,4 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # `from skcmc import *` must not hide the standard library's io.
 __all__ = [name for name in __all__ if name != "io"]
 
-_migrations.provide_retired_modules()
+sys.meta_path.append(RetiredModules())  # for older pickles

@@ -5,6 +5,7 @@ from ._statistics._comparison import Comparison as Comparison, compare as compar
 from ._statistics._groups import GroupResults as GroupResults
 from ._statistics._intervals import ConfidenceInterval as ConfidenceInterval
 from ._utils._messages import EvaluationWarning as EvaluationWarning
+from .detection._box_iou import box_iou as box_iou
 from .detection._errors import ErrorBreakdown as ErrorBreakdown
 from .detection._metrics import (
     detection_average_precision_score as detection_average_precision_score,
@@ -15,7 +16,6 @@ from .detection._metrics import (
 from .detection._protocol import DetectionProtocol as DetectionProtocol
 from .detection._results import DetectionResult as DetectionResult
 from .detection._table import Boxes as Boxes
-from .detection._upright_boxes import box_iou as box_iou
 from .identification._from_roc import cmc_from_roc as cmc_from_roc
 from .identification._menagerie import Menagerie as Menagerie, menagerie as menagerie
 from .identification._metrics import (

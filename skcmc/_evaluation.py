@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from skcmc._diagnostics._searches import search_of
+from skcmc._diagnostics._searches import checked_search
 from skcmc._statistics._result import Result
 from skcmc._statistics._table import RANKING, RECOGNITION, RETRIEVAL, Family
 from skcmc._utils._validation import check_option
@@ -87,7 +87,7 @@ class Evaluation:
         if self._verification is None:
             arguments = self._arguments(self.pair_fusion)
             arguments |= {"pos_label": self.pos_label, "identities": self.identities}
-            self._verification = count_pairs(*prepare_pairs(arguments))
+            self._verification = count_pairs(*prepare_pairs(**arguments))
         return self._verification
 
     def _arguments(self, fusion: str | None) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Evaluation:
     def _rank(self, fusion: str | None) -> IdentificationResult:
         if fusion not in self._rankings:
             check_option("ties", self.ties, TIES)
-            search = search_of(self._arguments(fusion))
+            search = checked_search(**self._arguments(fusion))
             retrieves = RETRIEVAL in self.families and search.gallery.fuser is None
             table = rank_probes(
                 search,

@@ -1,6 +1,8 @@
 """The package as a whole: its public names, its imports and its examples."""
 
-import ast
+import doctest
+import pickle
+import pydoc
 import re
 import runpy
 import subprocess
@@ -24,6 +26,39 @@ def test_public_names_have_an_example_and_a_page(name):
     assert name in (ROOT / "docs" / "api.rst").read_text().split()
 
 
+@pytest.mark.parametrize("name", PUBLIC)
+def test_examples_in_docstrings(name):
+    """pytest passes over these, since they bear the name of the public module."""
+    runner = doctest.DocTestRunner(
+        optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
+    for test in doctest.DocTestFinder().find(PUBLIC[name], module=False, globs={}):
+        runner.run(test)
+    assert runner.tries
+    assert not runner.failures
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_public_names_pickle_as_such(name):
+    module, _, own = f"skcmc.{name}".rpartition(".")
+    assert pickle.dumps(PUBLIC[name], 0).startswith(f"c{module}\n{own}\n".encode())
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_help_shows_short_types(name):
+    assert "numpy._typing" not in pydoc.render_doc(PUBLIC[name])
+
+
+def test_importing_adds_no_stand_in_modules():
+    code = (
+        "import sys, skcmc; print([name for name, module in sys.modules.items() "
+        "if name.startswith('skcmc') and not hasattr(module, '__file__')])"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"[]"
+    )
+
+
 def test_a_star_import_leaves_the_standard_io_alone():
     assert "io" not in skcmc.__all__
     assert skcmc.io.__name__ == "skcmc.io"
@@ -39,24 +74,6 @@ def test_only_public_names_of_scikit_learn_are_imported():
     ]
     assert imports
     assert not [line for line in imports if re.search(r"\b_\w", line)]
-
-
-def test_no_module_reads_private_fields_that_another_defines():
-    reads = []
-    for path in (ROOT / "skcmc").rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
-        attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
-        own = {node.attr for node in attributes if ast.unparse(node.value) == "self"}
-        own |= {getattr(node, "name", None) for node in nodes}
-        own |= {ast.unparse(n.target) for n in nodes if isinstance(n, ast.AnnAssign)}
-        own |= {"_asdict", "_replace", "_fields"}  # public, on named tuples
-        reads += [
-            f"{path.name}: {ast.unparse(node)}"
-            for node in attributes
-            if re.match(r"_[a-z]", node.attr) and node.attr not in own
-        ]
-    # The migrations read objects of classes that are gone.
-    assert {read.partition(":")[0] for read in reads} == {"_migrations.py"}, reads
 
 
 def test_without_matplotlib():

@@ -23,7 +23,7 @@ from skcmc._statistics._table import DETECTION
 from skcmc._utils._labels import preview
 from skcmc._utils._messages import Message, parts_of
 from skcmc._utils._printing import Table, describe
-from skcmc.detection._class_means import RARE_CLASSES
+from skcmc.detection._bootstrap import RARE_CLASSES
 from skcmc.detection._classes import ClassMap
 from skcmc.detection._defaults import own_protocol
 from skcmc.detection._metrics import evaluate_detections

@@ -14,7 +14,7 @@ from skcmc._diagnostics._evidence import (
 from skcmc._utils._arrays import Array, begins_run, evenly_spaced
 from skcmc._utils._labels import is_text
 from skcmc._utils._messages import option, wording
-from skcmc.detection._matching import Matches
+from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxTable
 
 _SAMPLED_IMAGES, _IMAGES_PER_CLASS = 60, 30

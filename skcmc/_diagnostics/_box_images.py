@@ -14,7 +14,7 @@ from skcmc._diagnostics._evidence import (
 )
 from skcmc._utils._arrays import Array, evenly_spaced, ratio
 from skcmc._utils._messages import option, warn
-from skcmc.detection._matching import Matches
+from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxColumns, BoxTable
 
 _FEWEST_SCATTERED, _LARGE_SHARE = 25, 0.1

@@ -17,10 +17,10 @@ from skcmc._diagnostics._evidence import (
 )
 from skcmc._utils._arrays import Array, concatenated_ranges, positions_in_runs, runs
 from skcmc._utils._messages import option, wording
-from skcmc.detection._matching import Matches
+from skcmc.detection._axis_aligned import AxisAlignedBoxes, are_fractions, is_inverted
+from skcmc.detection._match_table import Matches
 from skcmc.detection._sorting import descending_within
 from skcmc.detection._table import BoxColumns, Origin
-from skcmc.detection._upright_boxes import UprightBoxes, are_fractions, is_inverted
 
 _SAMPLED_OBJECTS, _VOTES_PER_OBJECT = 300, 20
 # At most this share of unrelated pairs of boxes have an IoU over each level.
@@ -53,7 +53,7 @@ class Sample(NamedTuple):
 
     def with_corners(self, side: str, corners: Array, layout: str = "xyxy") -> Self:
         """Return the sample with other coordinates on one side."""
-        shapes = UprightBoxes.from_format(corners, layout)
+        shapes = AxisAlignedBoxes.from_format(corners, layout)
         return self._replace(**{side: replace(getattr(self, side), shapes=shapes)})
 
     def best_ious(self) -> Array:
@@ -90,7 +90,7 @@ class Hypothesis(NamedTuple):
 
 
 def _as_boxes(boxes: BoxColumns) -> BoxColumns:
-    return replace(boxes, shapes=UprightBoxes.from_format(boxes.shapes.bounds))
+    return replace(boxes, shapes=AxisAlignedBoxes.from_format(boxes.shapes.bounds))
 
 
 def check_hypotheses(

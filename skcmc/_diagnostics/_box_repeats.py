@@ -9,9 +9,9 @@ from skcmc._diagnostics._evidence import P_WARN, refuse, report
 from skcmc._utils._arrays import Array, runs
 from skcmc._utils._messages import warn
 from skcmc._utils._printing import describe_counts
-from skcmc.detection._matching import Matches
+from skcmc.detection._axis_aligned import is_padding
+from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxColumns, BoxTable, Images
-from skcmc.detection._upright_boxes import is_padding
 
 # Large public sets repeat a box here and there, which moves no figure.
 _HARMLESS_SHARE = 0.002

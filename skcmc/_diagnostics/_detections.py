@@ -11,10 +11,10 @@ from skcmc._diagnostics._box_layouts import check_coordinates
 from skcmc._diagnostics._box_repeats import check_repeated_detections, warn_of_truth
 from skcmc._diagnostics._evidence import refuse
 from skcmc._utils._messages import option, warn
+from skcmc.detection._axis_aligned import is_inverted
 from skcmc.detection._items import Item
-from skcmc.detection._matching import Matches
+from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxColumns, BoxTable
-from skcmc.detection._upright_boxes import is_inverted
 
 _MISSPELLINGS = {
     "is_crowd": "iscrowd",

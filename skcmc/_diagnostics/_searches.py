@@ -1,8 +1,6 @@
 """Opening a search, with the checks that need none of its results."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -17,23 +15,28 @@ from skcmc._utils._labels import as_label_vector, is_text
 from skcmc._utils._messages import option, warn
 from skcmc._utils._validation import check_flag
 
-_ARGUMENTS = tuple(signature(prepare_search).parameters)
 _FEWEST_DROPPED = 10
 _FEWEST_UNENROLLED, _FEW_ENROLLED = 5, 0.1
 
 
-def search_of(arguments: Mapping[str, Any], **fixed: Any) -> Search:
-    """Prepare and check a search, given the arguments of a public function."""
-    given = {name: arguments[name] for name in _ARGUMENTS if name in arguments}
-    search, y_score = prepare_search(**given | fixed), arguments["y_score"]
-    if not check_flag("check_input", arguments["check_input"]):
+def checked_search(
+    y_true: Any,
+    y_score: Any,
+    *,
+    check_input: bool,
+    unmatched: str | None = None,
+    **options: Any,
+) -> Search:
+    """Prepare a search with the `options` of `prepare_search`, and check it."""
+    search = prepare_search(y_true, y_score, **options)
+    if not check_flag("check_input", check_input):
         return search
     search = replace(search, check_input=True)
     if search.has_identities:
-        _check_frame_order(y_score, search.labels, given.get("labels"))
-        if arguments.get("unmatched") not in ("miss", "ignore"):
+        _check_frame_order(y_score, search.labels, options.get("labels"))
+        if unmatched not in ("miss", "ignore"):
             _check_spellings(search)
-    is_settled = given.get("exclude") is not None or given.get("cameras") is not None
+    is_settled = any(options.get(name) is not None for name in ("exclude", "cameras"))
     return without_self_matches(search, y_score, is_settled)
 
 

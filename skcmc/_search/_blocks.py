@@ -30,8 +30,6 @@ from skcmc._utils._messages import option
 # A piece stays in the processor's cache, and is worth the calls that are made on it.
 _PIECE_SCORES = 2**19
 _LIST_SCORES = 3 * 2**16
-# In shorter rows, a copy costs less than a look to either side of the mate.
-_LONG_ROW = 256
 
 
 class Piece(NamedTuple):
@@ -185,47 +183,6 @@ class MatrixBlock(Block):
     def candidates_at(self, rows: Array, columns: Array) -> Array:
         """Return the columns, since every row has the same candidates."""
         return columns
-
-    @property
-    def has_one_gap(self) -> bool:
-        """Whether the rows are long, plain floats, with one hidden entry each."""
-        return (
-            self.width >= _LONG_ROW
-            and not self._has_junk
-            and self.gallery.fuser is None
-            and self._scores.dtype == self._dtype
-            and self._scores.flags.c_contiguous
-            and bool((self.n_hidden == 1).all())
-        )
-
-    def contested(self, limits: Array) -> Iterator[tuple[Array, Array]]:
-        """Yield the rows with a non-mate within their limit, and their non-mates.
-
-        It needs `has_one_gap`, and copies no other row. It finds `best` as well.
-        """
-        scores, is_distance = self._scores, self.gallery.is_distance
-        gaps = self._hidden_cells - self._row_starts
-        cuts = np.arange(0, scores.size, self.width).repeat(3)
-        cuts[1::3] += gaps
-        cuts[2::3] += gaps + 1
-        cuts[-1] = min(cuts[-1], scores.size - 1)
-        extreme = np.minimum if is_distance else np.maximum
-        sides = as_costs(
-            extreme.reduceat(scores.ravel(), cuts), is_distance, self._dtype
-        )
-        self.best = np.minimum(
-            np.where(gaps > 0, sides[::3], np.inf),
-            np.where(gaps < self.width - 1, sides[2::3], np.inf),
-        )
-        if np.isnan(self.best).any():
-            refuse_nan(scores, self._first)
-        found = np.flatnonzero(self.best <= limits)
-        for part in slices(len(found), self._piece_rows // 2):
-            rows = found[part]
-            others = scores.take(rows, 0, self._buffer[: len(rows)], mode="clip")
-            as_costs(others, is_distance, self._dtype, out=others)
-            others[np.arange(len(rows)), gaps[rows]] = np.inf
-            yield rows, others
 
     def _gather(self, rows: Array, columns: Array) -> Array:
         scores, gallery = self._scores, self.gallery

@@ -1,5 +1,7 @@
 """Short lists of the best gallery entries, in place of a whole matrix."""
 
+from __future__ import annotations
+
 from operator import length_hint
 from typing import Any
 
@@ -7,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._search._rows import as_floats
-from skcmc._storage import Stored, _schema
+from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._validation import as_numbers, check_flag
 
 _CHECKED_AT_A_TIME = 2**17
 
 
+@public
 class Candidates(Stored):
     """Each probe's best gallery entries, as a nearest-neighbour search returns them.
 

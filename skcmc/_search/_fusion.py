@@ -1,14 +1,11 @@
 """Fusing the scores of one identity's gallery samples into one."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from skcmc._utils._arrays import (
     Array,
     concatenated_ranges,
     run_starts,
-    running_total,
     runs,
     sort_runs,
 )
@@ -93,17 +90,7 @@ class ColumnFuser:
 
 def fuse_runs(costs: Array, sizes: Array, fusion: str) -> Array:
     """Fuse each run of costs that is not empty."""
-    return _fuse_sorted(sort_rows(costs, sizes), sizes[sizes > 0], fusion)
-
-
-def sort_rows(costs: Array, sizes: Array) -> Array:
-    """Sort each run of costs; one by one, if they are long enough to repay a call."""
-    if len(costs) < 64 * len(sizes):
-        return sort_runs(costs, sizes)
-    costs = costs.copy()
-    for start, stop in pairwise(running_total(sizes).tolist()):
-        costs[start:stop].sort()
-    return costs
+    return _fuse_sorted(sort_runs(costs, sizes), sizes[sizes > 0], fusion)
 
 
 def _fuse_sorted(costs: Array, sizes: Array, fusion: str) -> Array:

@@ -14,9 +14,6 @@ from skcmc._utils._arrays import Array, slices
 Mask: TypeAlias = Any
 
 _FLAGS_AT_A_TIME = 2**20
-_BITS_SET = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(
-    axis=1, dtype=np.uint8
-)
 
 
 def as_mask(name: str, flags: Any, shape: tuple[int, int]) -> Mask:
@@ -81,5 +78,5 @@ def row_counts(mask: Mask) -> Array:
         return np.diff(mask.indptr).astype(np.intp)
     parts = slices(len(mask), _FLAGS_AT_A_TIME // mask.shape[1])
     return np.concatenate(
-        [_BITS_SET[mask[rows]].sum(axis=1, dtype=np.intp) for rows in parts]
+        [np.bitwise_count(mask[rows]).sum(axis=1, dtype=np.intp) for rows in parts]
     )

@@ -1,5 +1,7 @@
 """A distance matrix that is only ever computed in blocks."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,12 +12,14 @@ from skcmc._search._frames import check_same_features, check_same_samples
 from skcmc._search._lattice import LatticeDistances, find_lattice
 from skcmc._search._products import PRODUCT_METRICS, ProductDistances
 from skcmc._search._rows import as_row_table, is_sparse, read_rows
+from skcmc._storage import public
 from skcmc._utils._arrays import slices
 from skcmc._utils._validation import as_numbers
 
 Metric = str | Callable[..., float]
 
 
+@public
 class PairwiseDistances:
     """The distances between probes and a gallery, computed block by block.
 

@@ -1,5 +1,7 @@
 """Whether one model is really better than another on the same test data."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,13 @@ from skcmc._statistics._intervals import (
     t_quantile,
 )
 from skcmc._statistics._result import Result, estimate, mismatch
+from skcmc._storage import public
 
 # A smaller share of a statistic is rounding, not a difference.
 _ROUNDING = 1e-12
 
 
+@public
 class Comparison(NamedTuple):
     """A paired difference, as :func:`compare` returns it.
 
@@ -43,6 +47,7 @@ class Comparison(NamedTuple):
     pvalue: float
 
 
+@public
 def compare(
     result_a: Result,
     result_b: Result,

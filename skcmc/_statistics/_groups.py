@@ -1,5 +1,7 @@
 """One result for each group of the test data."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from operator import getitem
 from typing import Any, Generic, TypeVar
@@ -8,7 +10,7 @@ import numpy as np
 
 from skcmc._statistics._result import Result, group_facts, quiet_interval
 from skcmc._statistics._table import as_names
-from skcmc._storage import Stored, _schema
+from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, concatenated_ranges, run_starts, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct
 from skcmc._utils._printing import Printable, Table
@@ -22,6 +24,7 @@ _ENTRIES_AT_A_TIME = 2**18
 _COUNTING_OPTIONS = ("left_out_by_camera", "excluded_pairs", "identities")
 
 
+@public
 class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
     """A mapping from each group to its result, as ``by_group`` returns it.
 
@@ -124,7 +127,7 @@ class Grouping:
         check_length(name, self.codes, n_samples, sample)
         self._rows = rows_by_group(self.codes, len(self.names))
 
-    def of_samples(self, rows: Array) -> "Grouping":
+    def of_samples(self, rows: Array) -> Grouping:
         """Return the groups of some samples."""
         some = Grouping(self.codes[rows], len(rows), "sample")
         some.names = [self.names[code] for code in some.names]

@@ -1,11 +1,14 @@
 """Intervals from how a statistic varies between test sets."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from skcmc._storage import public
 from skcmc._utils._messages import warn
 from skcmc._utils._validation import check_count, check_fraction
 
@@ -13,6 +16,7 @@ from skcmc._utils._validation import check_count, check_fraction
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 
+@public
 class ConfidenceInterval(NamedTuple):
     """The ends of an interval, as ``confidence_interval`` returns them.
 

@@ -3,11 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from skcmc._statistics._intervals import Estimate
+from typing import Any, NamedTuple
 
 
 class Family(Enum):
@@ -29,59 +25,48 @@ class Definition(NamedTuple):
     Attributes
     ----------
     pattern
-        The name, which may hold some of the `_PARAMETERS`.
-    function
-        Its function in the family's module. That takes the family's table and the
-        parameters, and returns an `Estimate`.
+        The name, which may hold some of the `_PARAMETERS`. The family lists the
+        function behind it, since this table must load without NumPy.
     """
 
     pattern: str
     family: Family
-    function: str
     lower_is_better: bool = False
     is_for_scorers: bool = True
     is_rate: bool = True
 
 
 STATISTICS = (
-    Definition("rank<k>", RANKING, "rank_k"),
-    Definition("cmc_auc", RANKING, "cmc_auc"),
-    Definition("mrr", RANKING, "mean_reciprocal_rank"),
-    Definition("dir@<rate>", RANKING, "dir_at_fpir"),
-    Definition("map", RETRIEVAL, "mean_average_precision"),
-    Definition("minp", RETRIEVAL, "mean_inverse_negative_penalty"),
-    Definition("precision@<k>", RETRIEVAL, "precision_at_k"),
-    Definition("r_precision", RETRIEVAL, "r_precision"),
-    Definition("map@r", RETRIEVAL, "map_at_r"),
-    Definition("map@<k>", RETRIEVAL, "map_at_k"),
-    Definition("ndcg@<k>", RETRIEVAL, "ndcg_at_k"),
-    Definition("auc", VERIFICATION, "auc"),
-    Definition("average_precision", VERIFICATION, "average_precision"),
-    Definition("eer", VERIFICATION, "eer", lower_is_better=True),
-    Definition("d_prime", VERIFICATION, "d_prime", is_rate=False),
-    Definition("tar@<rate>", VERIFICATION, "tar_at_far"),
-    Definition("min_dcf@<prior>", VERIFICATION, "min_dcf", lower_is_better=True),
+    Definition("rank<k>", RANKING),
+    Definition("cmc_auc", RANKING),
+    Definition("mrr", RANKING),
+    Definition("dir@<rate>", RANKING),
+    Definition("map", RETRIEVAL),
+    Definition("minp", RETRIEVAL),
+    Definition("precision@<k>", RETRIEVAL),
+    Definition("r_precision", RETRIEVAL),
+    Definition("map@r", RETRIEVAL),
+    Definition("map@<k>", RETRIEVAL),
+    Definition("ndcg@<k>", RETRIEVAL),
+    Definition("auc", VERIFICATION),
+    Definition("average_precision", VERIFICATION),
+    Definition("eer", VERIFICATION, lower_is_better=True),
+    Definition("d_prime", VERIFICATION, is_rate=False),
+    Definition("tar@<rate>", VERIFICATION),
+    Definition("min_dcf@<prior>", VERIFICATION, lower_is_better=True),
     # These judge calibrated likelihood ratios, which a scorer's distances are not.
-    Definition("cllr", VERIFICATION, "cllr", True, is_for_scorers=False, is_rate=False),
-    Definition("min_cllr", VERIFICATION, "min_cllr", True, is_for_scorers=False),
-    Definition("map", DETECTION, "mean_ap"),
-    Definition("map_<percent>", DETECTION, "mean_ap_at_iou"),
-    Definition("map_<size>", DETECTION, "mean_ap_of_size"),
-    Definition("map_<frequency>", DETECTION, "mean_ap_of_frequency"),
-    Definition("mar_<k>", DETECTION, "mean_recall_of_top"),
-    Definition("mar_<k>_<percent>", DETECTION, "mean_recall_of_top"),
-    Definition("mar_<size>", DETECTION, "mean_recall_of_size"),
-    Definition("max_f1", DETECTION, "max_f1"),
-    Definition("lamr", DETECTION, "log_average_miss_rate", lower_is_better=True),
+    Definition("cllr", VERIFICATION, True, is_for_scorers=False, is_rate=False),
+    Definition("min_cllr", VERIFICATION, True, is_for_scorers=False),
+    Definition("map", DETECTION),
+    Definition("map_<percent>", DETECTION),
+    Definition("map_<size>", DETECTION),
+    Definition("map_<frequency>", DETECTION),
+    Definition("mar_<k>", DETECTION),
+    Definition("mar_<k>_<percent>", DETECTION),
+    Definition("mar_<size>", DETECTION),
+    Definition("max_f1", DETECTION),
+    Definition("lamr", DETECTION, lower_is_better=True),
 )
-
-# Named, not imported: these modules read the table, and load only when they are used.
-_MODULES = {
-    RANKING: "skcmc.identification._statistics",
-    RETRIEVAL: "skcmc.identification._statistics",
-    VERIFICATION: "skcmc.verification._statistics",
-    DETECTION: "skcmc.detection._statistics",
-}
 
 
 class _Parameter(NamedTuple):
@@ -109,18 +94,13 @@ class Statistic(NamedTuple):
 
     @property
     def family(self) -> Family:
-        """The family whose table `estimate` takes."""
+        """The family that computes it."""
         return self.definition.family
 
     @property
     def cutoff(self) -> int:
         """The places of a ranking that an ``@k`` statistic reads; 0 for any other."""
         return self.arguments[0] if self.definition.pattern.endswith("@<k>") else 0
-
-    def estimate(self, table: Any) -> "Estimate":
-        """Compute the statistic."""
-        function = resolve_name(f"{_MODULES[self.family]}:{self.definition.function}")
-        return function(table, *self.arguments)
 
 
 def look_up(

@@ -1,12 +1,20 @@
-"""How results are pickled. Pickles name `blank`, so it never moves."""
+"""How public objects are pickled: under their public names, and as plain states."""
 
-from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
-from skcmc._storage._migrations import FORMAT, migrate
+from skcmc._storage._migrations import FORMAT, migrate, with_added_parameters
 from skcmc._storage._schema import Record, State
 
-__all__ = ["State", "Stored", "blank"]
+__all__ = ["State", "Stored", "StoredParameters", "public", "required"]
+
+T = TypeVar("T")
+
+
+def public(value: T) -> T:
+    """Give a class or a function its public path, so that its module may move."""
+    is_io = value.__module__.startswith("skcmc.io.")
+    value.__module__ = "skcmc.io" if is_io else "skcmc"
+    return value
 
 
 class Stored:
@@ -17,15 +25,11 @@ class Stored:
 
     _record: ClassVar[Record]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        public = next(c for c in type(self).__mro__ if c.__module__[:6] == "skcmc.")
-        return blank, (public.__name__,), self.__getstate__()
-
     def __getstate__(self) -> tuple[int, State]:
         return FORMAT, self._state()
 
     def __setstate__(self, stored: Any) -> None:
-        self._restore(migrate(type(self).__name__, stored))
+        migrate(self, stored, self._restore)
 
     def _state(self) -> State:
         return self._record.dump(self)
@@ -34,7 +38,18 @@ class Stored:
         vars(self).update(self._record.load(state))
 
 
-def blank(name: str) -> Any:
-    """Return an instance of a public class, for pickle to fill."""
-    package = import_module("skcmc")
-    return object.__new__(getattr(package, name, None) or getattr(package.io, name))
+class StoredParameters:
+    """A scorer or an estimator that gains the parameters which its pickle predates."""
+
+    def __setstate__(self, state: State) -> None:
+        restore = getattr(super(), "__setstate__", vars(self).update)
+        restore(with_added_parameters(self, state))
+
+
+def required(field: T | None, purpose: str) -> T:
+    """Return a field of a result, unless it was pickled before that was kept."""
+    if field is None:
+        raise ValueError(
+            f"This result was pickled without what {purpose} needs. Evaluate again."
+        )
+    return field

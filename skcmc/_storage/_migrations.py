@@ -4,81 +4,38 @@ Format 1 pickled objects as they were, private classes and all, under the paths 
 its own layout. Later formats are a number and a plain state: see `_schema`.
 """
 
-import sys
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 FORMAT = 3
 
-# The modules that are gone, and the names that older pickles seek there.
-# A scorer or a search pickles the function that it calls.
-_RETIRED = {
-    "_comparison": "Comparison compare",
-    "_pickling": "blank",
-    "_resampling": "ConfidenceInterval",
-    "_scores": "",
-    "_scores._distances": "MetricDistances",
-    "_scores._fusion": "ColumnFuser",
-    "_scores._pairwise": "PairwiseDistances",
-    "_scores._products": "ProductDistances",
-    "_scores._search": "Gallery Probes",
-    "_scores._sweep": "Blocks",
-    "_warnings": "EvaluationWarning",
-    "detection._area_range": "AreaRange",
-    "detection._boxes": "BoxColumns Boxes Images",
-    "detection._matches": "Matches",
-    "detection._ordering": "Heads",
-    "detection._threshold_metrics": "detection_confusion_matrix detection_f1_score",
-    "identification._cmc": "cmc_auc_score cmc_curve cmc_rank_k evaluate_identification",
-    "identification._open_set_metrics": "dir_at_fpir open_set_curve",
-    "io._boxes": "",
-    "io._boxes._classes": "Categories",
-    "io._boxes._names": "Names",
-    "io._scores": "",
-    "io._scores._table": "ScoreTable",
-    "verification._operating_point": "OperatingPoint",
-    "verification._pairs": "Chunk Pairs _Reread",
-}
-# Where those are now, unless they are gone too.
-_HOMES = ("skcmc", "skcmc.io", "skcmc._storage", "skcmc._search._gallery")
 
-
-def provide_retired_modules() -> None:
-    """Let pickle import the modules that are gone. Nothing loads until it does."""
-    for path, names in _RETIRED.items():
-        module = sys.modules[f"skcmc.{path}"] = ModuleType(f"skcmc.{path}")
-        vars(module).update(__path__=[], __getattr__=partial(stand_in, names.split()))
-
-
-def stand_in(names: list[str], name: str) -> Any:
-    """Return what now has a name, or a bare class that takes a gone one's fields."""
-    if name not in names:
-        raise AttributeError(name)
-    for module in map(import_module, _HOMES):
-        if hasattr(module, name):
-            return getattr(module, name)
-    return type(name, (dict if name in _NUMBERINGS else SimpleNamespace,), {})
-
-
-def migrate(class_name: str, stored: Any) -> dict[str, Any]:
-    """Return today's state of a public class, from what any release stored."""
-    if isinstance(stored, dict):
-        stored = 2, _FROM_FORMAT_1.get(class_name, vars)(SimpleNamespace(**stored))
+def migrate(blank: Any, stored: Any, restore: Callable[[dict[str, Any]], None]) -> None:
+    """Give a `blank` object today's state, from what any release stored."""
+    name, is_format_1 = _class_name(blank), isinstance(stored, dict)
+    if is_format_1:
+        stored = 2, _FROM_FORMAT_1.get(name, vars)(SimpleNamespace(**stored))
     number, state = stored
     if number > FORMAT:
         raise ValueError(
-            f"This {class_name} was pickled in format {number}, but this skcmc reads "
+            f"This {name} was pickled in format {number}, but this skcmc reads "
             f"formats up to {FORMAT}. Upgrade skcmc."
         )
-    return _FROM_FORMAT_2.get(class_name, dict)(state) if number == 2 else state
+    restore(_FROM_FORMAT_2.get(name, dict)(state) if number == 2 else state)
+    if is_format_1 and name == "VerificationResult":
+        _note_changed_scores(blank)
 
 
-def with_added_parameters(class_name: str, state: dict[str, Any]) -> dict[str, Any]:
+def with_added_parameters(blank: Any, state: dict[str, Any]) -> dict[str, Any]:
     """Give a pickled scorer or estimator the parameters that it predates."""
-    return _ADDED_PARAMETERS[class_name] | state
+    return _ADDED_PARAMETERS[_class_name(blank)] | state
+
+
+def _class_name(value: Any) -> str:
+    """Name our own class, of which a user's may be a subclass."""
+    ours = (c for c in type(value).__mro__ if c.__module__.partition(".")[0] == "skcmc")
+    return next(ours).__name__
 
 
 _ADDED_PARAMETERS: dict[str, dict[str, Any]] = {
@@ -123,6 +80,20 @@ def _verification(result: Any) -> dict[str, Any]:
     pairs["is_symmetric"] = "leave_one_out" in pairs["options"]
     corners = dict(zip(("costs", "tp", "fp"), result._corners, strict=True))
     return {"pairs": pairs, "corners": corners}
+
+
+def _note_changed_scores(result: Any) -> None:
+    """Spoil the checksum if a matrix that is read again no longer gives the stored AUC.
+
+    Format 1 kept no checksum, so the one that the result has now is of today's matrix.
+    """
+    import numpy as np
+
+    if hasattr(impostors := result._pairs.impostors, "checksum"):
+        far, tar, _ = result.roc_curve()
+        impostors.checksum += not np.isclose(
+            np.trapezoid(tar, far), result.auc, 0, 1e-12
+        )
 
 
 def _probes(probes: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+_SHORT_RUN = 64
 
 
 def run_starts(sizes: Array) -> Array:
@@ -52,14 +53,22 @@ def reduce_runs(ufunc: np.ufunc, values: Array, sizes: Array, empty: float) -> A
 
 
 def sort_runs(values: Array, sizes: Array) -> Array:
-    """Sort floats inside each run, as the rows of one padded matrix."""
-    if len(sizes) * sizes.max(initial=0) > max(8 * len(values), 2**18):  # too uneven
-        return values[np.lexsort((values, np.repeat(np.arange(len(sizes)), sizes)))]
-    filled = np.arange(sizes.max(initial=0)) < sizes[:, None]
-    padded = np.full(filled.shape, np.inf, dtype=values.dtype)
-    padded[filled] = values
+    """Return a copy in which the floats of each run are sorted."""
+    ordered, is_long = values.copy(), sizes > _SHORT_RUN
+    starts = run_starts(sizes)
+    for start, size in zip(
+        starts[is_long].tolist(), sizes[is_long].tolist(), strict=True
+    ):
+        ordered[start : start + size].sort()
+    # Short runs are sorted together, as the rows of one padded matrix.
+    is_short = ~is_long & (sizes > 1)
+    entries = np.repeat(is_short, sizes)
+    is_filled = np.arange(sizes[is_short].max(initial=0)) < sizes[is_short, None]
+    padded = np.full(is_filled.shape, np.inf, dtype=values.dtype)
+    padded[is_filled] = values[entries]
     padded.sort(axis=1)
-    return padded[filled]
+    ordered[entries] = padded[is_filled]
+    return ordered
 
 
 def count_in_rows(mask: Array) -> Array:

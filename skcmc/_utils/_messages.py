@@ -1,13 +1,18 @@
 """Warnings, and messages that carry the option that fixes them."""
 
+from __future__ import annotations
+
 import inspect
 import warnings
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
+from skcmc._storage import public
+
 _PACKAGE_FOLDER = Path(__file__).parents[1]
 
 
+@public
 class EvaluationWarning(UserWarning):
     """The input is unusual, or too small for the question, but the result is right.
 
@@ -71,10 +76,10 @@ class Message(str):
         message.parts = tuple(inner for part in parts for inner in parts_of(part))
         return message
 
-    def __add__(self, other: str) -> "Message":
+    def __add__(self, other: str) -> Message:
         return Message(self, other)
 
-    def __radd__(self, other: str) -> "Message":
+    def __radd__(self, other: str) -> Message:
         return Message(other, self)
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from skcmc._utils._arrays import Array, begins_run, ratio, running_total, runs, slices
-from skcmc.detection._class_means import ClassMean, by_image
-from skcmc.detection._curves import AreaRange
-from skcmc.detection._matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
+from skcmc.detection._average_precision import AreaRange
+from skcmc.detection._bootstrap import ClassMean, by_image
+from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
 from skcmc.detection._thresholds import Counts, count_by_class
 
 # A smaller gain in F1 is the rounding of a long sum.

@@ -1,25 +1,65 @@
 """The spread and the bias of a mean over classes, from resampled images."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from skcmc._statistics._intervals import Resampling, Spread
+from skcmc._diagnostics._box_images import check_independent
+from skcmc._statistics._intervals import Estimate, Resampling, Spread
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._labels import in_order_of_appearance
-from skcmc._utils._messages import warn
-from skcmc.detection._class_means import by_image, doubt_of_mean
+from skcmc._utils._messages import warn, wording
+from skcmc.detection._average_precision import AreaRange, mean_of_defined
+from skcmc.detection._protocol import SIZES
 
 if TYPE_CHECKING:
-    from skcmc.detection._class_means import ClassMean
+    from scipy.sparse import csr_array
 
 _CELLS_AT_A_TIME = 2**19
 _MOST_SPLITS = 16
 # AP is too high on n images, by about n ** -_BIAS_ORDER. So is recall, where crowded
 # images are the harder ones.
 _BIAS_ORDER = 2 / 3
+RARE_CLASSES = "The error of this mean over classes cannot be trusted: "
+
+_FEWEST_IMAGES = 5
+_ALWAYS_FEW_CLASSES, _ALWAYS_TOO_MANY_CLASSES = 9, 61
+_OBJECTS = ("objects that count", *(f"{size} objects" for size in SIZES))
+
+
+class ClassMean(Estimate):
+    """The mean over the classes that have objects, in one area range.
+
+    `draws` is how often each image (column) is drawn in each resample (row).
+    """
+
+    def __init__(self, area: AreaRange, by_class: Array) -> None:
+        self.area, self.by_class = area, by_class
+        self.value = mean_of_defined(by_class)
+
+    def spread(self, resampling: Resampling) -> Spread:
+        """Resample the images, or their groups."""
+        check_independent(self.area.matches)
+        return spread_of_mean(self, resampling)
+
+    @abstractmethod
+    def resampled_by_class(self, draws: Array) -> Array:
+        """Return each class's value in each resample; NaN if it drops out."""
+
+    def _n_objects(self, draws: Array) -> Array:
+        return (self.objects_by_image @ draws.T).T
+
+    @cached_property
+    def objects_by_image(self) -> "csr_array":
+        """The objects of each class (row) in each image."""
+        matches = self.area.matches
+        rows = np.flatnonzero(matches.is_counted[self.area.area])
+        classes, images = matches.truth.classes[rows], matches.truth.images[rows]
+        return by_image(classes, images, (len(matches.labels), len(matches.images)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +91,7 @@ class Resamples(Spread):
         )
 
 
-def spread_of_mean(mean: "ClassMean", resampling: Resampling) -> Resamples:
+def spread_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
     """Resample the images, and halve them to find the bias.
 
     Leaving out a class that drops out of a resample would shift the mean, so it keeps
@@ -129,3 +169,35 @@ def _draw(n_images: int, step: int, n_resamples: int, seed: int) -> Iterator[Arr
         cells = rng.integers(n_images, size=(n_rows, n_images), dtype=np.int32)
         cells += np.arange(n_rows, dtype=np.int32)[:, None] * n_images
         yield np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+
+
+def by_image(
+    rows: Array, images: Array, shape: tuple[int, int], values: Array | None = None
+) -> "csr_array":
+    """Sum the values, or count, in a matrix with one column per image."""
+    from scipy.sparse import csr_array
+
+    values = np.ones(len(rows)) if values is None else values
+    return csr_array((values, (rows, images)), shape=shape)
+
+
+def doubt_of_mean(n_images: Array, area: int, units: str) -> str | None:
+    """Say so if too many classes are rare, given each one's images in an area range.
+
+    A class's figures come out too high on few images, by more than those can show.
+    Over many such classes the noise averages out, and the bias does not. The limits are
+    where benchmarks/detection_coverage.py finds 95% intervals that cover under 90%.
+    """
+    n_rare = np.count_nonzero(n_images < _FEWEST_IMAGES)
+    too_many = min(len(n_images) / 2, _ALWAYS_TOO_MANY_CLASSES)
+    if n_rare <= _ALWAYS_FEW_CLASSES or n_rare < too_many:
+        return None
+    return (
+        f"{RARE_CLASSES}{n_rare} of {len(n_images)} classes have "
+        f"{_OBJECTS[area]} in fewer than "
+        f"{_FEWEST_IMAGES} {units}, where results come out too good and gaps between "
+        f"detectors too small. Evaluate on more {units}"
+    ) + wording(
+        python=", or pass only the frequent classes as labels.",
+        command_line=". Other statistics may be affected too.",
+    )

@@ -1,6 +1,5 @@
 """Means over classes, also on resampled images, from the matches that are made."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -8,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skcmc._diagnostics._box_images import check_independent
-from skcmc._statistics._intervals import Estimate, Resampling, Spread
+from skcmc._statistics._intervals import Resampling, Spread
 from skcmc._utils._arrays import Array, ratio, running_total, runs, slices
-from skcmc._utils._messages import wording
-from skcmc.detection._curves import AreaRange, mean_of_defined
-from skcmc.detection._matching import FALSE_POSITIVE, TRUE_POSITIVE
-from skcmc.detection._protocol import SIZES
+from skcmc.detection._average_precision import AreaRange, Curves
+from skcmc.detection._bootstrap import ClassMean, by_image
+from skcmc.detection._match_table import FALSE_POSITIVE, TRUE_POSITIVE
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,44 +20,6 @@ _RESAMPLES_AT_A_TIME = 16
 _POINTS_AT_A_TIME = 2**14
 _FALSE_POSITIVES_PER_IMAGE = np.logspace(-2, 0, 9)
 _LOWEST_MISS_RATE = 1e-10
-RARE_CLASSES = "The error of this mean over classes cannot be trusted: "
-
-_FEWEST_IMAGES = 5
-_ALWAYS_FEW_CLASSES, _ALWAYS_TOO_MANY_CLASSES = 9, 61
-_OBJECTS = ("objects that count", *(f"{size} objects" for size in SIZES))
-
-
-class ClassMean(Estimate):
-    """The mean over the classes that have objects, in one area range.
-
-    `draws` is how often each image (column) is drawn in each resample (row).
-    """
-
-    def __init__(self, area: AreaRange, by_class: Array) -> None:
-        self.area, self.by_class = area, by_class
-        self.value = mean_of_defined(by_class)
-
-    def spread(self, resampling: Resampling) -> Spread:
-        """Resample the images, or their groups."""
-        from skcmc.detection._bootstrap import spread_of_mean
-
-        check_independent(self.area.matches)
-        return spread_of_mean(self, resampling)
-
-    @abstractmethod
-    def resampled_by_class(self, draws: Array) -> Array:
-        """Return each class's value in each resample; NaN if it drops out."""
-
-    def _n_objects(self, draws: Array) -> Array:
-        return (self.objects_by_image @ draws.T).T
-
-    @cached_property
-    def objects_by_image(self) -> "csr_array":
-        """The objects of each class (row) in each image."""
-        matches = self.area.matches
-        rows = np.flatnonzero(matches.is_counted[self.area.area])
-        classes, images = matches.truth.classes[rows], matches.truth.images[rows]
-        return by_image(classes, images, (len(matches.labels), len(matches.images)))
 
 
 class MeanRecall(ClassMean):
@@ -109,7 +68,7 @@ class MeanAP(ClassMean):
         values = np.empty(n_objects.shape)
         for some, skipped in self._skipped(draws):
             repeats = draws[some].take(images, axis=1)
-            curves = area.curves.repeat(repeats, skipped, n_objects[some])
+            curves = _repeated(area.curves, repeats, skipped, n_objects[some])
             table = curves.average_precision(self.thresholds, interpolation)
             values[some] = table.mean(axis=0).reshape(len(repeats), -1)
         return values
@@ -186,33 +145,23 @@ class LogAverageMissRate(ClassMean):
         return np.exp(np.log(np.maximum(1 - recall, _LOWEST_MISS_RATE)).mean(axis=1))
 
 
-def by_image(
-    rows: Array, images: Array, shape: tuple[int, int], values: Array | None = None
-) -> "csr_array":
-    """Sum the values, or count, in a matrix with one column per image."""
-    from scipy.sparse import csr_array
+def _repeated(
+    curves: Curves, repeats: Array, skipped: Array, n_objects: Array
+) -> Curves:
+    """Return the curves with each point repeated, and with other totals.
 
-    values = np.ones(len(rows)) if values is None else values
-    return csr_array((values, (rows, images)), shape=shape)
-
-
-def doubt_of_mean(n_images: Array, area: int, units: str) -> str | None:
-    """Say so if too many classes are rare, given each one's images in an area range.
-
-    A class's figures come out too high on few images, by more than those can show.
-    Over many such classes the noise averages out, and the bias does not. The limits are
-    where benchmarks/detection_coverage.py finds 95% intervals that cover under 90%.
+    Each row of the arguments gives one copy of all classes, after the last.
     """
-    n_rare = np.count_nonzero(n_images < _FEWEST_IMAGES)
-    too_many = min(len(n_images) / 2, _ALWAYS_TOO_MANY_CLASSES)
-    if n_rare <= _ALWAYS_FEW_CLASSES or n_rare < too_many:
-        return None
-    return (
-        f"{RARE_CLASSES}{n_rare} of {len(n_images)} classes have "
-        f"{_OBJECTS[area]} in fewer than "
-        f"{_FEWEST_IMAGES} {units}, where results come out too good and gaps between "
-        f"detectors too small. Evaluate on more {units}"
-    ) + wording(
-        python=", or pass only the frequent classes as labels.",
-        command_line=". Other statistics may be affected too.",
+    n_copies, n_points = repeats.shape
+    starts = running_total(repeats.ravel())
+    points = np.repeat(np.arange(repeats.size), repeats.ravel())
+    offsets = np.arange(n_copies)[:, None] * n_points
+    ends = curves.tie_ends
+    return Curves(
+        np.tile(curves.hits, n_copies).take(points, axis=1),
+        np.tile(curves.counted, n_copies).take(points, axis=1),
+        skipped.take(points),
+        starts[np.append(0, offsets + curves.bounds[1:])],
+        None if ends is None else starts[(offsets + ends).take(points)],
+        n_objects.ravel(),
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import box_format_pair
+from skcmc.detection._geometries import box_format_pair
 from skcmc.detection._protocol import DetectionProtocol, check_sigmas, resolve_protocol
 from skcmc.detection._table import Boxes, table_of
 

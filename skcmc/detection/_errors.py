@@ -1,17 +1,19 @@
 """The kinds of a detector's errors, and what each costs (Bolya et al. 2020)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from skcmc._storage import Stored, _schema
+from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, begins_run, running_total, slices
 from skcmc._utils._printing import Printable, Table
-from skcmc.detection._curves import Curves, mean_of_defined, tie_ends
-from skcmc.detection._geometry import Overlaps
-from skcmc.detection._matching import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
+from skcmc.detection._average_precision import Curves, mean_of_defined, tie_ends
+from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
 from skcmc.detection._protocol import describe_threshold
+from skcmc.detection._shapes import Overlaps
 from skcmc.detection._sorting import descending_within, inverse
 
 KINDS = ("localisation", "class", "duplicate", "background", "both", "missed")
@@ -20,6 +22,7 @@ _BACKGROUND_IOU = 0.1
 _DETECTIONS_AT_A_TIME = 2**12
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class ErrorBreakdown(Printable, Stored):
     """A detector's errors by kind, from :meth:`DetectionResult.error_breakdown`.

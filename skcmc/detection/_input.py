@@ -8,7 +8,7 @@ import numpy as np
 
 from skcmc._utils._messages import option
 from skcmc._utils._validation import as_array
-from skcmc.detection._geometry import geometry_of
+from skcmc.detection._geometries import geometry_of
 from skcmc.detection._items import Item, ItemReader
 from skcmc.detection._table import BoxColumns, Boxes, BoxTable, Images, Origin, table_of
 

@@ -9,10 +9,10 @@ import numpy as np
 from skcmc._utils._arrays import Array, count_in_rows
 from skcmc._utils._messages import option
 from skcmc._utils._validation import as_numbers
-from skcmc.detection._geometry import Groups, Overlaps, Shapes
+from skcmc.detection._axis_aligned import AxisAlignedBoxes
 from skcmc.detection._items import ItemReader
 from skcmc.detection._nearby import touching_pairs
-from skcmc.detection._upright_boxes import UprightBoxes
+from skcmc.detection._shapes import Groups, Overlaps, Shapes
 
 _COCO_SIGMAS = (
     np.array([26, 25, 25, 35, 35, 79, 79, 72, 72, 62, 62, 107, 107, 87, 87, 89, 89])
@@ -41,7 +41,7 @@ class Keypoints(Shapes):
     sigmas: tuple[float, ...] = ()
 
     @classmethod
-    def of_detections(cls, points: Array, boxes: UprightBoxes) -> Self:
+    def of_detections(cls, points: Array, boxes: AxisAlignedBoxes) -> Self:
         """Take points of shape (n, k, 2 or 3), and boxes that are NaN where absent."""
         x, y = (np.ascontiguousarray(points[..., axis]) for axis in (0, 1))
         is_labelled = np.ones(x.shape, dtype=bool)
@@ -52,7 +52,7 @@ class Keypoints(Shapes):
 
     @classmethod
     def of_objects(
-        cls, points: Array, boxes: UprightBoxes, areas: Array, counts: Any = np.nan
+        cls, points: Array, boxes: AxisAlignedBoxes, areas: Array, counts: Any = np.nan
     ) -> Self:
         """Do as `of_detections`, with stated areas and numbers of points, or NaN."""
         is_labelled = _is_labelled(points)
@@ -85,7 +85,7 @@ class Keypoints(Shapes):
     def read(cls, reader: ItemReader, box_format: str, is_truth: bool) -> Self:
         """Read the points, with the boxes and areas that come with them."""
         points = _joined(reader)
-        boxes = UprightBoxes.read_optional(reader, box_format, is_truth)
+        boxes = AxisAlignedBoxes.read_optional(reader, box_format, is_truth)
         if not np.isfinite(points).all():
             is_wrong: Any = ~np.isfinite(points[..., :2]).all(axis=2)
             if is_truth:
@@ -114,7 +114,7 @@ class Keypoints(Shapes):
     def default_areas(self) -> Array:
         """Return a share of each pose's box, or of its points' if that is empty."""
         own, around = (
-            UprightBoxes.from_format(c).areas for c in (self.corners, self.extents)
+            AxisAlignedBoxes.from_format(c).areas for c in (self.corners, self.extents)
         )
         return _SHARE_OF_BOX * np.where(own > 0, own, around)
 
@@ -224,9 +224,12 @@ def _extents(x: Array, y: Array, is_labelled: Array) -> Array:
     return np.column_stack([x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)])
 
 
-def _or_extents(boxes: UprightBoxes, extents: Array) -> UprightBoxes:
-    is_absent, areas = np.isnan(boxes.areas), UprightBoxes.from_format(extents).areas
-    return UprightBoxes(
+def _or_extents(boxes: AxisAlignedBoxes, extents: Array) -> AxisAlignedBoxes:
+    is_absent, areas = (
+        np.isnan(boxes.areas),
+        AxisAlignedBoxes.from_format(extents).areas,
+    )
+    return AxisAlignedBoxes(
         np.where(is_absent[:, None], extents, boxes.corners),
         np.where(is_absent, areas, boxes.areas),
     )

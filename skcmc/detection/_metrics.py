@@ -1,5 +1,7 @@
 """The public functions of detection."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,13 +9,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._detections import check_matches
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_flag, check_option
+from skcmc.detection._average_precision import mean_of_defined
 from skcmc.detection._classes import ClassMap, choose_classes, recoded
-from skcmc.detection._curves import mean_of_defined
 from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
 from skcmc.detection._federated import frequencies_of, top_of_images, verified
-from skcmc.detection._geometry import BoxFormat
+from skcmc.detection._geometries import BoxFormat
 from skcmc.detection._input import as_sequence
 from skcmc.detection._items import Item
 from skcmc.detection._matching import match
@@ -26,6 +29,7 @@ from skcmc.detection._sides import Sides
 from skcmc.detection._thresholds import Counts, ScoreThreshold, count_by_class
 
 
+@public
 def evaluate_detections(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
@@ -187,6 +191,7 @@ def evaluate_detections(
     return DetectionResult(matches, sides.source, sides.notes)
 
 
+@public
 def detection_average_precision_score(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
@@ -239,10 +244,26 @@ def detection_average_precision_score(
     0.5
     """
     check_option("average", average, ("macro", "weighted", None))
-    result = _evaluate(locals())
+    result = evaluate_detections(
+        y_true,
+        y_pred,
+        protocol=protocol,
+        iou_threshold=iou_threshold,
+        interpolation=interpolation,
+        max_detections=max_detections,
+        box_format=box_format,
+        labels=labels,
+        ties=ties,
+        iou_type=iou_type,
+        sigmas=sigmas,
+        class_map=class_map,
+        class_agnostic=class_agnostic,
+        check_input=check_input,
+    )
     return _average_classes(result.average_precision, average, result)
 
 
+@public
 def detection_f1_score(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
@@ -297,13 +318,28 @@ def detection_f1_score(
     1.0
     """
     check_option("average", average, ("macro", "weighted", "micro", None))
-    result = _evaluate(locals())
+    result = evaluate_detections(
+        y_true,
+        y_pred,
+        protocol=protocol,
+        iou_threshold=iou_threshold,
+        max_detections=max_detections,
+        box_format=box_format,
+        labels=labels,
+        ties=ties,
+        iou_type=iou_type,
+        sigmas=sigmas,
+        class_map=class_map,
+        class_agnostic=class_agnostic,
+        check_input=check_input,
+    )
     counts = count_by_class(matches_of(result), score_threshold)
     if average == "micro":
         return float(Counts(*(column.sum() for column in counts)).f1())
     return _average_classes(counts.f1(), average, result)
 
 
+@public
 def detection_confusion_matrix(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],
@@ -354,13 +390,22 @@ def detection_confusion_matrix(
            [0, 0, 1],
            [0, 0, 0]])
     """
-    return _evaluate(locals()).confusion_matrix(score_threshold)
-
-
-def _evaluate(arguments: dict[str, Any]) -> DetectionResult:
-    """Evaluate with a public function's ``locals()``, so that no option is lost."""
-    own = ("average", "score_threshold")
-    return evaluate_detections(**{k: v for k, v in arguments.items() if k not in own})
+    result = evaluate_detections(
+        y_true,
+        y_pred,
+        protocol=protocol,
+        iou_threshold=iou_threshold,
+        max_detections=max_detections,
+        box_format=box_format,
+        labels=labels,
+        ties=ties,
+        iou_type=iou_type,
+        sigmas=sigmas,
+        class_map=class_map,
+        class_agnostic=class_agnostic,
+        check_input=check_input,
+    )
+    return result.confusion_matrix(score_threshold)
 
 
 def _average_classes(

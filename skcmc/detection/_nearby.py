@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from skcmc._utils._arrays import Array, concatenated_ranges, slices
-from skcmc.detection._geometry import Groups
+from skcmc.detection._shapes import Groups
 from skcmc.detection._sorting import index_bits, sort_with_index
 
-_PAIRS_AT_A_TIME, _SEARCHES_AT_A_TIME = 2**15, 2**11
+_PAIRS_AT_A_TIME = 2**15
 # With more pairs than this in the windows, for each box, strips pay for their sort.
 _WIDE_WINDOW = 16
 _LOW_IOU = 0.05
@@ -172,14 +172,8 @@ def _windows(
     sorted_keys = keys(groups[0], centres)
     order = sort_with_index(sorted_keys)
     low, high = (keys(groups[1], ends) for ends in reach)
-    rising = sort_with_index(low)  # searches in order are several times faster
+    ascending = sort_with_index(low)  # searches in order are several times faster
     starts, stops = np.empty((2, len(low)), dtype=np.intp)
-    for some in slices(len(low), _SEARCHES_AT_A_TIME):
-        rows = rising[some]
-        highs = high.take(rows)
-        # A search is shorter within the stretch that these few can reach.
-        last = max(highs.max(), low[some][-1])
-        first, stop = sorted_keys.searchsorted([low[some.start], last + 1])
-        starts[rows] = first + sorted_keys[first:stop].searchsorted(low[some])
-        stops[rows] = first + sorted_keys[first:stop].searchsorted(highs, "right")
+    starts[ascending] = sorted_keys.searchsorted(low)
+    stops[ascending] = sorted_keys.searchsorted(high.take(ascending), "right")
     return order, starts, np.maximum(stops - starts, 0)

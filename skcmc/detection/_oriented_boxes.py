@@ -16,9 +16,9 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
 from skcmc._utils._validation import as_numbers
-from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
 from skcmc.detection._items import ItemReader
 from skcmc.detection._nearby import touching_pairs
+from skcmc.detection._shapes import Groups, Overlaps, Shapes, over_union
 
 PAIRS_AT_A_TIME = 2**12  # so that the intermediate arrays stay in the cache
 _LARGEST_COORDINATE = 1e15

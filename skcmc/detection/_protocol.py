@@ -1,5 +1,7 @@
 """The rules by which detections are judged."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc._utils._validation import (
@@ -36,6 +39,7 @@ _MATCHINGS["lvis"] = _MATCHINGS["coco"] | {"is_federated": True}
 _POSES_PER_IMAGE = 20
 
 
+@public
 @dataclass(frozen=True, kw_only=True)
 class DetectionProtocol:
     """The rules by which detections are matched and averaged.
@@ -103,7 +107,7 @@ class DetectionProtocol:
             self._set("area_limits", limits)
 
     @classmethod
-    def from_name(cls, name: str) -> "DetectionProtocol":
+    def from_name(cls, name: str) -> DetectionProtocol:
         """Return the preset "voc", "voc07", "coco", "lvis" or "dota"."""
         check_option("protocol", name, _PRESETS)
         return _PRESETS[name]
@@ -193,7 +197,7 @@ class Rules(NamedTuple):
         protocol: DetectionProtocol,
         iou_type: str = "bbox",
         sigmas: tuple[float, ...] | None = None,
-    ) -> "Rules":
+    ) -> Rules:
         """Return the rules that the protocol's `matching` stands for."""
         return cls(protocol, iou_type, sigmas, **_MATCHINGS[protocol.matching])
 

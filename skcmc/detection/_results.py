@@ -3,6 +3,8 @@
 What only some of its methods need is imported there, so that the summary starts sooner.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -14,16 +16,17 @@ from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result
 from skcmc._statistics._table import DETECTION, as_names, look_up
-from skcmc._storage import State, _schema
+from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
 from skcmc._utils._printing import Table, describe_counts
 from skcmc._utils._validation import check_option
-from skcmc.detection._class_means import ClassMean
-from skcmc.detection._curves import AreaRanges
-from skcmc.detection._matching import Matches, in_coordinate_order, match
+from skcmc.detection._average_precision import AreaRanges
+from skcmc.detection._bootstrap import ClassMean
+from skcmc.detection._match_table import Matches
+from skcmc.detection._matching import in_coordinate_order, match
 from skcmc.detection._protocol import DetectionProtocol, Rules
-from skcmc.detection._statistics import mean_ap
+from skcmc.detection._statistics import FUNCTIONS, mean_ap
 from skcmc.detection._table import BoxColumns, Images, Listing, Source
 from skcmc.detection._thresholds import (
     ScoreThreshold,
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN = 25
 
 
+@public
 class DetectionResult(Result):
     """The matches of all detections, as :func:`evaluate_detections` returns them.
 
@@ -184,7 +188,7 @@ class DetectionResult(Result):
         """
         return confusion_matrix(self._table, score_threshold)
 
-    def error_breakdown(self) -> "ErrorBreakdown":
+    def error_breakdown(self) -> ErrorBreakdown:
         """Sort the errors into kinds, and find the mAP that each kind costs."""
         from skcmc.detection._errors import break_down
 
@@ -260,7 +264,7 @@ class DetectionResult(Result):
             columns[name] = mean.by_class if isinstance(mean, ClassMean) else undefined
         return columns
 
-    def by_group(self, groups: ArrayLike) -> "GroupResults[Self]":
+    def by_group(self, groups: ArrayLike) -> GroupResults[Self]:
         """Return the result of each group of images. Nothing is matched again.
 
         Parameters
@@ -329,7 +333,8 @@ class DetectionResult(Result):
         return self._table.rules.headlines
 
     def _estimate(self, name: str) -> Estimate:
-        return look_up(name, [DETECTION]).estimate(self._areas)
+        definition, arguments = look_up(name, [DETECTION])
+        return FUNCTIONS[definition.pattern](self._areas, *arguments)
 
     def _mismatch(self, other: Self) -> str | None:
         mine, theirs = self._table, other._table

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from skcmc._statistics._groups import rows_by_group
+from skcmc._storage import required
 from skcmc._utils._arrays import Array, positions_in_runs
 from skcmc.detection._errors import KINDS, classify
-from skcmc.detection._matching import Assignment, Matches, Ranking
+from skcmc.detection._match_table import Assignment, Matches, Ranking
 from skcmc.detection._table import BoxColumns, Listing, Source
 from skcmc.detection._thresholds import ScoreThreshold, kept_ranks, positives
 
@@ -80,12 +81,8 @@ class _Listed:
     """The boxes of one side that were matched, among all that were given."""
 
     def __init__(self, boxes: BoxColumns, listing: Listing | None) -> None:
-        if listing is None:
-            raise ValueError(
-                "This result was stored by an earlier release, which did not keep "
-                "each box's place in its list. Evaluate again."
-            )
-        self.listing, self._listed = listing, boxes.listed
+        self.listing = required(listing, "a row for each box")
+        self._listed = boxes.listed
 
     def columns(self, positions: Array) -> dict[str, Array]:
         """Return the columns that say which box a row is."""

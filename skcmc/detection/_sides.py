@@ -14,17 +14,17 @@ from skcmc._diagnostics._detections import (
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc._utils._printing import describe_counts
+from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._classes import (
     as_one_class,
     check_class_map,
     named_by_category,
     renamed,
 )
-from skcmc.detection._geometry import box_format_pair, check_box_formats
+from skcmc.detection._geometries import box_format_pair, check_box_formats
 from skcmc.detection._input import as_table, check_aligned
 from skcmc.detection._protocol import Rules
 from skcmc.detection._table import Boxes, BoxTable, Images, Listing, Source
-from skcmc.detection._upright_boxes import are_fractions
 
 
 class Sides(NamedTuple):

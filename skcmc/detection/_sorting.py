@@ -8,8 +8,6 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, begins_run
 
-_BLOCK_SIZES, _FEW_KEYS = (128, 512), 2**13
-
 
 def index_bits(n: int) -> int:
     """Return the bits that an index among `n` entries takes."""
@@ -22,40 +20,10 @@ def sort_with_index(keys: Array) -> Array:
     order = np.arange(len(keys))
     keys <<= shift
     keys |= order
-    _sort(keys)
+    keys.sort()
     np.bitwise_and(keys, (1 << shift) - 1, out=order)
     keys >>= shift
     return order
-
-
-def _sort(keys: Array) -> None:
-    """Sort in place, and in short stretches if no key has far to go.
-
-    That holds for keys that begin with their image. If only neighbouring blocks
-    overlap, it is enough to sort pairs of blocks, and then the pairs in between.
-    """
-    for size in _BLOCK_SIZES if len(keys) > _FEW_KEYS else ():
-        starts = np.arange(0, len(keys), size)
-        highest = np.maximum.accumulate(np.maximum.reduceat(keys, starts))
-        if (highest[:-2] <= np.minimum.reduceat(keys, starts)[2:]).all():
-            for rest in keys, keys[size:]:
-                n_whole = len(rest) // (2 * size) * 2 * size
-                rest[:n_whole].reshape(-1, 2 * size).sort()
-                rest[n_whole:].sort()
-            return
-    keys.sort()
-
-
-def narrowed(codes: Array) -> Array:
-    """Return codes from 0 in the narrowest type, in which they are quick to gather."""
-    return codes.astype(np.min_scalar_type(int(codes.max(initial=0))))
-
-
-def stable_order(codes: Array) -> Array:
-    """Return the stable order of codes from 0."""
-    if codes.itemsize <= 2:  # these NumPy sorts by counting
-        return codes.argsort(kind="stable")
-    return sort_with_index(codes.astype(np.int64))
 
 
 def descending_within(groups: Array, scores: Array) -> Array:
@@ -83,9 +51,8 @@ def descending_within(groups: Array, scores: Array) -> Array:
     return order
 
 
-def inverse(order: Array, entries: Array | None = None) -> Array:
-    """Return the position in an order of each entry, or of some."""
-    # Narrow numbers are quicker to scatter.
-    positions = np.empty(len(order), dtype=np.min_scalar_type(len(order)))
-    positions[order] = np.arange(len(order), dtype=positions.dtype)
-    return (positions if entries is None else positions.take(entries)).astype(np.intp)
+def inverse(order: Array) -> Array:
+    """Return the position of each entry in an order."""
+    positions = np.empty_like(order)
+    positions[order] = np.arange(len(order))
+    return positions

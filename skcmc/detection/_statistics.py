@@ -9,13 +9,10 @@ from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn, wording
-from skcmc.detection._class_means import (
-    ClassMean,
-    LogAverageMissRate,
-    MeanAP,
-    MeanRecall,
-)
-from skcmc.detection._curves import AreaRanges
+from skcmc.detection._average_precision import AreaRanges
+from skcmc.detection._best_f1 import BestF1
+from skcmc.detection._bootstrap import ClassMean
+from skcmc.detection._class_means import LogAverageMissRate, MeanAP, MeanRecall
 from skcmc.detection._protocol import FREQUENCIES, SIZES
 
 
@@ -65,8 +62,6 @@ def mean_recall_of_size(areas: AreaRanges, size: str) -> Estimate:
 
 def max_f1(areas: AreaRanges) -> Estimate:
     """Return the best macro F1 of one score threshold for all classes."""
-    from skcmc.detection._best_f1 import BestF1
-
     return BestF1(areas[0])
 
 
@@ -74,6 +69,19 @@ def log_average_miss_rate(areas: AreaRanges) -> Estimate:
     """Return the miss rate, averaged from 0.01 to 1 false positives per image."""
     check_image_count(areas.matches, "lamr")
     return LogAverageMissRate(areas[0])
+
+
+FUNCTIONS: dict[str, Callable[..., Estimate]] = {
+    "map": mean_ap,
+    "map_<percent>": mean_ap_at_iou,
+    "map_<size>": mean_ap_of_size,
+    "map_<frequency>": mean_ap_of_frequency,
+    "mar_<k>": mean_recall_of_top,
+    "mar_<k>_<percent>": mean_recall_of_top,
+    "mar_<size>": mean_recall_of_size,
+    "max_f1": max_f1,
+    "lamr": log_average_miss_rate,
+}
 
 
 def _at_iou(

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from skcmc._utils._arrays import Array, positions_in_runs, runs
-from skcmc.detection._geometry import Overlaps, Shapes
+from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._sorting import descending_within
 from skcmc.detection._table import BoxColumns
 

@@ -1,5 +1,7 @@
 """The plain table of many images' boxes, and `Boxes`, its public view."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -7,10 +9,11 @@ from typing import Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 
-from skcmc._storage import State, Stored, _schema
+from skcmc._storage import State, Stored, _schema, public
 from skcmc._utils._arrays import Array, concatenated_ranges, read_only, running_total
 from skcmc._utils._printing import describe_counts
-from skcmc.detection._geometry import Overlaps, Shapes, geometry_of
+from skcmc.detection._geometries import geometry_of
+from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._sorting import descending_within
 
 
@@ -202,11 +205,12 @@ class Source(NamedTuple):
     """What leads from a result's matches back to the caller's lists."""
 
     positions: Array  # of the images in y_true, of which a group holds only a part
-    objects: Listing | None  # a result of format 1 has neither listing
+    objects: Listing | None
     detections: Listing | None
     n_given: int | None = None  # the length of y_true, if repeated images were left out
 
 
+@public
 class Boxes(Stored, Sequence[dict[str, Any]]):
     """The boxes of many images, as the readers of :mod:`skcmc.io` return them.
 
@@ -256,9 +260,9 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     def __getitem__(self, index: int) -> dict[str, Any]: ...
 
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | Array) -> "Boxes": ...
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> Boxes: ...
 
-    def __getitem__(self, index: Any) -> "dict[str, Any] | Boxes":
+    def __getitem__(self, index: Any) -> dict[str, Any] | Boxes:
         if isinstance(index, slice) or np.ndim(index):
             return Boxes(self._table.of_images(np.arange(len(self))[index]))
         image = range(len(self))[index]

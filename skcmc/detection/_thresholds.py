@@ -8,13 +8,8 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, ratio, runs
 from skcmc._utils._validation import check_number
-from skcmc.detection._matching import (
-    FALSE_POSITIVE,
-    IGNORED,
-    TRUE_POSITIVE,
-    Matches,
-    settle,
-)
+from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
+from skcmc.detection._matching import greedy_match
 from skcmc.detection._sorting import descending_within, inverse
 
 ScoreThreshold = float | Mapping[Any, float] | None
@@ -92,10 +87,10 @@ def confusion_matrix(matches: Matches, threshold: ScoreThreshold) -> Array:
     pairs = false.overlaps(missed, matches.rules.passing_ious[0])
     differ = false.classes[pairs.detections] != missed.classes[pairs.objects]
     pairs = pairs.where(differ)
-    turns = inverse(descending_within(false.images, false.scores), pairs.detections)
+    turns = inverse(descending_within(false.images, false.scores))[pairs.detections]
     pairs = pairs.take(descending_within(turns, pairs.ious))
-    wants, never = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
-    taken = settle(pairs.detections, pairs.objects, wants, never)
+    masks, never = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
+    taken = greedy_match(pairs.detections, pairs.objects, masks, never)
     detections, objects, _ = pairs.where(taken)
 
     matrix = np.diag(np.bincount(ranking.classes[is_hit], minlength=n + 1))

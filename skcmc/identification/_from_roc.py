@@ -1,20 +1,24 @@
 """The CMC that pooled genuine and impostor scores imply."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array, begins_run, slices
 from skcmc._utils._validation import check_count
-from skcmc.identification._ranks import CELLS_AT_A_TIME
+from skcmc.identification._rank_distributions import CELLS_AT_A_TIME
 from skcmc.identification._results import as_curve
-from skcmc.verification._counts import UNDER, UP_TO
 from skcmc.verification._input import prepare_pairs
 from skcmc.verification._metrics import count_pairs
 from skcmc.verification._results import roc_of
+from skcmc.verification._roc import UNDER, UP_TO
 
 
+@public
 def cmc_from_roc(
     y_true: ArrayLike,
     y_score: Any,
@@ -77,7 +81,20 @@ def cmc_from_roc(
         check_count("gallery_size", gallery_size)
     if max_rank is not None:
         check_count("max_rank", max_rank)
-    pairs, search = prepare_pairs(locals())
+    pairs, search = prepare_pairs(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     if gallery_size is None:
         if search is None:
             raise ValueError("A list of pairs has no gallery. Pass gallery_size.")

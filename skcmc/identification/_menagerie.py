@@ -1,5 +1,7 @@
 """Which identities are hard to match, and which match everyone."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._scores import check_poor_search
-from skcmc._diagnostics._searches import search_of
+from skcmc._diagnostics._searches import checked_search
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import refuse_lists
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
-from skcmc._storage import Stored, _schema
+from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, read_only
 from skcmc._utils._labels import distinct, preview
 from skcmc._utils._printing import Printable, Table, describe_options
@@ -24,6 +26,7 @@ from skcmc.identification._ranking import UNMATCHED
 ANIMALS = {"dove": (1, -1), "worm": (-1, 1), "chameleon": (1, 1), "phantom": (-1, -1)}
 
 
+@public
 @dataclass(frozen=True, repr=False, eq=False)
 class Menagerie(Printable, Stored):
     """Each identity's mean scores and animal, as :func:`menagerie` returns them.
@@ -78,6 +81,7 @@ class Menagerie(Printable, Stored):
         return [Table(title, [describe_options(**self._options)], rows, header)]
 
 
+@public
 def menagerie(
     y_true: ArrayLike,
     y_score: Any,
@@ -140,7 +144,20 @@ def menagerie(
         raise ValueError(f"quantile must be above 0 and at most 0.5; got {quantile!r}.")
     check_option("unmatched", unmatched, UNMATCHED)
     refuse_lists("menagerie", y_score)
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     if len(search.gallery.identities) < 2:
         raise ValueError(
             "The gallery holds one identity, so it has no impostor score. Enrol others."

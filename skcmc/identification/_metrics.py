@@ -1,10 +1,13 @@
 """The public functions of closed-set and open-set identification."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcmc._diagnostics._searches import search_of
+from skcmc._diagnostics._searches import checked_search
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count, check_fraction, check_option
 from skcmc.identification._counting import TIES
@@ -13,6 +16,7 @@ from skcmc.identification._results import IdentificationResult
 from skcmc.identification._statistics import cmc_auc, rank_k
 
 
+@public
 def evaluate_identification(
     y_true: ArrayLike,
     y_score: Any,
@@ -118,7 +122,20 @@ def evaluate_identification(
       cmc_auc  0.5000
     """
     check_option("ties", ties, TIES)
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     method = "step" if search.gallery.fuser is None else None
     return IdentificationResult(
         rank_probes(
@@ -134,6 +151,7 @@ def evaluate_identification(
     )
 
 
+@public
 def cmc_rank_k(
     y_true: ArrayLike,
     y_score: Any,
@@ -188,10 +206,25 @@ def cmc_rank_k(
     1.0
     """
     check_count("k", k)
-    search = search_of(locals())
-    return rank_k(rank_probes(search, ties, unmatched, ranks_only=True), int(k)).value
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
+    table = rank_probes(search, ties, unmatched, ranks_only=True)
+    return table.mean(rank_k(table, int(k)))
 
 
+@public
 def cmc_curve(
     y_true: ArrayLike,
     y_score: Any,
@@ -252,11 +285,25 @@ def cmc_curve(
     for name, count in (("max_rank", max_rank), ("gallery_size", gallery_size)):
         if count is not None:
             check_count(name, count)
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     result = IdentificationResult(rank_probes(search, ties, unmatched, ranks_only=True))
     return result.cmc_curve(max_rank=max_rank, gallery_size=gallery_size)
 
 
+@public
 def cmc_auc_score(
     y_true: ArrayLike,
     y_score: Any,
@@ -299,15 +346,30 @@ def cmc_auc_score(
     >>> cmc_auc_score([0, 1], [[0.7, 0.2, 0.1], [0.5, 0.3, 0.2]], labels=[0, 1, 2])
     0.75
     """
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     if len(search.gallery.candidate_codes) < 2:
         raise ValueError(
             "The gallery has one candidate, so the area under the CMC is undefined. "
             "Enrol more than one identity."
         )
-    return cmc_auc(rank_probes(search, ties, unmatched, ranks_only=True)).value
+    table = rank_probes(search, ties, unmatched, ranks_only=True)
+    return table.mean(cmc_auc(table))
 
 
+@public
 def dir_at_fpir(
     y_true: ArrayLike,
     y_score: Any,
@@ -370,10 +432,23 @@ def dir_at_fpir(
     """
     check_fraction("fpir", fpir)
     check_count("k", k)
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     return IdentificationResult(rank_probes(search, ties, "miss")).dir_at_fpir(fpir, k)
 
 
+@public
 def open_set_curve(
     y_true: ArrayLike,
     y_score: Any,
@@ -423,5 +498,17 @@ def open_set_curve(
     (array([0., 0., 1.]), array([0., 1., 1.]), array([inf, 0.9, 0.6]))
     """
     check_count("k", k)
-    search = search_of(locals())
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
     return IdentificationResult(rank_probes(search, ties, "miss")).open_set_curve(k)

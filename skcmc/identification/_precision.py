@@ -1,4 +1,12 @@
-"""Precision from where the mates stand, exact under ties: AP, INP and the cut-offs."""
+"""Retrieval's measures, from where the mates stand: AP, INP and those of the top k.
+
+Without ties, a probe's i-th mate, from i = 1, has the rank ``i + ahead[i]``, and::
+
+    average_precision = np.mean(i / rank)
+    inverse_negative_penalty = i[-1] / rank[-1]
+
+A tie gives the exact mean over all of its orders.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -16,7 +24,7 @@ from skcmc._utils._arrays import (
     running_total,
     slices,
 )
-from skcmc.identification._ranks import harmonic_span, tie_survival
+from skcmc.identification._rank_distributions import harmonic_span, tie_survival
 
 METHODS = ("step", "trapezoid")
 _TIES_AT_A_TIME = 2**17

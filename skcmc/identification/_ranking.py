@@ -7,23 +7,21 @@ import numpy as np
 
 from skcmc._diagnostics._scores import check_pair_direction, check_poor_search
 from skcmc._diagnostics._searches import check_dropped_by_camera
-from skcmc._search._blocks import Block, MatrixBlock
-from skcmc._search._fusion import sort_rows
+from skcmc._search._blocks import Block
 from skcmc._search._problem import Search, no_mate_error
 from skcmc._search._sweep import sweep
-from skcmc._utils._arrays import Array, run_starts
+from skcmc._utils._arrays import Array, run_starts, sort_runs
 from skcmc._utils._labels import preview
 from skcmc._utils._messages import option, warn
 from skcmc._utils._validation import check_option
 from skcmc.identification._counting import (
     TIES,
     best_mates,
-    count_rivals,
-    count_rivals_of_one,
+    count_non_mates,
     ties_lost,
     top_identities,
 )
-from skcmc.identification._nearest_rivals import (
+from skcmc.identification._nearest_non_mates import (
     Nearest,
     RivalKeeper,
     Rivals,
@@ -36,9 +34,9 @@ from skcmc.identification._precision import (
     measure_cutoffs,
     measure_retrieval,
 )
-from skcmc.identification._probe_table import Lists, ProbeTable
-from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
+from skcmc.identification._rank_distributions import Ranks, TabulatedRanks, TiedRanks
 from skcmc.identification._single_shot import single_shot_chances
+from skcmc.identification._table import Lists, ProbeTable
 
 UNMATCHED = ("warn", "miss", "ignore", "raise")
 
@@ -223,14 +221,12 @@ def _rank_block(
     if method is None:
         mates, n_mates = mate_costs[block.n_mates > 0], np.sign(block.n_mates)
     else:
-        mates, n_mates = sort_rows(block.mates, block.n_mates), block.n_mates
+        mates, n_mates = sort_runs(block.mates, block.n_mates), block.n_mates
     keeper = RivalKeeper(block, mates, n_mates, n_kept) if n_kept else None
     limits = np.where(n_mates > 0, mate_costs, -np.inf) if ranks_only else None
-    if limits is not None and isinstance(block, MatrixBlock) and block.has_one_gap:
-        ahead, tied = count_rivals_of_one(block, limits)
-    else:
-        pieces = block.pieces(limits=limits)
-        ahead, tied = count_rivals(block, pieces, mates, n_mates, keeper)
+    ahead, tied = count_non_mates(
+        block, mates, n_mates, limits, keeper.take if keeper else None
+    )
     other_costs = block.best
     top = block.codes[:0]
     if not ranks_only:

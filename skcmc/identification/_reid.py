@@ -1,5 +1,7 @@
 """Re-identification and retrieval, which rank gallery samples without fusing them."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,20 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._scores import check_poor_search
-from skcmc._diagnostics._searches import search_of
+from skcmc._diagnostics._searches import checked_search
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import Candidates, refuse_lists, with_direction
 from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
+from skcmc._storage import public
 from skcmc._utils._arrays import Array, positions_in_runs
 from skcmc._utils._labels import distinct
 from skcmc._utils._validation import check_count, check_flag, check_option
 from skcmc.identification._precision import METHODS
 from skcmc.identification._ranking import rank_probes
 from skcmc.identification._results import ReidResult
-from skcmc.identification._statistics import mean_average_precision
+from skcmc.identification._statistics import average_precision
 
 
+@public
 def retrieval_average_precision_score(
     y_true: ArrayLike,
     y_score: Any,
@@ -72,18 +76,32 @@ def retrieval_average_precision_score(
     """
     check_option("method", method, METHODS)
     check_option("average", average, ("samples", "macro", None))
-    search = search_of(locals(), fusion=None)
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+        fusion=None,
+    )
     table = rank_probes(search, ties, unmatched, method=method)
-    mean = mean_average_precision(table)
+    by_probe = average_precision(table)
     if average is None:
-        return np.where(table.is_ignored, np.nan, mean.by_probe)
+        return np.where(table.is_ignored, np.nan, by_probe)
     if average == "samples":
-        return mean.value
+        return table.mean(by_probe)
     _, codes = distinct(table.labels)
-    sums, weights = (np.bincount(codes, table.counted * v) for v in (mean.by_probe, 1))
+    sums, weights = (np.bincount(codes, table.counted * v) for v in (by_probe, 1))
     return float(np.mean(sums[weights > 0] / weights[weights > 0]))
 
 
+@public
 def evaluate_reid(
     y_true: ArrayLike,
     y_score: Any,
@@ -166,7 +184,21 @@ def evaluate_reid(
     check_option("method", method, METHODS)
     if check_flag("single_shot", single_shot):
         refuse_lists("single_shot", y_score)
-    search = search_of(locals(), fusion=None, assumed_type="distance")
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        unmatched=unmatched,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+        fusion=None,
+        assumed_type="distance",
+    )
     table = rank_probes(
         search,
         ties,
@@ -182,6 +214,7 @@ def evaluate_reid(
     return ReidResult(replace(table, options=options))
 
 
+@public
 def top_candidates(
     y_true: ArrayLike,
     y_score: Any,
@@ -229,7 +262,18 @@ def top_candidates(
     (array([[1, 2]]), array([[0.9, 0.5]]))
     """
     check_count("k", k)
-    search = search_of(locals(), fusion=None)
+    search = checked_search(
+        y_true,
+        y_score,
+        labels=labels,
+        score_type=score_type,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        check_input=check_input,
+        fusion=None,
+    )
     gallery = search.gallery
     reduce = partial(_best_of_block, k=min(int(k), gallery.row_length))
     costs, indices = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)

@@ -1,5 +1,7 @@
 """The results of identification and re-identification."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np
@@ -10,24 +12,25 @@ from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
 from skcmc._statistics._table import RANKING, RETRIEVAL, look_up
-from skcmc._storage import State
+from skcmc._storage import State, public
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, union
 from skcmc._utils._printing import Table, describe_counts, describe_options
 from skcmc._utils._validation import check_count, check_fraction
-from skcmc.identification._open_set import OpenSet
-from skcmc.identification._probe_table import ProbeTable
-from skcmc.identification._ranks import subsample_gallery
+from skcmc.identification._influence import OpenSetRate, estimate_of
+from skcmc.identification._open_set_rates import OpenSet
+from skcmc.identification._rank_distributions import subsample_gallery
 from skcmc.identification._statistics import (
     check_rank,
-    dir_at_fpir,
-    inverse_negative_penalties,
+    inverse_negative_penalty,
     rank_k,
 )
+from skcmc.identification._table import ProbeTable
 
 _USUAL_RANKS = {"rank1": 1, "rank5": 5, "rank10": 10, "rank20": 20}
 
 
+@public
 class IdentificationResult(Result):
     """The ranks of all probes, as :func:`evaluate_identification` returns them.
 
@@ -75,7 +78,7 @@ class IdentificationResult(Result):
 
     def rank_k(self, k: int = 1) -> float:
         """Return the share of probes whose mate is among the top `k` candidates."""
-        return rank_k(self._table, check_count("k", k)).value
+        return self._table.mean(rank_k(self._table, check_count("k", k)))
 
     def top_k_error(self, k: int = 1) -> float:
         """Return ``1 - rank_k(k)``."""
@@ -118,7 +121,7 @@ class IdentificationResult(Result):
 
     def open_set_curve(self, k: int = 1) -> tuple[Array, Array, Array]:
         """Return FPIR, DIR and thresholds, as :func:`open_set_curve` does."""
-        hits = rank_k(self._table, check_count("k", k)).by_probe
+        hits = rank_k(self._table, check_count("k", k))
         open_set = OpenSet(self._table)
         open_set.check()
         return open_set.fpir(), open_set.dir(hits), open_set.thresholds()
@@ -126,7 +129,7 @@ class IdentificationResult(Result):
     def dir_at_fpir(self, fpir: float = 0.01, k: int = 1) -> float:
         """Return the best DIR within `fpir`, as :func:`dir_at_fpir` does."""
         fpir, k = check_fraction("fpir", fpir), check_count("k", k)
-        rate = dir_at_fpir(self._table, fpir, k)
+        rate = OpenSetRate(self._table, fpir, k)
         rate.check()
         return rate.value
 
@@ -161,23 +164,19 @@ class IdentificationResult(Result):
         if table.retrieval is not None:
             for name, values in (
                 ("average_precision", table.retrieval.average_precision),
-                ("inverse_negative_penalty", inverse_negative_penalties(table)),
+                ("inverse_negative_penalty", inverse_negative_penalty(table)),
             ):
                 columns[name] = np.where(table.is_ignored, np.nan, values)
         return columns
 
-    def by_group(
-        self, groups: ArrayLike, *, gallery_groups: None = None
-    ) -> GroupResults[Self]:
-        """Return the result of each group of probes. Nothing is ranked again.
+    def by_group(self, groups: ArrayLike) -> GroupResults[Self]:
+        """Return the result of each group of probes. Each keeps the whole gallery.
 
         Parameters
         ----------
         groups : array-like of shape (n_probes,)
             The group of each probe: integers, strings or categoricals. Several
             columns give a group for each combination that occurs.
-        gallery_groups : None
-            Only verification takes it. Here every group keeps the whole gallery.
 
         Returns
         -------
@@ -191,11 +190,6 @@ class IdentificationResult(Result):
         >>> result.by_group(["day", "night"])["night"].rank_k(1)
         0.0
         """
-        if gallery_groups is not None:
-            raise ValueError(
-                "gallery_groups is for verification. In identification, every group of "
-                "probes is ranked in the whole gallery. Omit it."
-            )
         grouping = Grouping(groups, len(self._table.labels), "probe")
         return grouping.results(map(type(self), self._table.split(grouping)))
 
@@ -242,7 +236,7 @@ class IdentificationResult(Result):
         return GroupFacts(self._title, notes, {"n_probes": self.n_probes}, "rank1")
 
     def _estimate(self, name: str) -> Estimate:
-        return look_up(name, [RANKING, RETRIEVAL]).estimate(self._table)
+        return estimate_of(look_up(name, [RANKING, RETRIEVAL]), self._table)
 
     def _mismatch(self, other: Self) -> str | None:
         a, b = self._table, other._table
@@ -278,6 +272,7 @@ class IdentificationResult(Result):
         return [Table(title, notes, rows)]
 
 
+@public
 class ReidResult(IdentificationResult):
     """Ranks and precision of all probes, as :func:`evaluate_reid` returns them.
 

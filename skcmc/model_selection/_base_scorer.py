@@ -1,25 +1,9 @@
 """What scikit-learn expects of a scorer, through its public names alone."""
 
-import inspect
 from typing import Any, NoReturn, Self
 
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
-
-
-class _SeveralScores(dict[str, float]):
-    """Scores that say what to do when scikit-learn takes them for one number."""
-
-    def __init__(self, scores: dict[str, float], advice: str) -> None:
-        super().__init__(scores)
-        self._advice = advice
-
-    def _refuse(self, *other: object) -> NoReturn:
-        raise ValueError(self._advice)
-
-    __add__ = __radd__ = __sub__ = __rsub__ = __float__ = _refuse
-    # It is looked up on each score, but an error from calling it would be swallowed.
-    item = property(_refuse)
 
 
 class BaseScorer:
@@ -111,10 +95,4 @@ class BaseScorer:
     def _as_asked(self, scores: dict[str, float]) -> float | dict[str, float]:
         """Return what `__call__` does: a number, or a dict for a list of names."""
         names = self._names()
-        if isinstance(names, str):
-            return scores[names]
-        # A direct caller gets a plain dict, which any serialiser takes.
-        caller: Any = inspect.currentframe()
-        if caller.f_back.f_back.f_globals.get("__name__", "").startswith("sklearn."):
-            return _SeveralScores(scores, self._one_number_advice())
-        return scores
+        return scores[names] if isinstance(names, str) else scores

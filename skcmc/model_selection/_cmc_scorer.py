@@ -1,5 +1,7 @@
 """Rank-k as a scorer for classifiers."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcmc._diagnostics._searches import check_enrolled
 from skcmc._search._prepare import prepare_search
-from skcmc._storage._migrations import with_added_parameters
+from skcmc._storage import StoredParameters, public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_numbers, check_count, check_flag, check_option
 from skcmc.identification._counting import TIES
@@ -27,7 +29,8 @@ _OWN_COLUMNS = (OneVsOneClassifier, OneVsRestClassifier, AdaBoostClassifier)
 _WRAPPED = ("best_estimator_", "final_estimator_", "estimator_", "estimator")
 
 
-class CMCScorer(BaseScorer):
+@public
+class CMCScorer(StoredParameters, BaseScorer):
     """Score a classifier by its rank-k recognition rate.
 
     It reads the estimator's ``classes_``, so it is right when a fold lacks
@@ -82,9 +85,6 @@ class CMCScorer(BaseScorer):
         self.response_method = response_method
         self.ties = ties
         self.check_input = check_flag("check_input", check_input)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(with_added_parameters("CMCScorer", state))
 
     def __call__(
         self,

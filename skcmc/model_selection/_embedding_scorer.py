@@ -1,5 +1,7 @@
 """Recognition statistics as a scorer for models that embed."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +14,7 @@ from skcmc._search._fusion import FUSIONS
 from skcmc._search._pairwise import Metric, PairwiseDistances
 from skcmc._statistics._result import estimate
 from skcmc._statistics._table import RECOGNITION, as_names, largest_cutoff, look_up
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import as_labels, distinct
 from skcmc._utils._validation import (
@@ -24,6 +27,7 @@ from skcmc.identification._counting import TIES
 from skcmc.model_selection._base_scorer import BaseScorer
 
 
+@public
 class EmbeddingScorer(BaseScorer):
     """Score a transformer by how well its embedding recognises the test samples.
 

@@ -1,5 +1,7 @@
 """A classifier that enrols a gallery and identifies probes in it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -15,6 +17,7 @@ from skcmc._search._fusion import FUSIONS
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._pairwise import Metric, PairwiseDistances, open_distances
 from skcmc._search._sweep import read_blocks, shared_rows
+from skcmc._storage import public
 from skcmc._utils._arrays import Array, run_starts, slices
 from skcmc._utils._labels import as_labels, distinct, encode
 from skcmc._utils._validation import check_option
@@ -22,6 +25,7 @@ from skcmc._utils._validation import check_option
 _FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
 
 
+@public
 class GalleryClassifier(ClassifierMixin, BaseEstimator):
     """Identify probes by their distances to enrolled samples.
 

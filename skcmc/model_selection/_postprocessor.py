@@ -1,5 +1,7 @@
 """Tuning a detector's score threshold and NMS without running it again."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,12 +14,12 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skcmc._diagnostics._detections import check_angles, check_sigma_scale
-from skcmc._storage._migrations import with_added_parameters
+from skcmc._storage import StoredParameters, public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_flag, check_fraction
 from skcmc.detection._classes import ONE_CLASS, ClassMap, check_class_map, renamed
 from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
-from skcmc.detection._geometry import BoxFormat, check_box_formats, geometry_of
+from skcmc.detection._geometries import BoxFormat, check_box_formats, geometry_of
 from skcmc.detection._input import as_items, as_sequence, as_table
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import detection_f1_score
@@ -39,7 +41,8 @@ _IMAGE_KEYS = (
 )
 
 
-class DetectionPostprocessor(BaseEstimator):
+@public
+class DetectionPostprocessor(StoredParameters, BaseEstimator):
     """Filter raw detections by score, and by non-maximum suppression (NMS).
 
     ``X`` is a detector's stored output, one dict per image, so a search tunes the
@@ -100,9 +103,6 @@ class DetectionPostprocessor(BaseEstimator):
         self.class_map = class_map
         self.class_agnostic = class_agnostic
         self.check_input = check_input
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(with_added_parameters("DetectionPostprocessor", state))
 
     def fit(self, X: Sequence[Item], y: Sequence[Item] | None = None) -> Self:
         """Check the parameters.

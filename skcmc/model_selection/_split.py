@@ -1,16 +1,20 @@
 """Cross-validation on identities that the model has never seen."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import as_labels, distinct
 from skcmc._utils._validation import check_length
 
 
+@public
 class IdentityKFold(BaseCrossValidator):
     """K-fold cross-validation in which no identity is on both sides.
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc.detection._curves import mean_of_defined
+from skcmc.detection._average_precision import mean_of_defined
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult, matches_of

@@ -26,8 +26,8 @@ from skcmc.plot._base import (
 )
 from skcmc.plot._cmc import CMCDisplay
 from skcmc.plot._verification import check_both_kinds, error_rates, set_log_far
-from skcmc.verification._counts import UP_TO
 from skcmc.verification._results import VerificationResult, roc_of
+from skcmc.verification._roc import UP_TO
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -23,10 +23,10 @@ from skcmc.plot._base import (
     legend_label,
 )
 from skcmc.plot._estimators import estimator_problem
-from skcmc.verification._counts import Roc
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult, roc_of
+from skcmc.verification._roc import Roc
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

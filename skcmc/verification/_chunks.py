@@ -1,6 +1,6 @@
 """The costs of one kind of pair, in chunks that are kept or are read again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -97,6 +97,11 @@ class Chunk:
         """Return, for each cost, the value of its sample."""
         return np.repeat(by_sample[self.samples], self.sizes)
 
+    def weighted(self, value: Callable[[Array], Array], weights: Array | None) -> Array:
+        """Return a `value` of each cost, times the weight of its sample."""
+        values = value(self.costs)
+        return values if weights is None else values * self.spread(weights)
+
 
 class Reread:
     """Impostor scores that are too many to copy, read from the input on each use.
@@ -185,6 +190,13 @@ def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
             stop = start + int(sizes.sum())
             yield Chunk(chunk.costs[start:stop], chunk.first + samples.start, sizes)
             start = stop
+
+
+def weighted_sum(
+    side: Iterable[Chunk], weights: Array | None, value: Callable[[Array], Array]
+) -> float:
+    """Sum a `value` of each cost over one kind of pair."""
+    return float(sum(chunk.weighted(value, weights).sum() for chunk in parts(side)))
 
 
 def side_state(side: Iterable[Chunk]) -> Any:

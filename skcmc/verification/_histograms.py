@@ -9,8 +9,8 @@ from skcmc._search._rows import as_scores
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_numbers, check_count
 from skcmc.verification._chunks import Chunk
-from skcmc.verification._counts import UNDER, UP_TO, accepted
 from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._roc import UNDER, UP_TO, accepted
 
 _FEWEST_BINS, _MOST_BINS = 10, 100
 _SAMPLED_PER_CHUNK = 512

@@ -1,118 +1,51 @@
-"""A statistic of pairs: how far each pair moves it, and so each identity."""
+"""The statistics of verification by name, each with its influence function.
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+That function says how far one more pair at each distance would move the statistic.
+`_pair_sums` adds it up by identity, which gives the variance.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from skcmc._statistics._influence import Influence, Roles, deal
+from skcmc._statistics._false_rates import (
+    FEWEST_ERRORS,
+    last_within,
+    slope_at,
+    unresolved,
+    warn_if_few_false_accepts,
+)
+from skcmc._statistics._influence import Influence
 from skcmc._statistics._intervals import Estimate, Resampling
-from skcmc._utils._arrays import Array
-from skcmc._utils._labels import distinct
+from skcmc._statistics._table import Statistic
+from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._messages import warn
-from skcmc.verification._chunks import Chunk, parts
-from skcmc.verification._counts import Roc
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification import _statistics
+from skcmc.verification._pair_sums import PairInfluence, sum_by_identity
+from skcmc.verification._roc import Roc, best_corner
 
-ByCost: TypeAlias = Callable[[Array], Array]
 _MANY_UNITS, _DOMINANT_SHARE = 20, 0.85
 
 
-class Moves(NamedTuple):
-    """How far one unit of weight at each cost moves a statistic, for either kind."""
-
-    genuine: ByCost
-    impostor: ByCost
-
-
-def pair_influence(pairs: Pairs, moves: Moves) -> Influence:
-    """Sum the pairs' moves by the identities on both of their sides."""
-    own = _by_sample(pairs, pairs.genuine, moves.genuine)
-    if pairs.is_list:
-        own += _by_sample(pairs, pairs.impostors, moves.impostor)
-        return _list_influence(pairs, own)
-    weights = np.ones(len(own)) if pairs.weights is None else pairs.weights
-    layout = pairs.layout
-    if layout is None:
-        roles = Roles(pairs.labels, weights, pairs.labels[:0], is_shared=True)
-        own += _by_sample(pairs, pairs.impostors, moves.impostor)
-        return roles.influence(roles.own_sums(own), None)
-
-    # A group's rivals are the identities of its own candidates.
-    in_group = slice(None) if layout.candidates is None else layout.candidates
-    present, codes = distinct(layout.gallery.candidate_codes[in_group])
-    roles = Roles(pairs.labels, weights, layout.identities[present], layout.is_shared)
-    as_rival = np.zeros(roles.shape)
-    column_units = np.zeros(layout.width, dtype=np.intp)
-    column_units[in_group] = roles.of_gallery[codes]
-    for chunk in parts(pairs.impostors, layout.width):
-        probes = chunk.first + np.flatnonzero(chunk.sizes)
-        cells = roles.of_probes[probes, None] * roles.shape[1] + column_units
-        cells = cells[layout.flags(probes, is_genuine=False)]
-        np.add.at(as_rival.reshape(-1), cells, _moved(pairs, chunk, moves.impostor))
-    return roles.influence(roles.own_sums(own) + as_rival.sum(axis=1), as_rival)
-
-
-def weighted_sum(pairs: Pairs, side: Iterable[Chunk], value: ByCost) -> float:
-    """Sum a value of each cost over one kind of pair."""
-    return float(sum(_moved(pairs, chunk, value).sum() for chunk in parts(side)))
-
-
-def _list_influence(pairs: Pairs, by_pair: Array) -> Influence:
-    resolution = 0.5 / pairs.n_genuine
-    if pairs.identities is None:
-        return Influence(
-            units="pairs of each kind",
-            n_units=min(pairs.n_genuine, pairs.n_impostors),
-            resolution=resolution,
-            own=by_pair,
-        )
-    counted = slice(None) if pairs.weights is None else pairs.weights > 0
-    identities, codes = distinct(pairs.identities[counted].ravel())
-    first, second = deal(len(identities))[codes].reshape(-1, 2).T
-    n = int(max(first.max(), second.max())) + 1
-    as_rival = np.bincount(first * n + second, by_pair[counted], n * n).reshape(n, n)
-    as_rival = (as_rival + as_rival.T) / 2  # a pair is the same either way round
-    own = as_rival.sum(axis=1)
-    np.fill_diagonal(as_rival, 0)
-    return Influence(
-        units="identities that have a genuine pair",
-        n_units=len(np.unique(first[pairs.labels[counted]])),
-        resolution=resolution,
-        own=own,
-        as_rival=as_rival,
-    )
-
-
-def _by_sample(pairs: Pairs, side: Iterable[Chunk], move: ByCost) -> Array:
-    sums = np.zeros(len(pairs.labels))
-    for chunk in parts(side):
-        owners = np.repeat(np.arange(len(chunk.sizes)), chunk.sizes)
-        sums[chunk.samples] = np.bincount(
-            owners, _moved(pairs, chunk, move), len(chunk.sizes)
-        )
-    return sums
-
-
-def _moved(pairs: Pairs, chunk: Chunk, move: ByCost) -> Array:
-    moves = move(chunk.costs)
-    return moves if pairs.weights is None else moves * chunk.spread(pairs.weights)
-
-
-@dataclass
 class PairStatistic(Estimate):
-    roc: Roc
-    value: float
-    moves: Callable[[], Moves]
-    is_rate: bool = True
-    unresolved: str = ""
-    has_interval: bool = True
-    resolution: float = 0
-    optimism: float = 0
+    """A statistic of the ROC, ready to give its interval."""
+
+    def __init__(self, statistic: Statistic, roc: Roc) -> None:
+        pattern, self._arguments = statistic.definition.pattern, statistic.arguments
+        function, self._influence = _FUNCTIONS[pattern]
+        self._roc, self.is_rate = roc, statistic.definition.is_rate
+        self.value = function(roc, *self._arguments)
+        if pattern == "tar@<rate>":
+            (far,), n_impostors = self._arguments, roc.pairs.n_distinct_impostors
+            self.unresolved = unresolved("far", far, n_impostors, "impostor pairs")
+            self.has_interval = far > 0 and not self.unresolved
 
     def spread(self, resampling: Resampling) -> Influence:
-        influence = pair_influence(self.roc.pairs, self.moves())
+        """Sum the influence of the pairs by identity."""
+        by_pair = self._influence(self._roc, self.value, *self._arguments)
+        influence = sum_by_identity(self._roc.pairs, by_pair)
         # Only a statistic of the scores' values, not their order, can be so dominated.
         is_unbounded = not self.is_rate and influence.n_units >= _MANY_UNITS
         if is_unbounded and (share := influence.largest_share()) > _DOMINANT_SHARE:
@@ -121,28 +54,147 @@ class PairStatistic(Estimate):
                 f"{share:.0%} of the variance. Look for extreme scores, such as a code "
                 "for a failed comparison, or use eer, which depends on order alone."
             )
-        resolution = max(influence.resolution, self.resolution)
-        return replace(influence, resolution=resolution, optimism=self.optimism)
+        resolution = max(influence.resolution, by_pair.resolution)
+        return replace(influence, resolution=resolution, optimism=by_pair.optimism)
 
 
-def accepted_steps(roc: Roc, corner: float) -> Array:
+def _of_auc(roc: Roc, value: float) -> PairInfluence:
+    _, tp, fp = roc.corners
+    beaten_by, beats = ((n[1:] + n[:-1]) / 2 / n[-1] for n in (fp, tp))
+    return _by_step(roc, 1 - beaten_by, beats)
+
+
+def _of_average_precision(roc: Roc, value: float) -> PairInfluence:
+    _, tp, fp = roc.corners
+    precision = _statistics.precisions(tp, fp)
+    # A pair changes the precision at every genuine pair that is not ahead of it.
+    weight = np.diff(tp) * ratio(1, tp[1:] + fp[1:], 0.0)
+    rise, fall = (
+        np.cumsum((weight * p)[::-1])[::-1] for p in (1 - precision, precision)
+    )
+    genuine, impostor = precision - value + rise, -fall * fp[-1] / tp[-1]
+    # The share of genuine pairs is random in a list, but is fixed in a matrix.
+    return _by_step(roc, genuine, impostor, centred=not roc.pairs.is_list)
+
+
+def _of_eer(roc: Roc, value: float) -> PairInfluence:
+    _, tp, fp = roc.corners
+    # The flatter the ROC is around the crossing, the more a false reject weighs.
+    bandwidth = max(value, 1 / roc.pairs.n_genuine)
+    low, high = np.interp(
+        [1 - bandwidth, 1 + bandwidth], fp / fp[-1] + tp / tp[-1], fp / fp[-1]
+    )
+    flatness = (high - low) / (2 * bandwidth)
+    accepted = _accepted_steps(roc, sum(_statistics.eer_crossing(roc)))
+    return _by_step(roc, -flatness * accepted, (1 - flatness) * accepted)
+
+
+def _of_tar_at_far(roc: Roc, value: float, far: float) -> PairInfluence:
+    fp, n_impostors = roc.corners.fp, roc.pairs.n_distinct_impostors
+    warn_if_few_false_accepts("tar", far, n_impostors, "impostor pairs")
+    last = last_within(fp, fp[-1], far)
+    spare = ratio(far * fp[-1] - fp[last], np.diff(fp[last : last + 2]).sum(), 0.0)
+    # An accepted impostor makes the threshold stricter, which costs TAR at this slope.
+    slope = slope_at(partial(_statistics.tar_at_far, roc), far, n_impostors)
+    impostor = -slope * _accepted_steps(roc, last + float(spare))
+    return _by_step(roc, _accepted_steps(roc, last), impostor)
+
+
+def _of_min_dcf(roc: Roc, value: float, prior: float) -> PairInfluence:
+    pairs, (_, tp, fp) = roc
+    miss, false_alarm = _statistics.error_costs(prior)
+    best, _ = best_corner(roc.corners, miss / tp[-1], false_alarm / fp[-1])
+    # The threshold rests on the kind of error of which one costs more.
+    one_error, n_errors, kind = max(
+        (cost / n, n * rate, kind)
+        for cost, n, rate, kind in (
+            (false_alarm, pairs.n_distinct_impostors, fp[best] / fp[-1], "accepts"),
+            (miss, pairs.n_distinct_genuine, 1 - tp[best] / tp[-1], "rejects"),
+        )
+    )
+    if round(n_errors) < FEWEST_ERRORS:
+        warn(
+            f"The error of min_dcf@{prior:g} cannot be trusted: its threshold has "
+            f"{n_errors:.0f} false {kind}, but it needs {FEWEST_ERRORS}. Choose a "
+            "prior nearer 0.5, or add pairs."
+        )
+    accepted = _accepted_steps(roc, best)
+    influence = _by_step(roc, -miss * accepted, false_alarm * accepted)
+    # The minimum of a noisy parabola lies too low by the cube root of the count.
+    optimism = one_error * np.cbrt(n_errors + 1)
+    return influence._replace(resolution=one_error, optimism=optimism)
+
+
+def _of_cllr(roc: Roc, value: float) -> PairInfluence:
+    def of_kind(is_genuine: bool, total: float) -> Callable[[Array], Array]:
+        mean = _statistics.mean_log_loss(roc, is_genuine)
+        return lambda costs: (_statistics.log_loss(costs, is_genuine) - mean) / total
+
+    _, tp, fp = roc.corners
+    return PairInfluence(of_kind(True, tp[-1]), of_kind(False, fp[-1]))
+
+
+def _of_min_cllr(roc: Roc, value: float) -> PairInfluence:
+    pairs, posterior = roc.pairs, _statistics.calibrated_posterior(roc)
+    genuine, impostor = _statistics.calibrated_losses(posterior)
+    # As in Akaike's criterion, each fitted level gains half a unit of likelihood.
+    levels = np.unique(posterior[~np.isnan(posterior)])
+    units = (
+        1 - levels
+    ) / pairs.n_distinct_genuine + levels / pairs.n_distinct_impostors
+    influence = _by_step(roc, genuine, impostor)
+    return influence._replace(optimism=units.sum() / (4 * np.log(2)))
+
+
+def _of_d_prime(roc: Roc, value: float) -> PairInfluence:
+    pairs, (_, tp, fp) = roc
+    genuine, impostor = (
+        _statistics.moments(s, pairs.weights) for s in (pairs.genuine, pairs.impostors)
+    )
+    deviation = np.sqrt((genuine.variance + impostor.variance) / 2)
+
+    def of_kind(
+        sign: int, own: _statistics.Moments, total: float, costs: Array
+    ) -> Array:
+        offsets = (costs.astype(float) - own.mean) / deviation
+        widening = offsets**2 - own.variance / deviation**2
+        return (sign * offsets - value / 4 * widening) / total
+
+    return PairInfluence(
+        partial(of_kind, -1, genuine, tp[-1]), partial(of_kind, 1, impostor, fp[-1])
+    )
+
+
+_FUNCTIONS: dict[str, tuple[Callable[..., float], Callable[..., PairInfluence]]] = {
+    "auc": (_statistics.auc, _of_auc),
+    "average_precision": (_statistics.average_precision, _of_average_precision),
+    "eer": (_statistics.eer, _of_eer),
+    "tar@<rate>": (_statistics.tar_at_far, _of_tar_at_far),
+    "min_dcf@<prior>": (_statistics.min_dcf, _of_min_dcf),
+    "cllr": (_statistics.cllr, _of_cllr),
+    "min_cllr": (_statistics.min_cllr, _of_min_cllr),
+    "d_prime": (_statistics.d_prime, _of_d_prime),
+}
+
+
+def _accepted_steps(roc: Roc, corner: float) -> Array:
     """Return the share of each step of the ROC that lies before a point on it."""
     return (corner - np.arange(len(roc.corners.tp) - 1)).clip(0, 1)
 
 
-def step_moves(
+def _by_step(
     roc: Roc, genuine: Array, impostor: Array, centred: bool = True
-) -> Moves:
-    """Turn a value for each step of the ROC into moves of the mean over each kind."""
+) -> PairInfluence:
+    """Turn a value for each step of the ROC into the influence on its mean."""
     costs, tp, fp = roc.corners
     sides = []
     for values, counts in ((genuine, tp), (impostor, fp)):
         mean = np.diff(counts) @ values / counts[-1] if centred else 0
         sides.append(_step_function(costs, (values - mean) / counts[-1]))
-    return Moves(*sides)
+    return PairInfluence(sides[0], sides[1])
 
 
-def _step_function(costs: Array, values: Array) -> ByCost:
+def _step_function(costs: Array, values: Array) -> Callable[[Array], Array]:
     """Look up the value under, at and between the sorted `costs`."""
     changes = np.flatnonzero(
         (values[1::2] != values[:-1:2]) | (values[1::2] != values[2::2])

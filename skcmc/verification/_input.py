@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._diagnostics._evidence import refuse
-from skcmc._diagnostics._searches import search_of
+from skcmc._diagnostics._searches import checked_search
 from skcmc._search._candidates import refuse_lists
 from skcmc._search._frames import column_names
 from skcmc._search._fusion import FUSIONS
@@ -31,28 +31,40 @@ _PAIRS_AT_A_TIME = 2**17
 _MATRIX_RULES = ("labels", "cameras", "gallery_cameras", "junk_label", "exclude")
 
 
-def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
-    """Validate a public function's arguments; return its pairs and any search."""
-    y_true, y_score = arguments["y_true"], arguments["y_score"]
-    labels, pos_label = arguments["labels"], arguments["pos_label"]
-    identities = arguments.get("identities")
-    rules = [name for name in _MATRIX_RULES if arguments[name] is not None]
-    check_input = check_flag("check_input", arguments["check_input"])
+def prepare_pairs(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    identities: Any = None,
+    score_type: str = "auto",
+    assumed_type: str | None = None,
+    fusion: str | None = None,
+    sample_weight: Any = None,
+    check_input: bool = True,
+    **matrix_options: Any,
+) -> tuple[Pairs, Search | None]:
+    """Validate a list or a matrix, and return its pairs and any search.
+
+    The options are those of `checked_search`.
+    """
+    labels = matrix_options.get("labels")
+    rules = [name for name in _MATRIX_RULES if matrix_options.get(name) is not None]
+    check_flag("check_input", check_input)
     refuse_lists("Verification", y_score)
     if not isinstance(y_score, PairwiseDistances):
         y_score = as_row_table("y_score", y_score)
         if _is_list_of_pairs(y_true, y_score, rules):
-            check_option("fusion", arguments["fusion"], FUSIONS)
+            check_option("fusion", fusion, FUSIONS)
             if rules:
                 raise ValueError(
                     f"{rules[0]} is for a score matrix, but y_score is 1-D, which is a "
                     f"list of pairs. Omit {rules[0]}, or pass the matrix."
                 )
-            score_type, weights = arguments["score_type"], arguments["sample_weight"]
             is_settled = score_type != "auto" or not check_input
             if score_type == "auto":
-                score_type = arguments.get("assumed_type") or score_type
-            listed = listed_pairs(y_true, y_score, pos_label, score_type, weights)
+                score_type = assumed_type or score_type
+            listed = listed_pairs(y_true, y_score, pos_label, score_type, sample_weight)
             listed = replace(listed, direction_is_known=is_settled)
             if identities is not None:
                 listed = _with_identities(listed, identities)
@@ -76,7 +88,16 @@ def prepare_pairs(arguments: dict[str, Any]) -> tuple[Pairs, Search | None]:
             f"pos_label={pos_label!r} is for a list of pairs, but y_score is a matrix, "
             "in which a pair is genuine if y_true and labels agree. Omit pos_label."
         )
-    search = search_of(arguments | {"y_score": y_score})
+    search = checked_search(
+        y_true,
+        y_score,
+        score_type=score_type,
+        assumed_type=assumed_type,
+        fusion=fusion,
+        sample_weight=sample_weight,
+        check_input=check_input,
+        **matrix_options,
+    )
     pairs = matrix_pairs(search)
     if not pairs.n_genuine:
         raise ValueError("There is no genuine pair. " + no_mate_error(search).args[0])

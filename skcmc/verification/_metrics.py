@@ -1,5 +1,7 @@
 """The public functions of verification."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +15,7 @@ from skcmc._diagnostics._scores import (
 )
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_costs, float_type
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import wording
 from skcmc._utils._validation import (
@@ -27,6 +30,7 @@ from skcmc.verification._pair_costs import Pairs
 from skcmc.verification._results import VerificationResult
 
 
+@public
 def evaluate_verification(
     y_true: ArrayLike,
     y_score: Any,
@@ -100,9 +104,25 @@ def evaluate_verification(
       tar@0.01              nan
       tar@0.001             nan
     """
-    return _evaluate(locals())
+    pairs, search = prepare_pairs(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        identities=identities,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
+    return count_pairs(pairs, search)
 
 
+@public
 def equal_error_rate(
     y_true: ArrayLike,
     y_score: Any,
@@ -145,9 +165,24 @@ def equal_error_rate(
     >>> equal_error_rate([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 8, 5, 6, 7, 9])
     0.25
     """
-    return _evaluate(locals()).eer
+    result = evaluate_verification(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
+    return result.eer
 
 
+@public
 def tar_at_far(
     y_true: ArrayLike,
     y_score: Any,
@@ -192,9 +227,24 @@ def tar_at_far(
     1.0
     """
     check_fraction("far", far)
-    return _evaluate(locals()).tar_at_far(far)
+    result = evaluate_verification(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        labels=labels,
+        score_type=score_type,
+        fusion=fusion,
+        cameras=cameras,
+        gallery_cameras=gallery_cameras,
+        junk_label=junk_label,
+        exclude=exclude,
+        sample_weight=sample_weight,
+        check_input=check_input,
+    )
+    return result.tar_at_far(far)
 
 
+@public
 def verification_accuracy_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -277,10 +327,6 @@ def verification_accuracy_score(
     if not accuracies:
         raise ValueError("cv gave no fold. Pass an integer, a splitter or a list.")
     return float(np.mean(accuracies)) if average else np.array(accuracies)
-
-
-def _evaluate(arguments: dict[str, Any]) -> VerificationResult:
-    return count_pairs(*prepare_pairs(arguments))
 
 
 def count_pairs(pairs: Pairs, search: Search | None) -> VerificationResult:

@@ -11,7 +11,7 @@ from skcmc._search._problem import Search
 from skcmc._search._rows import read_rows
 from skcmc._search._sweep import read_blocks, shared_rows, working_memory
 from skcmc._statistics._groups import Grouping, options_of_group
-from skcmc._storage import State, _schema
+from skcmc._storage import State, _schema, required
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import distinct, encode
 from skcmc.verification._chunks import (
@@ -152,10 +152,7 @@ def split_pairs(
     if pairs.is_list and gallery_groups is not None:
         raise ValueError("gallery_groups is for a matrix, but these pairs are a list.")
     if not pairs.is_list:
-        if layout is None:
-            raise ValueError(
-                "This result was pickled without what by_group needs. Evaluate again."
-            )
+        layout = required(layout, "by_group")
         codes = _candidate_groups(pairs, layout, grouping, gallery_groups)
         genuine = same_group(genuine, layout, True, grouping.codes, codes)
         impostors = same_group(impostors, layout, False, grouping.codes, codes)

@@ -1,5 +1,7 @@
 """The result of verification."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
@@ -13,19 +15,20 @@ from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
 from skcmc._statistics._table import VERIFICATION, look_up
-from skcmc._storage import State, _schema
+from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array, ratio, read_only, reduce_runs
 from skcmc._utils._printing import Table, describe_options
 from skcmc._utils._validation import check_flag, check_fraction, check_number
 from skcmc.verification import _thresholds
-from skcmc.verification._chunks import Reread
-from skcmc.verification._counts import Counts, Roc, accepted, at_observed, corners
+from skcmc.verification._influence import PairStatistic
 from skcmc.verification._pair_costs import Pairs, split_pairs
+from skcmc.verification._roc import Counts, Roc, accepted, at_observed, corners
 from skcmc.verification._thresholds import OperatingPoint
 
 _USUAL_FARS = (0.1, 0.01, 0.001)
 
 
+@public
 class VerificationResult(Result):
     """Error rates at every threshold, as :func:`evaluate_verification` returns them.
 
@@ -235,7 +238,7 @@ class VerificationResult(Result):
         if not self._pairs.has_both_kinds:
             return Undefined()
         if name not in self._estimates:  # some take a pass over all scores
-            self._estimates[name] = statistic.estimate(roc_of(self))
+            self._estimates[name] = PairStatistic(statistic, roc_of(self))
         return self._estimates[name]
 
     def _state(self) -> State:
@@ -246,12 +249,6 @@ class VerificationResult(Result):
         self._pairs = Pairs.from_state(state["pairs"])
         self._corners = Counts(**_schema.CORNERS.load(state["corners"]))
         self._estimates = {}
-        impostors = self._pairs.impostors
-        stored = state["pairs"]["impostors"]
-        if isinstance(impostors, Reread) and stored["checksum"] is None:
-            # Format 1 has no checksum of the input, but its counts show a change too.
-            counts = accepted(impostors, self._pairs.weights, self._corners.costs)
-            impostors.checksum += not np.allclose(counts, self._corners.fp)
 
     def _mismatch(self, other: Self) -> str | None:
         a, b = self._pairs, other._pairs

@@ -3,6 +3,8 @@
 A chosen threshold is a cost, which accepts up to itself.
 """
 
+from __future__ import annotations
+
 from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from skcmc._statistics._false_rates import SLACK, last_within
-from skcmc._storage import Stored, _schema
+from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._printing import Printable, Table
-from skcmc.verification._counts import (
+from skcmc.verification._roc import (
     Counts,
     Roc,
     at_observed,
@@ -26,6 +28,7 @@ _COUNTS = ("tp", "fp", "fn", "tn")
 _RATES = ("accuracy", "error_rate", "precision", "recall", "fpr", "hter")
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class OperatingPoint(Printable, Stored):
     """Counts and rates, as :meth:`VerificationResult.at_threshold` returns them.

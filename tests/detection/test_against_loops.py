@@ -9,10 +9,6 @@ from skcmc import detection_average_precision_score, evaluate_detections
 from skcmc.detection import _matching, _nearby
 from skcmc.detection._sorting import (
     descending_within,
-    inverse,
-    narrowed,
-    sort_with_index,
-    stable_order,
 )
 from tests.detection import loops
 from tests.detection.scenes import VOC, quiet, random_scenes
@@ -93,7 +89,6 @@ def test_matching_in_rounds_in_turn_and_in_small_batches_agree(seed, monkeypatch
     in_rounds = evaluate_detections(*scenes, protocol="coco").summary()
     monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 1)
     monkeypatch.setattr(_nearby, "_PAIRS_AT_A_TIME", 7)
-    monkeypatch.setattr(_nearby, "_SEARCHES_AT_A_TIME", 3)
     assert evaluate_detections(*scenes, protocol="coco").summary() == in_rounds
 
 
@@ -104,24 +99,3 @@ def test_packed_sort_keeps_the_last_bit_of_a_score(dtype):
     values = np.array([*close, -np.inf, np.inf, 0.0, -0.0, -3], dtype=dtype)
     groups, scores = rng.integers(5, size=2000), rng.choice(values, 2000)
     assert_array_equal(descending_within(groups, scores), np.lexsort((-scores, groups)))
-
-
-@pytest.mark.parametrize("n", [0, 1, 255, 256, 257, 65_535, 65_536, 65_537])
-def test_orders_at_the_limits_of_narrow_types(n):
-    codes = np.random.default_rng(n).permutation(np.arange(2 * n) // 2)
-    order = stable_order(narrowed(codes))
-    assert_array_equal(order, np.argsort(codes, kind="stable"))
-    places = inverse(order[order < n])
-    assert places.dtype == np.intp
-    assert_array_equal(places, np.argsort(order[order < n]))
-
-
-@pytest.mark.parametrize("longest", [1, 100, 129, 130, 300, 513, 514, 3000])
-def test_sorting_keys_that_begin_with_their_image(longest):
-    rng = np.random.default_rng(longest)
-    for n in (9000, 9216, 9217, 9344, 10_239):
-        images = np.arange(n).repeat(rng.integers(longest // 2, longest + 1, n) + 1)[:n]
-        for within in (rng.integers(50, size=n), np.arange(n)[::-1]):
-            keys = images * n + within
-            expected = np.argsort(keys, kind="stable")
-            assert_array_equal(sort_with_index(keys), expected)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from skcmc import DetectionProtocol, DetectionResult
-from skcmc.detection._geometry import Overlaps, Shapes
 from skcmc.detection._matching import match
 from skcmc.detection._protocol import Rules
+from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import BoxColumns, Images, Source
 

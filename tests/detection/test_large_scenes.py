@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 from benchmarks.detection_cliffs import greedy_loop, scene
 from skcmc import DetectionPostprocessor, box_iou, evaluate_detections
 from skcmc.detection import _errors, _nearby
+from skcmc.detection._axis_aligned import AxisAlignedBoxes
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import BoxColumns
-from skcmc.detection._upright_boxes import UprightBoxes
 from tests.detection.scenes import quiet, random_scenes
 
 
@@ -47,7 +47,7 @@ def test_piles_of_other_images_and_classes_do_not_suppress_each_other():
 class Counted:
     """Shapes that offer only the interface, and note how many pairs they list."""
 
-    _boxes: UprightBoxes
+    _boxes: AxisAlignedBoxes
     n_pairs: list = field(default_factory=list)
 
     @property
@@ -68,7 +68,7 @@ def test_nms_of_a_pile_lists_few_pairs_for_each_box(in_order):
     _, image = scene(np.random.default_rng(0), 3, 2800, 600)
     if in_order:
         image["scores"] = np.sort(image["scores"])
-    shapes = Counted(UprightBoxes.from_format(image["boxes"], "xyxy"))
+    shapes = Counted(AxisAlignedBoxes.from_format(image["boxes"], "xyxy"))
     zeros = image["labels"]
     is_kept = is_unsuppressed(BoxColumns(zeros, zeros, shapes, image["scores"]), 1, 0.5)
     assert_array_equal(np.flatnonzero(is_kept), greedy_loop(image, 0.5))
@@ -88,7 +88,7 @@ def test_windows_and_strips_lose_no_pair(wide_window, min_iou, seed, monkeypatch
     a, b = np.split(np.hstack([corners, corners + sizes]).astype(float), [300])
     groups = rng.integers(2, size=300), rng.integers(2, size=200)
     crowds = rng.random(200) < 0.2
-    found, objects = (UprightBoxes.from_format(side, "xyxy") for side in (a, b))
+    found, objects = (AxisAlignedBoxes.from_format(side, "xyxy") for side in (a, b))
 
     ious = box_iou(b, a, box_format="xyxy")
     low, high = np.maximum(b[:, None], a)[..., :2], np.minimum(b[:, None], a)[..., 2:]

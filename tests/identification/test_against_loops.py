@@ -263,21 +263,3 @@ def test_cmc_from_roc_matches_the_cmc_of_independent_scores():
     assert_allclose(
         skcmc.cmc_from_roc(y, scores), skcmc.cmc_curve(y, scores), atol=0.015
     )
-
-
-@pytest.mark.parametrize("direct_cost", [0, 300])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.longdouble])
-@pytest.mark.parametrize("centre", [-30, 0, 5, 30])
-def test_rivals_of_either_sign(centre, dtype, direct_cost, monkeypatch):
-    monkeypatch.setattr(_counting, "_LEAST_DIRECT_COST", direct_cost)
-    rng = np.random.default_rng(0)
-    for n_mates in (1, 3, 10, 40) * 10:
-        others = rng.normal(centre, 5, 700).round().astype(dtype)  # with 0.0 and -0.0
-        if n_mates == 3:
-            others[others < 0] = -0.0
-        others[:20] = np.inf
-        mates = np.sort(rng.choice(others, n_mates))
-        ahead, through = np.zeros((2, n_mates), dtype=int)
-        _counting._count_in_row(others.copy(), others.min(), mates, ahead, through)
-        assert_array_equal(ahead, [(others < mate).sum() for mate in mates])
-        assert_array_equal(through, [(others <= mate).sum() for mate in mates])

@@ -8,17 +8,20 @@ from numpy.testing import assert_allclose
 
 import skcmc
 from skcmc._search import _blocks, _fusion
-from skcmc.identification import _counting
+from skcmc.identification import _counting, _many_mates
 from tests.identification import loops
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mates rank far worse")
 close = partial(assert_allclose, rtol=0, atol=1e-12)
 DTYPES = ["f2", "f4", "f8", "g", ">f4", "i1", "u2", "i8"]
 WAYS = {
-    "in rounds": {"_ROW_OVERHEAD": np.inf},
-    "by merging": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 0, "_MERGED_RIVALS": 0},
-    "row by row": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 1},
-    "mate by mate": {"_ROW_OVERHEAD": 0, "_MERGED_MATES": 1, "_LEAST_DIRECT_COST": 1},
+    "in rounds": [(_counting, "_ROW_OVERHEAD", np.inf)],
+    "by sorting": [
+        (_counting, "_ROW_OVERHEAD", 0),
+        (_many_mates, "_LEAST_MATES", 0),
+        (_many_mates, "_LEAST_NON_MATES", 0),
+    ],
+    "row by row": [(_counting, "_ROW_OVERHEAD", 0), (_many_mates, "_LEAST_MATES", 1)],
 }
 
 
@@ -72,8 +75,8 @@ def _small_pieces(monkeypatch):
 
 @pytest.fixture(params=WAYS)
 def _each_way(request, monkeypatch):
-    for name, value in WAYS[request.param].items():
-        monkeypatch.setattr(_counting, name, value)
+    for setting in WAYS[request.param]:
+        monkeypatch.setattr(*setting)
 
 
 @pytest.mark.usefixtures("_each_way")
@@ -102,8 +105,7 @@ def test_fusion_by_counting(dtype, fusion):
 
 @pytest.mark.parametrize("ties", ["average", "pessimistic", "first", "last"])
 @pytest.mark.parametrize("dtype", DTYPES[:-1])
-def test_one_column_for_each_class(dtype, ties, monkeypatch):
-    monkeypatch.setattr(_blocks, "_LONG_ROW", 0)
+def test_one_column_for_each_class(dtype, ties):
     found, dtype = partial(loops.found_by_rank, n_ranks=4), np.dtype(dtype)
     for seed, values in enumerate(value_sets(dtype)):
         rng = np.random.default_rng(seed)
@@ -126,12 +128,6 @@ def test_nan_is_found_on_either_side_of_the_mate(column, kind):
     scores[4, column] = np.nan
     with pytest.raises(ValueError, match=f"row 4, column {column}"):
         skcmc.cmc_curve([150] * 5, scores, labels=np.arange(300), score_type=kind)
-
-
-@pytest.mark.parametrize("n_set", [0, 1, 40, 41, 100, 101, 1000])
-def test_flags_are_found_however_many_are_set(n_set):
-    flags = np.random.default_rng(0).permutation(1000) < n_set
-    assert _counting._find(flags, n_set).tolist() == np.flatnonzero(flags).tolist()
 
 
 def test_a_median_between_neighbouring_floats():

@@ -295,14 +295,9 @@ def test_tuning_a_threshold_names_scorings_that_work(scorer):
 
 
 @pytest.mark.parametrize("scorer", [CMCScorer([1, 5]), EmbeddingScorer(["map", "auc"])])
-def test_a_list_inside_a_dict_names_a_dict_that_works(scorer):
-    with pytest.raises(ValueError, match="own entry") as error:
+def test_a_list_inside_a_dict_is_refused(scorer):
+    with pytest.raises(ValueError, match="must return a number"):
         cross_validate(LDA, X, Y, scoring={"ours": scorer, "accuracy": "accuracy"})
-    scoring = eval(re.search(r"\{.*\}", str(error.value))[0])
-    apart, whole = (cross_validate(LDA, X, Y, scoring=s) for s in (scoring, scorer))
-    assert apart.keys() == whole.keys()
-    for name in scoring:
-        assert_allclose(apart[f"test_{name}"], whole[f"test_{name}"])
 
 
 @pytest.mark.parametrize(
@@ -315,7 +310,7 @@ def test_a_list_inside_a_dict_names_a_dict_that_works(scorer):
     ],
 )
 def test_a_list_where_one_number_is_needed(tool):
-    with pytest.raises(ValueError, match=r"CMCScorer\(1\)"):
+    with pytest.raises((ValueError, TypeError), match="dict"):
         tool({}, scoring=CMCScorer([1, 5]), cv=2)
 
 

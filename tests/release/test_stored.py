@@ -101,7 +101,7 @@ def test_stored_results_give_intervals(name, statistic):
         *("OperatingPoint", "truth", "coco", "ErrorBreakdown", "ScoreTable"),
     ],
 )
-def test_results_pickle_without_any_class_of_ours(name):
+def test_results_pickle_without_any_private_name(name):
     sought = set()
 
     class Unpickler(pickle.Unpickler):
@@ -111,7 +111,8 @@ def test_results_pickle_without_any_class_of_ours(name):
 
     value = pickle.loads(STORED[f"format1 {name}"][0])
     Unpickler(io.BytesIO(pickle.dumps(value))).load()
-    assert {path for path in sought if "numpy" not in path} == {"skcmc._storage.blank"}
+    (ours,) = (path for path in sought if "numpy" not in path)
+    assert "._" not in ours
 
 
 @pytest.mark.parametrize("name", ["reid", "samples", "single shot"])
@@ -133,11 +134,10 @@ def test_stored_matrices_ask_to_be_evaluated_again(name):
 
 
 def test_a_later_format_is_refused():
-    blank, arguments, (number, state) = pickle.loads(
-        STORED["format1 truth"][0]
-    ).__reduce__()
+    truth = pickle.loads(STORED["format1 truth"][0])
+    number, state = truth.__getstate__()
     with pytest.raises(ValueError, match=f"format {number + 1}"):
-        blank(*arguments).__setstate__((number + 1, state))
+        truth.__setstate__((number + 1, state))
 
 
 def test_scores_that_changed_before_pickling_are_still_refused():

@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from sklearn import config_context, metrics
 
 from skcmc import PairwiseDistances, evaluate_verification
-from skcmc.verification import _counts, _input
+from skcmc.verification import _input, _roc
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot resolve")
 
@@ -16,8 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*cannot resolve")
 def pairs(request, monkeypatch):
     """A list of pairs, its result, and the list without pairs of no weight."""
     monkeypatch.setattr(_input, "_PAIRS_AT_A_TIME", 17)
-    monkeypatch.setattr(_counts, "_COSTS_AT_A_TIME", 30)
-    monkeypatch.setattr(_counts, "_HELD_BACK_ONE_IN", 5)
+    monkeypatch.setattr(_roc, "_COSTS_AT_A_TIME", 30)
     seed = request.param
     rng = np.random.default_rng(seed)
     y = rng.random(200) < (0.1, 0.5, 0.9)[seed % 3]
@@ -153,7 +152,7 @@ def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
 def test_counts_in_many_batches(is_weighted, monkeypatch):
     sizes = ("_COSTS_AT_A_TIME", "_LARGE_BATCH", "_THRESHOLDS_AT_A_TIME")
     for name, size in zip(sizes, (50, 300, 7), strict=True):
-        monkeypatch.setattr(_counts, name, size)
+        monkeypatch.setattr(_roc, name, size)
     rng = np.random.default_rng(0)
     y, labels = rng.integers(4, size=40), rng.integers(4, size=90)
     is_mate = y[:, None] == labels

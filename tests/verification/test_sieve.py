@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from skcmc import evaluate_verification
-from skcmc.verification import _counts, _sieve
+from skcmc.verification import _roc, _sieve
 from skcmc.verification._chunks import Chunk
 
 
@@ -52,7 +52,7 @@ def test_counts_equal_plain_comparisons(kind, dtype, monkeypatch):
             for threshold in thresholds:
                 expected += [each @ (costs < threshold), each @ (costs <= threshold)]
             assert_array_equal(
-                _counts.accepted(side, weights, thresholds), [*expected, each.sum()]
+                _roc.accepted(side, weights, thresholds), [*expected, each.sum()]
             )
 
 
@@ -62,13 +62,13 @@ def test_a_good_model_leaves_little_to_sort(is_weighted, monkeypatch):
     y = rng.random(300_000) < 0.01
     scores = rng.normal(size=len(y)).astype(np.float32) + np.float32(4) * y
     weights = rng.random(len(y)) if is_weighted else None
-    sizes, sort = [], _counts._sort
+    sizes, sort = [], _roc._sort
 
     def counting_sort(parts):
         sizes.extend(len(costs) for costs, _ in parts)
         return sort(parts)
 
-    monkeypatch.setattr(_counts, "_sort", counting_sort)
+    monkeypatch.setattr(_roc, "_sort", counting_sort)
     result = evaluate_verification(y, scores, sample_weight=weights)
     assert 0 < sum(sizes) < 0.05 * len(y)
     assert_allclose(

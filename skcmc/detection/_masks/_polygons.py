@@ -11,8 +11,8 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, concatenated_ranges, reduce_runs, running_total
 from skcmc._utils._messages import option
+from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._masks._rle import PIXEL_BITS, Faults, Runs, batches
-from skcmc.detection._upright_boxes import are_fractions
 
 _FARTHEST = 10**7
 # How many columns of pixels the edges may cross: those of one mask, and those of all.

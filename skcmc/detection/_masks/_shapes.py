@@ -12,7 +12,7 @@ import numpy as np
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, begins_run, running_total
 from skcmc._utils._validation import as_array, as_numbers
-from skcmc.detection._geometry import Groups, Overlaps, Shapes, over_union
+from skcmc.detection._axis_aligned import AxisAlignedBoxes, intersection
 from skcmc.detection._items import ItemReader
 from skcmc.detection._masks._polygons import Polygons
 from skcmc.detection._masks._rle import (
@@ -27,7 +27,7 @@ from skcmc.detection._masks._rle import (
     split,
 )
 from skcmc.detection._nearby import touching_pairs
-from skcmc.detection._upright_boxes import UprightBoxes, intersection
+from skcmc.detection._shapes import Groups, Overlaps, Shapes, over_union
 
 _CHECKED = Faults(str)  # of strings that were decoded before
 _MOST_PIXELS = 2**PIXEL_BITS - 1
@@ -91,7 +91,7 @@ class Masks(Shapes):
             n_pixels[some], corners[some] = runs.measures(sizes[some, 0])
         return cls(strings, sizes, n_pixels, corners, n_pixels)
 
-    def with_boxes(self, boxes: UprightBoxes) -> Self:
+    def with_boxes(self, boxes: AxisAlignedBoxes) -> Self:
         """Let detections take the areas of their boxes, where those are not NaN."""
         if (is_absent := np.isnan(boxes.areas)).all():
             return self
@@ -123,7 +123,9 @@ class Masks(Shapes):
         _checked_sizes(masks.sizes, masks.sizes[firsts, ::-1], faults)
         if is_truth:
             return masks
-        return masks.with_boxes(UprightBoxes.read_optional(reader, box_format, False))
+        return masks.with_boxes(
+            AxisAlignedBoxes.read_optional(reader, box_format, False)
+        )
 
     @property
     def contents(self) -> Array:

@@ -9,9 +9,9 @@ import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn
+from skcmc.detection._axis_aligned import AxisAlignedBoxes, is_inverted
 from skcmc.detection._protocol import FREQUENCIES
 from skcmc.detection._table import BoxTable, Images
-from skcmc.detection._upright_boxes import UprightBoxes, is_inverted
 from skcmc.io._box_files import _coco_classes, _images, _sizes
 from skcmc.io._box_files._classes import keep_apart, truth_labels
 from skcmc.io._box_files._coco_json import Content, Id, Image, held_shapes, load
@@ -121,7 +121,7 @@ def _as_rows(
     return Rows("coco", ids, labels, shapes.corners, "xyxy", shapes=shapes)
 
 
-def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
+def _optional_boxes(boxes: Any, ids: Coded) -> AxisAlignedBoxes:
     """Check the boxes that come with other shapes. A row of NaN stands for none."""
     if not len(boxes):  # the records have no such field
         boxes = np.full((len(ids.codes), 4), np.nan)
@@ -135,7 +135,7 @@ def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
     if not (is_absent := np.isnan(boxes)).all():
         is_absent = is_absent.all(axis=1, keepdims=True)
         check_finite(np.where(is_absent, 0, boxes), ids.place)
-    return UprightBoxes.from_format(boxes, "xywh")
+    return AxisAlignedBoxes.from_format(boxes, "xywh")
 
 
 def _masks(columns: dict[str, Any], ids: Coded, images: Images) -> Any:

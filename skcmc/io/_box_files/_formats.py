@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_option
-from skcmc.detection._geometry import GEOMETRIES
+from skcmc.detection._geometries import GEOMETRIES
 from skcmc.detection._table import Boxes, BoxTable, table_of
 from skcmc.io._box_files import (
     _coco,

@@ -5,7 +5,7 @@ from typing import Any
 
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_flag, check_option
-from skcmc.detection._geometry import GEOMETRIES, box_format_pair, check_box_formats
+from skcmc.detection._geometries import GEOMETRIES, box_format_pair, check_box_formats
 from skcmc.detection._table import BoxTable
 from skcmc.io._box_files._classes import Names, keep_apart, read_names
 from skcmc.io._box_files._columns import Columns

@@ -8,8 +8,8 @@ import numpy as np
 
 from skcmc._utils._arrays import positions_in_runs
 from skcmc._utils._messages import option, wording
+from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._table import BoxTable, Images
-from skcmc.detection._upright_boxes import are_fractions
 from skcmc.io._box_files import _classes, _lines
 from skcmc.io._box_files._classes import known_labels, plain_spelling
 from skcmc.io._box_files._folders import (

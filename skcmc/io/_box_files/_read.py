@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import BoxFormat
+from skcmc.detection._geometries import BoxFormat
 from skcmc.detection._table import Boxes
 from skcmc.io._box_files._classes import NamesLike
 from skcmc.io._box_files._formats import read_pair

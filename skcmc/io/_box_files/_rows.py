@@ -9,14 +9,14 @@ import numpy as np
 from skcmc._diagnostics._box_layouts import Hypothesis, Sample, check_hypotheses
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import Shapes
-from skcmc.detection._table import BoxColumns, BoxTable, Images, Origin
-from skcmc.detection._upright_boxes import (
+from skcmc.detection._axis_aligned import (
     LARGEST_FRACTION,
-    UprightBoxes,
+    AxisAlignedBoxes,
     are_fractions,
     is_inverted,
 )
+from skcmc.detection._shapes import Shapes
+from skcmc.detection._table import BoxColumns, BoxTable, Images, Origin
 from skcmc.io._box_files import _images, _sizes
 from skcmc.io._box_files._classes import Names
 from skcmc.io._box_files._sizes import IN_PIXELS, LARGEST_NUMBER, ImageSizes
@@ -158,7 +158,7 @@ def as_boxes(columns: BoxColumns) -> BoxColumns:
     """Replace masks or poses by the boxes around them, which are quick to compare."""
     if columns.shapes.iou_type not in IN_PIXELS:
         return columns
-    boxes = UprightBoxes.from_format(columns.shapes.corners, "xyxy")
+    boxes = AxisAlignedBoxes.from_format(columns.shapes.corners, "xyxy")
     return replace(columns, shapes=boxes)
 
 
@@ -210,7 +210,7 @@ def _columns(rows: Rows, images: Images, known: list[Any]) -> tuple[BoxColumns, 
 
         shapes = OrientedBoxes.from_points(coordinates)
     elif shapes is None:
-        shapes = UprightBoxes.from_format(coordinates, rows.layout)
+        shapes = AxisAlignedBoxes.from_format(coordinates, rows.layout)
     positions = _images.positions_of(rows.images, images)
     columns = BoxColumns(positions, classes, shapes, rows.scores)
     return columns, np.array(list(labels)) if labels else np.zeros(0, dtype=int)

@@ -8,8 +8,8 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
 from skcmc._utils._messages import option
+from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._table import BoxTable, Images
-from skcmc.detection._upright_boxes import are_fractions
 from skcmc.io._box_files import _classes, _images, _sizes
 from skcmc.io._box_files._columns import FLAGS, VOCABULARY
 from skcmc.io._box_files._images import TABLE

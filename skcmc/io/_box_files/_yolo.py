@@ -9,8 +9,8 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._messages import option, warn
+from skcmc.detection._axis_aligned import LARGEST_FRACTION
 from skcmc.detection._table import BoxTable, Images
-from skcmc.detection._upright_boxes import LARGEST_FRACTION
 from skcmc.io._box_files import _classes, _folders, _images, _sizes
 from skcmc.io._box_files._images import PROJECT
 from skcmc.io._box_files._lines import (

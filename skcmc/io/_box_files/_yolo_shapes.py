@@ -8,9 +8,9 @@ import numpy as np
 
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._messages import option
-from skcmc.detection._geometry import Shapes
+from skcmc.detection._axis_aligned import LARGEST_FRACTION, AxisAlignedBoxes
+from skcmc.detection._shapes import Shapes
 from skcmc.detection._table import BoxTable
-from skcmc.detection._upright_boxes import LARGEST_FRACTION, UprightBoxes
 from skcmc.io._box_files._lines import BoxLines
 from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._project import Project
@@ -121,7 +121,7 @@ class ShapeLines:
                 "Ultralytics put them in text files. That lowers OKS. Pass the "
                 "predictions.json that save_json=True writes."
             )
-        boxes = UprightBoxes.from_format(self.boxes * np.tile(sizes, 2), "cxcywh")
+        boxes = AxisAlignedBoxes.from_format(self.boxes * np.tile(sizes, 2), "cxcywh")
         return replace(Keypoints.of_detections(points, boxes), sigmas=objects.sigmas)
 
     def _sigmas(self, k: int, n_per_point: int) -> tuple[float, ...]:

@@ -1,14 +1,19 @@
-"""The distribution of each probe's rank, which ties and sampling make random."""
+"""Each probe's rank, as a distribution, since ties and sampling make it random.
+
+A single mate with `ahead` non-mates before it and `tied` equal to it is equally likely
+at each rank from ``ahead + 1`` to ``ahead + tied + 1``. So its share in rank-k is::
+
+    np.clip(k - ahead, 0, tied + 1) / (tied + 1)
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import fsum
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from skcmc._utils._arrays import Array, ratio, runs, slices
-from skcmc.identification._nearest_rivals import Rivals
+from skcmc._utils._arrays import Array, runs, slices
 
 CELLS_AT_A_TIME = 2**16
 _HARMONIC = np.array([fsum(1 / (i + 1) for i in range(n)) for n in range(64)])
@@ -26,16 +31,6 @@ class RankDistribution(Protocol):
 
     def reciprocal(self) -> Array:
         """Return each probe's expected 1 / rank, or 0."""
-
-
-class Ranks(RankDistribution, Protocol):
-    """The ranks of all probes of a search."""
-
-    def histogram(self, weights: Array, n_ranks: int) -> Array:
-        """Return the expected weight at each rank."""
-
-    def without(self, rivals: Rivals) -> RankDistribution:
-        """Return the rank of each removal's probe, without its rival identity."""
 
 
 @dataclass(frozen=True)
@@ -94,15 +89,6 @@ class TiedRanks:
             inverse[probes] = np.array(means)[index]
         return inverse
 
-    def without(self, rivals: Rivals) -> "TiedRanks":
-        """Return the rank of each removal's probe, without its rival identity."""
-        probes, _ = rivals.removals
-        ahead, not_behind = (
-            n - rivals.count_among_first(n)
-            for n in (self.ahead[probes], (self.ahead + self.tied)[probes])
-        )
-        return TiedRanks(ahead, not_behind - ahead, self.mates[probes])
-
     def _shared_ties(self) -> Iterator[tuple[Array, Array]]:
         """Yield the probes of each kind of tie with several mates, and its survival."""
         probes = np.flatnonzero((self.tied > 0) & (self.mates > 1))
@@ -140,42 +126,8 @@ class TabulatedRanks:
         """Return each probe's expected 1 / rank, or 0."""
         return self.chances @ (1 / np.arange(1, self.chances.shape[1] + 1))
 
-    def without(self, rivals: Rivals) -> "_SpreadRemovals":
-        """Return the rank of each removal's probe, without its rival identity."""
-        probes, identities = rivals.removals
-        n_ahead = np.zeros(len(probes))
-        for removals, mate, nearer in rivals.mate_places():
-            n_ahead[removals] += mate.share * (mate.place - nearer.place)
-        return _SpreadRemovals(self, probes, n_ahead / rivals.sizes[identities])
 
-
-@dataclass(frozen=True)
-class _SpreadRemovals:
-    """The `ranks` of some `probes`, without an identity that has a `chance` to lead.
-
-    Which identities lead at a given rank is not kept, so each is taken to do so in
-    proportion to its chance.
-    """
-
-    ranks: TabulatedRanks
-    probes: Array
-    chance: Array
-
-    def within(self, k: int) -> Array:
-        within, just_past = (self.ranks.within(n)[self.probes] for n in (k, k + 1))
-        n_leading = self.ranks.expected()[self.probes] - 1
-        leads = ratio(k * self.chance, n_leading, 0.0).clip(max=1)
-        return within + (just_past - within) * leads
-
-    def expected(self) -> Array:
-        return self.ranks.expected()[self.probes] - self.chance
-
-    def reciprocal(self) -> Array:
-        # A rank r falls by 1 if the identity is among the r - 1 that lead.
-        ranks = self.ranks
-        n_leading, inverse = ranks.expected() - 1, ranks.reciprocal()
-        gain = ratio(inverse - ranks.chances[:, 0], n_leading, 0.0)
-        return inverse[self.probes] + gain[self.probes] * self.chance
+Ranks: TypeAlias = TiedRanks | TabulatedRanks
 
 
 def tie_survival(n_others: int, n_mates: int) -> Array:

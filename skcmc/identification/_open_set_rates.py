@@ -5,7 +5,7 @@ import numpy as np
 from skcmc._search._rows import as_number, as_scores
 from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array, ratio, running_total
-from skcmc.identification._probe_table import ProbeTable
+from skcmc.identification._table import ProbeTable
 
 
 class OpenSet:

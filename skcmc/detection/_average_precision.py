@@ -1,4 +1,14 @@
-"""AP and recall of every class, from the few detections that match something."""
+"""Average precision and recall of every class.
+
+With a class's detections in order of descending score, and without the ignored ones::
+
+    tp = np.cumsum(is_true_positive)
+    recall, precision = tp / n_objects, tp / np.arange(1, len(tp) + 1)
+    ap = np.mean([precision[recall >= r].max(initial=0) for r in recall_levels])
+
+The recall levels are 11 or 101 from 0 to 1, or else that of each object. Recall rises
+only at true positives, and precision peaks there, so only those are visited.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,10 +21,9 @@ from skcmc._utils._arrays import (
     ratio,
     reduce_runs,
     run_starts,
-    running_total,
     runs,
 )
-from skcmc.detection._matching import Matches, is_set
+from skcmc.detection._match_table import Matches, is_set
 from skcmc.detection._protocol import RECALL_GRIDS
 
 
@@ -60,25 +69,6 @@ class Curves:
         """Return each class's recall, given each point's share of a hit."""
         n_hits = reduce_runs(np.add, shares, np.diff(self.bounds), 0)
         return ratio(n_hits, self.n_objects)
-
-    def repeat(self, repeats: Array, skipped: Array, n_objects: Array) -> "Curves":
-        """Return the curves with each point repeated, and with other totals.
-
-        Each row of the arguments gives one copy of all classes, after the last.
-        """
-        n_copies, n_points = repeats.shape
-        starts = running_total(repeats.ravel())
-        points = np.repeat(np.arange(repeats.size), repeats.ravel())
-        offsets = np.arange(n_copies)[:, None] * n_points
-        ends = self.tie_ends
-        return Curves(
-            np.tile(self.hits, n_copies).take(points, axis=1),
-            np.tile(self.counted, n_copies).take(points, axis=1),
-            skipped.take(points),
-            starts[np.append(0, offsets + self.bounds[1:])],
-            None if ends is None else starts[(offsets + ends).take(points)],
-            n_objects.ravel(),
-        )
 
     def _precision_at_hits(self, threshold: int) -> tuple[Array, Array]:
         """Return the precision at each hit, and the number of hits of each class."""

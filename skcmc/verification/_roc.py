@@ -1,4 +1,13 @@
-"""How many pairs each threshold accepts. Values are sorted, never indices."""
+"""The counts behind the ROC: how many pairs each threshold accepts.
+
+With the distances of the genuine and the impostor pairs, a threshold `t` has::
+
+    tp = np.sum(genuine <= t)
+    fp = np.sum(impostors <= t)
+
+For many thresholds at once, `accepted` sorts the distances in batches, and searches
+each batch for the thresholds. Nothing needs the order of all pairs.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +20,11 @@ from skcmc._statistics._false_rates import SLACK
 from skcmc._utils._arrays import Array, begins_run, running_total, slices
 from skcmc.verification._chunks import Chunk
 from skcmc.verification._pair_costs import Pairs
-from skcmc.verification._sieve import Weighted, pick, sift
+from skcmc.verification._sieve import Weighted, sift
 
 _COSTS_AT_A_TIME = 2**17
 _LARGE_BATCH = 2**21
 _THRESHOLDS_AT_A_TIME = 2**15
-_HELD_BACK_ONE_IN = 256
 # Under this, the sum of two counts fits in 32 bits.
 _NARROW_COUNT = 2**30
 # In what `accepted` returns, the weight under each threshold, and up to it.
@@ -133,25 +141,20 @@ def accepted(
 
 
 def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[Weighted]:
-    """Yield all costs with their weights, in sorted batches that are not empty.
-
-    The best few of each batch are held back for a last one. For a good model's
-    impostors, the rest then lies beyond nearly all thresholds and needs no search.
-    """
-    held_back = []
+    """Yield all costs with their weights, in sorted batches that are not empty."""
     # Batches outgrow the thresholds, or searching them would outweigh sorting. Where
     # those are millions, memory matters more.
     most = max(_LARGE_BATCH, n_thresholds // 2)
-    for batch in _batches(parts, max(_COSTS_AT_A_TIME, min(2 * n_thresholds, most))):
-        costs, spread = _sort(batch)
-        batch.clear()
-        cut = len(costs) // _HELD_BACK_ONE_IN
-        yield pick(costs, spread, slice(cut, None))
-        if cut:
-            held_back.append(pick(costs, spread, np.arange(cut)))  # as copies
-        del costs
-    if held_back:
-        yield _sort(held_back)
+    size = max(_COSTS_AT_A_TIME, min(2 * n_thresholds, most))
+    batch, filled = list[Weighted](), 0
+    for part in parts:
+        batch.append(part)
+        filled += len(part[0])
+        if filled >= 0.75 * size:
+            yield _sort(batch)
+            batch, filled = [], 0
+    if filled:
+        yield _sort(batch)
 
 
 def _sort(parts: list[Weighted]) -> Weighted:
@@ -175,16 +178,3 @@ def _places(costs: Array, thresholds: Array) -> Array:
         places[tied, 1] = near.searchsorted(thresholds[tied], "right")
     places += first
     return places.ravel()
-
-
-def _batches(parts: Iterable[Weighted], size: int) -> Iterator[list[Weighted]]:
-    batch: list[Weighted] = []
-    filled = 0
-    for part in parts:
-        batch.append(part)
-        filled += len(part[0])
-        if filled >= 0.75 * size:
-            yield batch
-            batch, filled = [], 0
-    if filled:
-        yield batch

@@ -8,9 +8,9 @@ import numpy as np
 from skcmc._statistics._groups import Grouping, options_of_group
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, ratio
-from skcmc.identification._nearest_rivals import Rivals
+from skcmc.identification._nearest_non_mates import Rivals
 from skcmc.identification._precision import Cutoffs, MateTies, Retrieval
-from skcmc.identification._ranks import Ranks, TabulatedRanks, TiedRanks
+from skcmc.identification._rank_distributions import Ranks, TabulatedRanks, TiedRanks
 
 _PER_PROBE = (
     "labels",

@@ -2,34 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sized
 from dataclasses import fields, replace
-from functools import partial
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from skcmc._storage import State, _schema
-from skcmc._storage._migrations import stand_in
 from skcmc._utils._arrays import Array, begins_run, ratio
-from skcmc._utils._messages import option
-from skcmc._utils._validation import check_option
 
 if TYPE_CHECKING:
     from skcmc.detection._items import ItemReader
 
-# By iou_type. They are named, not imported, so that each loads only when it is used.
-GEOMETRIES = {
-    "bbox": "_upright_boxes:UprightBoxes",
-    "segm": "_masks:Masks",
-    "keypoints": "_keypoints:Keypoints",
-    "obb": "_oriented_boxes:OrientedBoxes",
-}
 _BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "xyxy_inclusive", "xywh_inclusive")
-BoxFormat = str | tuple[str, str]
 # A number for each detection and each object. The two of a pair have the same.
 Groups = tuple[Array, Array]
-
-__getattr__ = partial(stand_in, ["box_iou"])  # where pickles of format 1 seek it
 
 
 class Overlaps(NamedTuple):
@@ -159,29 +144,3 @@ def over_union(
     if crowds is not None:
         unions = np.where(crowds.take(objects), detected, unions)
     return ratio(shared, unions, 0.0)
-
-
-def geometry_of(iou_type: str) -> type[Shapes]:
-    """Return the class of a geometry."""
-    check_option("iou_type", iou_type, GEOMETRIES)
-    return resolve_name(f"skcmc.detection.{GEOMETRIES[iou_type]}")
-
-
-def box_format_pair(box_format: Any) -> tuple[Any, Any]:
-    """Return what was passed for the truth, and for the detections."""
-    is_pair = isinstance(box_format, tuple | list) and len(box_format) == 2
-    first, second = box_format if is_pair else (box_format, box_format)
-    return first, second
-
-
-def check_box_formats(
-    box_format: Any, iou_type: str = "bbox", auto: str = "xyxy"
-) -> tuple[str, str]:
-    """Return the format of each side, with `auto` for "auto"."""
-    first, second = box_format_pair(box_format)
-    for layout in (first, second):
-        if iou_type != "obb" and isinstance(layout, str) and layout == "cxcywhr":
-            needed = option("iou_type", "obb")
-            raise ValueError(option("box_format", layout) + " needs " + needed + ".")
-        check_option("box_format", layout, ("auto", *geometry_of(iou_type).box_formats))
-    return auto if first == "auto" else first, auto if second == "auto" else second

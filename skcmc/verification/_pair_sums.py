@@ -1,0 +1,92 @@
+"""Summing the influence of pairs by the identities on their two sides."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from skcmc._statistics._influence import Influence, Roles, deal
+from skcmc._utils._arrays import Array
+from skcmc._utils._labels import distinct
+from skcmc.verification._chunks import Chunk, parts
+from skcmc.verification._pair_costs import Pairs
+
+
+class PairInfluence(NamedTuple):
+    """How far one unit of weight at each cost moves a statistic, for either kind.
+
+    The other fields are as in `Spread`.
+    """
+
+    genuine: Callable[[Array], Array]
+    impostor: Callable[[Array], Array]
+    resolution: float = 0
+    optimism: float = 0
+
+
+def sum_by_identity(pairs: Pairs, by_pair: PairInfluence) -> Influence:
+    """Return the influence of each identity, as a probe and as an impostor."""
+    own = _by_sample(pairs, pairs.genuine, by_pair.genuine)
+    if pairs.is_list:
+        own += _by_sample(pairs, pairs.impostors, by_pair.impostor)
+        return _list_influence(pairs, own)
+    weights = np.ones(len(own)) if pairs.weights is None else pairs.weights
+    layout = pairs.layout
+    if layout is None:
+        roles = Roles(pairs.labels, weights, pairs.labels[:0], is_shared=True)
+        own += _by_sample(pairs, pairs.impostors, by_pair.impostor)
+        return roles.influence(roles.own_sums(own), None)
+
+    # A group's rivals are the identities of its own candidates.
+    in_group = slice(None) if layout.candidates is None else layout.candidates
+    present, codes = distinct(layout.gallery.candidate_codes[in_group])
+    roles = Roles(pairs.labels, weights, layout.identities[present], layout.is_shared)
+    as_rival = np.zeros(roles.shape)
+    column_units = np.zeros(layout.width, dtype=np.intp)
+    column_units[in_group] = roles.of_gallery[codes]
+    for chunk in parts(pairs.impostors, layout.width):
+        probes = chunk.first + np.flatnonzero(chunk.sizes)
+        cells = roles.of_probes[probes, None] * roles.shape[1] + column_units
+        cells = cells[layout.flags(probes, is_genuine=False)]
+        np.add.at(
+            as_rival.reshape(-1), cells, chunk.weighted(by_pair.impostor, pairs.weights)
+        )
+    return roles.influence(roles.own_sums(own) + as_rival.sum(axis=1), as_rival)
+
+
+def _list_influence(pairs: Pairs, by_pair: Array) -> Influence:
+    resolution = 0.5 / pairs.n_genuine
+    if pairs.identities is None:
+        return Influence(
+            units="pairs of each kind",
+            n_units=min(pairs.n_genuine, pairs.n_impostors),
+            resolution=resolution,
+            own=by_pair,
+        )
+    counted = slice(None) if pairs.weights is None else pairs.weights > 0
+    identities, codes = distinct(pairs.identities[counted].ravel())
+    first, second = deal(len(identities))[codes].reshape(-1, 2).T
+    n = int(max(first.max(), second.max())) + 1
+    as_rival = np.bincount(first * n + second, by_pair[counted], n * n).reshape(n, n)
+    as_rival = (as_rival + as_rival.T) / 2  # a pair is the same either way round
+    own = as_rival.sum(axis=1)
+    np.fill_diagonal(as_rival, 0)
+    return Influence(
+        units="identities that have a genuine pair",
+        n_units=len(np.unique(first[pairs.labels[counted]])),
+        resolution=resolution,
+        own=own,
+        as_rival=as_rival,
+    )
+
+
+def _by_sample(
+    pairs: Pairs, side: Iterable[Chunk], influence: Callable[[Array], Array]
+) -> Array:
+    sums = np.zeros(len(pairs.labels))
+    for chunk in parts(side):
+        owners = np.repeat(np.arange(len(chunk.sizes)), chunk.sizes)
+        sums[chunk.samples] = np.bincount(
+            owners, chunk.weighted(influence, pairs.weights), len(chunk.sizes)
+        )
+    return sums
