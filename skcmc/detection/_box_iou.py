@@ -8,9 +8,13 @@ from numpy.typing import ArrayLike
 from skcmc._storage import public
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._validation import check_flag
-from skcmc.detection._axis_aligned import AxisAlignedBoxes, intersection, is_inverted
+from skcmc.detection._axis_aligned import (
+    AxisAlignedBoxes,
+    check_pixels,
+    intersection,
+    is_inverted,
+)
 from skcmc.detection._geometries import BoxFormat, box_format_pair, check_box_formats
-from skcmc.detection._axis_aligned import check_pixels
 
 
 @public

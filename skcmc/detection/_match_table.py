@@ -13,7 +13,6 @@ import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc.detection._protocol import Rules
-from skcmc.detection._sorting import sort_with_index
 from skcmc.detection._table import BoxColumns, Images
 
 TRUE_POSITIVE, FALSE_POSITIVE, IGNORED = 1, 0, -1
@@ -68,7 +67,10 @@ class Ranking:
     @cached_property
     def _by_image_and_class(self) -> tuple[Array, Array]:
         """The ranks in order of image and class, and the class of each."""
-        order = sort_with_index(self.images.astype(np.int64))
+        # NumPy sorts integers of up to 16 bits by counting, which is much faster.
+        images = self.detections.images
+        narrow = images.astype(np.min_scalar_type(images.max(initial=0)))
+        order = narrow.take(self.rows).argsort(kind="stable")
         return order, self.classes.take(order)
 
 

@@ -71,14 +71,15 @@ def _in_rounds(piece: Piece, mates: Array, bounds: Array, counts: Array) -> None
 
     Row i has ``mates[bounds[i]:bounds[i + 1]]``.
     """
-    (_, others, best), n_mates = piece, bounds[1:] - bounds[:-1]
+    (_, others, best), (under, up_to) = piece, counts
+    n_mates = bounds[1:] - bounds[:-1]
     for turn in range(n_mates.max()):
-        (rows,) = (n_mates > turn).nonzero()
-        rows = rows[best[rows] <= mates[bounds[rows] + turn]]  # the rest count 0
+        at = bounds[:-1] + turn
+        mate = mates.take(at, mode="clip")
+        (rows,) = ((n_mates > turn) & (best <= mate)).nonzero()  # the rest count 0
         some = others if len(rows) == len(others) else others.take(rows, axis=0)
-        at = bounds[rows] + turn
-        counts[0, at] = count_in_rows(some < mates[at, None])
-        counts[1, at] = count_in_rows(some <= mates[at, None])
+        at, mate = at[rows], mate[rows, None]
+        under[at], up_to[at] = count_in_rows(some < mate), count_in_rows(some <= mate)
 
 
 def _by_row(piece: Piece, mates: Array, bounds: Array, counts: Array) -> None:

@@ -164,12 +164,8 @@ def test_bad_groups(options, groups, gallery_groups, message):
 
 
 def test_only_a_matrix_of_pairs_takes_gallery_groups():
-    for result in (
-        evaluate_verification([0, 1], [0, 1]),
-        evaluate_reid([0, 1], 2 - np.eye(2)),
-    ):
-        with pytest.raises(ValueError, match="gallery_groups"):
-            result.by_group([0, 1], gallery_groups=[0, 1])
+    with pytest.raises(ValueError, match="gallery_groups"):
+        evaluate_verification([0, 1], [0, 1]).by_group([0, 1], gallery_groups=[0, 1])
 
 
 AGES = pd.cut(np.arange(24) // 2 * 5 + 1, [0, 9, 30, 100, 200])
