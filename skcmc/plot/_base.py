@@ -1,8 +1,9 @@
 """What all Displays share: axes, line styles, and legends that show names as typed."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -12,12 +13,10 @@ from skcmc._utils._printing import plain
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-OptionalAxes: TypeAlias = "Axes | None"
 Curve: TypeAlias = tuple[Array, Array]
 Style: TypeAlias = dict[str, Any]
 CurveKwargs: TypeAlias = Style | list[Style] | None
 Names: TypeAlias = str | Sequence[str] | None
-_T = TypeVar("_T")
 
 # In a default style, it stands for the next colour of the axes, taken once for all.
 SHARED_COLOR = object()
@@ -25,31 +24,23 @@ SHARED_COLOR = object()
 _MARK = "\N{ZERO WIDTH SPACE}"
 
 
-def pyplot() -> Any:
-    """Import matplotlib, or say how to get it."""
+def check_matplotlib() -> None:
+    """Say how to install matplotlib if it is missing. Call this before evaluating."""
     try:
-        import matplotlib.pyplot as plt
+        import matplotlib  # noqa: F401
     except ImportError as error:
         raise ImportError(
             "Plotting needs matplotlib. Install it with `pip install matplotlib`, or "
             "install skcmc with its extra, skcmc[plot]."
         ) from error
+
+
+def pyplot() -> Any:
+    """Import and return `matplotlib.pyplot`, which is an optional dependency."""
+    check_matplotlib()
+    import matplotlib.pyplot as plt
+
     return plt
-
-
-class Arguments(dict[str, Any]):
-    """The `locals()` of a ``from_*`` method, handed on so that none is forgotten."""
-
-    def __init__(self, arguments: Mapping[str, Any], **changes: Any) -> None:
-        pyplot()  # a missing matplotlib is reported before any evaluation runs
-        super().__init__(arguments, **changes)
-        if "estimator" in self and self["name"] is None:
-            self["name"] = type(self["estimator"]).__name__
-
-    def pass_to(self, function: Callable[..., _T], **changes: Any) -> _T:
-        """Call `function` with the arguments that it names, and with the `changes`."""
-        names = inspect.signature(function).parameters.keys() & self.keys()
-        return function(**{name: self[name] for name in names} | changes)
 
 
 def check_result(result: object, kind: type, source: str) -> None:
@@ -63,7 +54,7 @@ def check_result(result: object, kind: type, source: str) -> None:
 class BaseDisplay:
     """Draws on one pair of axes."""
 
-    def _start(self, ax: OptionalAxes, despine: bool) -> None:
+    def _start(self, ax: Axes | None, despine: bool) -> None:
         self.ax_: Axes = pyplot().subplots()[1] if ax is None else ax
         self.figure_: Any = self.ax_.figure
         if despine:
@@ -71,7 +62,7 @@ class BaseDisplay:
 
     def _draw(
         self,
-        ax: OptionalAxes,
+        ax: Axes | None,
         curves: Sequence[Curve],
         defaults: list[Style],
         kwargs: CurveKwargs,
@@ -169,7 +160,7 @@ def legend_label(name: object, note: str | None, part: object = None) -> str | N
     return text if is_safe else _MARK + text.replace("$", r"\$")
 
 
-def draw_legend(ax: "Axes", loc: Any, **kwargs: Any) -> None:
+def draw_legend(ax: Axes, loc: Any, **kwargs: Any) -> None:
     """Draw the legend, if anything has a label."""
     if ax.get_legend_handles_labels()[1]:
         for text in ax.legend(loc=loc, **kwargs).get_texts():

@@ -1,30 +1,33 @@
 """The Display of CMC curves."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count
 from skcmc.identification._metrics import evaluate_identification
 from skcmc.identification._results import IdentificationResult, chance_rates
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     CurveKwargs,
     Names,
-    OptionalAxes,
     as_curves,
+    check_matplotlib,
     check_result,
     draw_legend,
     fold_styles,
     merge_styles,
 )
-from skcmc.plot._estimators import iter_folds, rank_with_estimator
+from skcmc.plot._estimators import rank_folds, rank_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MARKED_RANKS = 25
 _LINEAR_RANKS = 200
@@ -81,7 +84,7 @@ class CMCDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: Names = None,
         curve_kwargs: CurveKwargs = None,
@@ -173,7 +176,7 @@ class CMCDisplay(BaseDisplay):
         result: IdentificationResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
@@ -197,14 +200,20 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = Arguments(locals())
         check_ranking(result)
         ranks, rates = result.cmc_curve(max_rank=max_rank)
         chance = chance_rates(result)[:max_rank]
         display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
         if confidence_level is not None:
             display.band = _band(result, len(ranks), confidence_level)
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            max_rank=max_rank,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
 
     @classmethod
     def from_predictions(
@@ -212,27 +221,15 @@ class CMCDisplay(BaseDisplay):
         y_true: ArrayLike,
         y_score: Any,
         *,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = "median",
-        ties: str = "average",
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
         plot_chance_level: bool = False,
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the CMC of a score matrix.
 
@@ -243,8 +240,7 @@ class CMCDisplay(BaseDisplay):
         y_score : array-like of shape (n_probes, n_columns) or PairwiseDistances
             The scores. Several samples of one identity are fused by their median,
             unless ``fusion`` says otherwise.
-        labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
+        **options
             As in :func:`evaluate_identification`.
         name, ax, curve_kwargs, max_rank, confidence_level, plot_chance_level, \
         chance_level_kw, despine
@@ -255,9 +251,19 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = arguments.pass_to(evaluate_identification)
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        result = evaluate_identification(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            max_rank=max_rank,
+            confidence_level=confidence_level,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -267,30 +273,15 @@ class CMCDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        ties: str = "average",
-        unmatched: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
         plot_chance_level: bool = False,
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the CMC of a fitted classifier or embedding model.
 
@@ -305,13 +296,12 @@ class CMCDisplay(BaseDisplay):
         response_method : str, default="auto"
             A classifier's method, as in :class:`CMCScorer`, or "transform" for an
             embedding model, whose samples are searched among each other.
-        metric, metric_params, is_probe
-            For an embedding model, as in :class:`EmbeddingScorer`.
-        labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
-            As in :func:`evaluate_identification`, with the scorers' defaults: samples
-            are not fused, and a probe without a mate is a miss for a classifier and is
-            ignored for an embedding model.
+        **options
+            As in :func:`evaluate_identification`, except ``max_cutoff``. The defaults
+            are the scorers': samples are not fused, and a probe without a mate is a
+            miss for a classifier and is ignored for an embedding model. An embedding
+            model also takes ``metric``, ``metric_params`` and ``is_probe``, as in
+            :class:`EmbeddingScorer`.
         name, ax, curve_kwargs, max_rank, confidence_level, plot_chance_level, \
         chance_level_kw, despine
             As in :meth:`from_result`.
@@ -321,8 +311,20 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        return arguments.pass_to(cls.from_result, result=rank_with_estimator(arguments))
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        result = rank_with_estimator(estimator, X, y, response_method, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            max_rank=max_rank,
+            confidence_level=confidence_level,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
 
     @classmethod
     def from_cv_results(
@@ -332,29 +334,14 @@ class CMCDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        ties: str = "average",
-        unmatched: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
         name: Names = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         plot_chance_level: bool = False,
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the CMC of each fold of a cross-validation.
 
@@ -363,10 +350,9 @@ class CMCDisplay(BaseDisplay):
         cv_results : dict
             What :func:`~sklearn.model_selection.cross_validate` returns with
             ``return_estimator=True`` and ``return_indices=True``.
-        X, y, response_method, metric, metric_params, is_probe, labels, score_type, \
-        fusion, ties, unmatched, cameras, gallery_cameras, junk_label, exclude, \
-        sample_weight, check_input, n_jobs, verbose
-            As in :meth:`from_estimator`.
+        X, y, response_method, **options
+            As in :meth:`from_estimator`. ``sample_weight``, ``cameras``, ``is_probe``
+            and ``exclude`` cover all samples, and are split along with `X`.
         name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`. The chance level is the first fold's.
 
@@ -375,13 +361,23 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        results = list(map(rank_with_estimator, iter_folds(arguments)))
-        curves = (result.cmc_curve(max_rank=max_rank) for result in results)
-        ranks, rates = map(list, zip(*curves, strict=True))
-        chance = chance_rates(results[0])[:max_rank]
-        display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
-        return arguments.pass_to(display.plot)
+        check_matplotlib()
+        results = list(rank_folds(cv_results, X, y, response_method, **options))
+        curves = [result.cmc_curve(max_rank=max_rank) for result in results]
+        display = cls(
+            ranks=[ranks for ranks, _ in curves],
+            rates=[rates for _, rates in curves],
+            chance_rates=chance_rates(results[0])[:max_rank],
+            name=name,
+        )
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            max_rank=max_rank,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
 
 
 def check_ranking(result: object) -> None:

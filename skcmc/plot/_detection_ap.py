@@ -1,8 +1,10 @@
 """The Display of a detector's precision-recall curves."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,14 +14,13 @@ from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     Curve,
     CurveKwargs,
     Names,
-    OptionalAxes,
     Style,
     as_curves,
+    check_matplotlib,
     check_result,
     draw_legend,
     fold_styles,
@@ -27,6 +28,9 @@ from skcmc.plot._base import (
     score_notes,
 )
 from skcmc.plot._estimators import detect_with_estimator, iter_folds
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CLASSES_IN_LEGEND = 10
 _MEAN_CURVE_POINTS = 501
@@ -82,7 +86,7 @@ class DetectionAPDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: Names = None,
         curve_kwargs: CurveKwargs = None,
@@ -144,7 +148,7 @@ class DetectionAPDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -163,11 +167,12 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
         labels, scores, curves = _class_curves(result)
         display = cls._from_curves(curves, scores, result, name)
         display.labels = labels
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        )
 
     @classmethod
     def from_predictions(
@@ -176,7 +181,7 @@ class DetectionAPDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -196,9 +201,16 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_mean=plot_mean,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -208,7 +220,7 @@ class DetectionAPDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -234,9 +246,17 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = detect_with_estimator(arguments)
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        result = detect_with_estimator(estimator, X, y, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_mean=plot_mean,
+            despine=despine,
+        )
 
     @classmethod
     def from_cv_results(
@@ -246,7 +266,7 @@ class DetectionAPDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: Names = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -268,13 +288,18 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        results = list(map(detect_with_estimator, iter_folds(arguments)))
+        check_matplotlib()
+        results = [
+            detect_with_estimator(estimator, fold["X"], fold["y"], **options)
+            for estimator, _, fold in iter_folds(cv_results, X=X, y=y)
+        ]
         curves = [_mean_curve(_class_curves(result)[2]) for result in results]
         scores = [result.mean_average_precision for result in results]
         display = cls._from_curves(curves, scores, results[0], name)
         display._metric = "mAP"
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        )
 
     @classmethod
     def _from_curves(

@@ -1,8 +1,10 @@
 """The Display of what each kind of detection error costs."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,14 +14,16 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import describe_threshold
 from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
-    OptionalAxes,
     Style,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _GROUP_HEIGHT = 0.8
 
@@ -61,7 +65,7 @@ class DetectionErrorDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         bar_kwargs: Style | None = None,
@@ -128,7 +132,7 @@ class DetectionErrorDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
     ) -> Self:
@@ -157,7 +161,7 @@ class DetectionErrorDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
         **options: Any,
@@ -176,6 +180,8 @@ class DetectionErrorDisplay(BaseDisplay):
         DetectionErrorDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result, name=name, ax=ax, bar_kwargs=bar_kwargs, despine=despine
+        )

@@ -1,8 +1,10 @@
 """The Display of what each score threshold does to a detector."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +15,19 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
     SHARED_COLOR,
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     Style,
     as_curves,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
 from skcmc.plot._estimators import detect_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -72,7 +76,7 @@ class DetectionThresholdDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -116,7 +120,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -150,7 +154,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
         **options: Any,
@@ -169,9 +173,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )
 
     @classmethod
     def from_estimator(
@@ -181,7 +187,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
         **options: Any,
@@ -202,6 +208,9 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = detect_with_estimator(arguments)
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        result = detect_with_estimator(estimator, X, y, **options)
+        return cls.from_result(
+            result, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )

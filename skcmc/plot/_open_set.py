@@ -1,28 +1,31 @@
 """The Display of open-set identification."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._evidence import refuse
-from skcmc._search._pairwise import Metric
 from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     as_curves,
+    check_matplotlib,
     draw_legend,
     legend_label,
 )
 from skcmc.plot._cmc import check_ranking
 from skcmc.plot._estimators import rank_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,7 +68,7 @@ class OpenSetDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -110,7 +113,7 @@ class OpenSetDisplay(BaseDisplay):
         *,
         k: int = 1,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -142,27 +145,17 @@ class OpenSetDisplay(BaseDisplay):
         y_score: Any,
         *,
         k: int = 1,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = "median",
-        ties: str = "average",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the open-set curve of a score matrix in which some probes have no mate.
 
         Parameters
         ----------
-        y_true, y_score, k, labels, score_type, fusion, ties, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, k, **options
             As in :func:`open_set_curve`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -172,9 +165,10 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        fpir, rates, _ = arguments.pass_to(open_set_curve)
-        return arguments.pass_to(cls(fpir=fpir, dir=rates, name=name).plot)
+        check_matplotlib()
+        fpir, rates, _ = open_set_curve(y_true, y_score, k=k, **options)
+        display = cls(fpir=fpir, dir=rates, name=name)
+        return display.plot(ax, curve_kwargs=curve_kwargs, despine=despine)
 
     @classmethod
     def from_estimator(
@@ -184,35 +178,18 @@ class OpenSetDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        ties: str = "average",
-        unmatched: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
         k: int = 1,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the curve of a fitted model; identities that it lacks are non-mated.
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe, labels, \
-        score_type, fusion, ties, unmatched, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight, check_input, n_jobs, verbose
+        estimator, X, y, response_method, **options
             As in :meth:`CMCDisplay.from_estimator`.
         k, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -222,19 +199,20 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         is_classifier = response_method != "transform"
-        if (
-            check_input
-            and is_classifier
-            and len(getattr(estimator, "classes_", ())) == 2
-        ):
+        is_binary = is_classifier and len(getattr(estimator, "classes_", ())) == 2
+        if is_binary and options.get("check_input", True):
             refuse(
-                "A classifier of two identities says which is likelier, not how near "
-                "either is, so strangers can score high. Pass distances to "
+                "A classifier of two identities only says which of them is likelier, "
+                "so non-mated probes can score high. Pass distances to "
                 "from_predictions."
             )
-        return arguments.pass_to(cls.from_result, result=rank_with_estimator(arguments))
+        name = type(estimator).__name__ if name is None else name
+        result = rank_with_estimator(estimator, X, y, response_method, **options)
+        return cls.from_result(
+            result, k=k, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )
 
 
 def _headline(fpir: Array, rates: Array) -> str | None:

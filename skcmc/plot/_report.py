@@ -1,5 +1,7 @@
 """One figure with the CMC, ROC and precision-recall curves of several models."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -12,19 +14,20 @@ from sklearn.metrics import (
     RocCurveDisplay,
 )
 
-from skcmc._evaluation import Evaluation, Problem
+from skcmc._evaluation import Evaluation
 from skcmc._utils._arrays import Array
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_option
 from skcmc.identification._results import IdentificationResult, confused_identities
 from skcmc.plot._base import (
-    Arguments,
     Curve,
+    check_matplotlib,
     draw_legend,
     legend_label,
     new_panels,
 )
 from skcmc.plot._cmc import CMCDisplay
+from skcmc.plot._estimators import make_problem
 from skcmc.plot._verification import check_both_kinds, error_rates, set_log_far
 from skcmc.verification._counts import UP_TO
 from skcmc.verification._results import VerificationResult, roc_of
@@ -163,7 +166,9 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        return Arguments(locals()).pass_to(cls(results=results).plot)
+        return cls(results=results).plot(
+            max_rank=max_rank, confidence_level=confidence_level, far_scale=far_scale
+        )
 
     @classmethod
     def from_predictions(
@@ -172,23 +177,11 @@ class RecognitionReportDisplay:
         y_score: Any,
         *,
         name: str | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
         fusion: str | None = "auto",
-        ties: str = "average",
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        pos_label: Any = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
         far_scale: str = "linear",
+        **options: Any,
     ) -> Self:
         """Evaluate and draw one model's scores, or several models'.
 
@@ -204,11 +197,9 @@ class RecognitionReportDisplay:
             that need different options, use :meth:`from_results`.
         name : str, default=None
             The name of a single model.
-        labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
-            As in :func:`evaluate_identification`.
-        pos_label
-            As in :func:`evaluate_verification`.
+        fusion, **options
+            As in :func:`evaluate_identification`, except ``max_cutoff``. A list of
+            pairs also takes ``pos_label``, as in :func:`evaluate_verification`.
         max_rank, confidence_level, far_scale
             As in :meth:`plot`.
 
@@ -217,22 +208,46 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         check_option("far_scale", far_scale, _FAR_SCALES)
         if isinstance(y_score, Mapping) and name is not None:
             raise ValueError("The keys of y_score name the models. Omit name.")
         models = y_score if isinstance(y_score, Mapping) else {name: y_score}
-        results = {key: _evaluate(scores, arguments) for key, scores in models.items()}
-        return arguments.pass_to(cls.from_results, results=results)
+        results = {
+            model: _evaluate(y_true, scores, fusion, **options)
+            for model, scores in models.items()
+        }
+        return cls.from_results(
+            results,
+            max_rank=max_rank,
+            confidence_level=confidence_level,
+            far_scale=far_scale,
+        )
 
 
-def _evaluate(y_score: Any, arguments: Arguments) -> Results:
-    problem = arguments.pass_to(Problem, y_score=y_score)
-    evaluation = arguments.pass_to(Evaluation, problem=problem)
-    if evaluation.fusion == "auto":
-        evaluation.fusion = "median"
-    else:
-        evaluation.pair_fusion = evaluation.fusion
+def _evaluate(
+    y_true: ArrayLike,
+    y_score: Any,
+    fusion: str | None,
+    *,
+    ties: str = "average",
+    unmatched: str = "warn",
+    pos_label: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **options: Any,
+) -> Results:
+    """Evaluate one model: verification, and for a score matrix identification too."""
+    evaluation = Evaluation(
+        problem=make_problem(y_true, y_score, **options),
+        fusion="median" if fusion == "auto" else fusion,
+        pair_fusion=None if fusion == "auto" else fusion,
+        ties=ties,
+        unmatched=unmatched,
+        pos_label=pos_label,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     pairs = evaluation.verification()
     return pairs if roc_of(pairs).pairs.is_list else (evaluation.ranking(), pairs)
 
@@ -260,7 +275,7 @@ def _sort_results(
 
 
 def _draw_roc(
-    result: VerificationResult, ax: "Axes", name: object, far_scale: str
+    result: VerificationResult, ax: Axes, name: object, far_scale: str
 ) -> RocCurveDisplay:
     if far_scale == "log":
         far, frr = error_rates(roc_of(result))
@@ -273,7 +288,7 @@ def _draw_roc(
     return display
 
 
-def _format_roc(ax: "Axes", far_scale: str) -> None:
+def _format_roc(ax: Axes, far_scale: str) -> None:
     chance = np.array([0, 1])
     if far_scale == "log":
         set_log_far(ax)
@@ -285,7 +300,7 @@ def _format_roc(ax: "Axes", far_scale: str) -> None:
 
 
 def _draw_precision(
-    result: VerificationResult, ax: "Axes", name: object
+    result: VerificationResult, ax: Axes, name: object
 ) -> PrecisionRecallDisplay:
     _, tp, fp = roc_of(result).corners
     tp, fp = tp[UP_TO], fp[UP_TO]
@@ -308,7 +323,7 @@ def _thin(x: Array, y: Array) -> Curve:
 
 
 def _draw_confusion(
-    result: IdentificationResult, ax: "Axes", name: object
+    result: IdentificationResult, ax: Axes, name: object
 ) -> ConfusionMatrixDisplay:
     labels = [plain(str(label)) for label in confused_identities(result).tolist()]
     is_small = len(labels) <= _READABLE_COUNTS

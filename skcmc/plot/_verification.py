@@ -1,28 +1,27 @@
 """The Display of verification: the ROC, the DET curve and the score histograms."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._evaluation import Problem
-from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import preview
 from skcmc._utils._validation import check_option
 from skcmc.plot._base import (
     SHARED_COLOR,
-    Arguments,
     BaseDisplay,
     Curve,
     CurveKwargs,
-    OptionalAxes,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
-from skcmc.plot._estimators import estimator_problem
+from skcmc.plot._estimators import score_samples
 from skcmc.verification._counts import Roc
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
@@ -89,7 +88,7 @@ class VerificationDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -117,7 +116,7 @@ class VerificationDisplay(BaseDisplay):
         return self
 
     def _plot_rates(
-        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
+        self, ax: Axes | None, name: str | None, kwargs: CurveKwargs, despine: bool
     ) -> None:
         result, is_det = self.result, self.kind == "det"
         far, frr = error_rates(roc_of(result))
@@ -139,7 +138,7 @@ class VerificationDisplay(BaseDisplay):
         ax.grid(True, alpha=0.3)
 
     def _plot_scores(
-        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
+        self, ax: Axes | None, name: str | None, kwargs: CurveKwargs, despine: bool
     ) -> None:
         pairs = roc_of(self.result).pairs
         edges, sides = histograms(pairs, check_bins(self.bins))
@@ -167,7 +166,7 @@ class VerificationDisplay(BaseDisplay):
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -196,29 +195,19 @@ class VerificationDisplay(BaseDisplay):
         y_true: ArrayLike,
         y_score: Any,
         *,
-        pos_label: Any = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw a list of pairs, or all pairs of a score matrix.
 
         Parameters
         ----------
-        y_true, y_score, pos_label, labels, score_type, fusion, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, **options
             As in :func:`evaluate_verification`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -228,10 +217,18 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         _check_kind(kind, bins)
-        result = arguments.pass_to(evaluate_verification)
-        return arguments.pass_to(cls.from_result, result=result)
+        result = evaluate_verification(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            kind=kind,
+            bins=bins,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -241,25 +238,13 @@ class VerificationDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        pos_label: Any = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the pairs that a fitted classifier or embedding model scores.
 
@@ -269,11 +254,12 @@ class VerificationDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe
+        estimator, X, y, response_method
             As in :meth:`CMCDisplay.from_estimator`.
-        pos_label, labels, score_type, fusion, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight, check_input
-            As in :func:`evaluate_verification`.
+        **options
+            As in :func:`evaluate_verification`. An embedding model also takes
+            ``metric``, ``metric_params`` and ``is_probe``, as in
+            :class:`EmbeddingScorer`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
 
@@ -282,14 +268,28 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         _check_kind(kind, bins)
-        problem = estimator_problem(arguments)
-        is_classifier = response_method != "transform"
-        if is_classifier and labels is None and len(problem.labels) == 2:
-            problem = _as_list_of_pairs(problem, pos_label)
-        result = arguments.pass_to(evaluate_verification, **vars(problem))
-        return arguments.pass_to(cls.from_result, result=result)
+        name = type(estimator).__name__ if name is None else name
+        labels_are_classes = (
+            response_method != "transform" and options.get("labels") is None
+        )
+        y_true, y_score, options = score_samples(
+            estimator, X, y, response_method, **options
+        )
+        if labels_are_classes and len(options["labels"]) == 2:
+            classes = options.pop("labels")
+            y_score = y_score[:, _genuine_column(classes, options.get("pos_label"))]
+        result = evaluate_verification(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            kind=kind,
+            bins=bins,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            despine=despine,
+        )
 
 
 def check_both_kinds(result: VerificationResult, name: str) -> None:
@@ -301,14 +301,14 @@ def check_both_kinds(result: VerificationResult, name: str) -> None:
         )
 
 
-def set_log_far(ax: "Axes") -> None:
+def set_log_far(ax: Axes) -> None:
     """Give the axes a logarithmic FAR that holds every curve on them."""
     ax.set_xlim(ax.dataLim.minposx, 1)
     ax.set(xscale="log", xlabel="False Accept Rate")
     _thin_minor_ticks(ax.xaxis)
 
 
-def _thin_minor_ticks(axis: "Axis") -> None:
+def _thin_minor_ticks(axis: Axis) -> None:
     """Over many decades they crowd together, and take most of the drawing time."""
     axis.set_minor_formatter("")
     if axis.get_view_interval()[0] < _LEAST_WITH_MINOR_TICKS:
@@ -321,17 +321,16 @@ def _check_kind(kind: str, bins: Any) -> None:
         raise ValueError(f"bins is for kind='scores', but kind={kind!r}. Omit bins.")
 
 
-def _as_list_of_pairs(problem: Problem, pos_label: Any) -> Problem:
-    """Keep a binary classifier's scores of the genuine class."""
-    classes, genuine = list(problem.labels), 1 if pos_label is None else pos_label
-    if genuine not in classes:
+def _genuine_column(classes: Array, pos_label: Any) -> int:
+    """Return the column of a binary classifier's scores that is the genuine class."""
+    genuine = 1 if pos_label is None else pos_label
+    if genuine not in list(classes):
         raise ValueError(
             f"pos_label must be the class of genuine pairs, one of "
-            f"{preview(problem.labels)}; got {pos_label!r}. If the classes are two "
+            f"{preview(classes)}; got {pos_label!r}. If the classes are two "
             "identities, pass labels=estimator.classes_."
         )
-    scores = problem.y_score[:, classes.index(genuine)]
-    return replace(problem, y_score=scores, labels=None)
+    return list(classes).index(genuine)
 
 
 def _outline(edges: Array, heights: Array) -> Curve:

@@ -1,27 +1,30 @@
 """The Display of a menagerie."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_count, check_length
 from skcmc.identification._menagerie import Menagerie, menagerie
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     Style,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
-from skcmc.plot._estimators import estimator_problem
+from skcmc.plot._estimators import score_samples
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
 # The share of the data's extent that a name keeps free around it.
@@ -73,7 +76,7 @@ class ZooDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -152,7 +155,7 @@ class ZooDisplay(BaseDisplay):
         result: Menagerie,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
@@ -171,7 +174,6 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
         check_result(result, Menagerie, "menagerie")
         display = cls(
             genuine_mean=result.genuine_mean,
@@ -180,7 +182,9 @@ class ZooDisplay(BaseDisplay):
             identities=result.identities,
             name=name,
         )
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, n_named=n_named, despine=despine
+        )
 
     @classmethod
     def from_predictions(
@@ -188,29 +192,18 @@ class ZooDisplay(BaseDisplay):
         y_true: ArrayLike,
         y_score: Any,
         *,
-        quantile: float = 0.25,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = "median",
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the menagerie of a score matrix.
 
         Parameters
         ----------
-        y_true, y_score, quantile, labels, score_type, fusion, unmatched, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, **options
             As in :func:`menagerie`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
@@ -220,8 +213,16 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        return arguments.pass_to(cls.from_result, result=arguments.pass_to(menagerie))
+        check_matplotlib()
+        result = menagerie(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            n_named=n_named,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -231,35 +232,24 @@ class ZooDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        quantile: float = 0.25,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
         fusion: str | None = None,
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the menagerie of a fitted classifier or embedding model.
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe
+        estimator, X, y, response_method
             As in :meth:`CMCDisplay.from_estimator`.
-        quantile, labels, score_type, fusion, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input
-            As in :func:`menagerie`, except that samples are not fused by default.
+        fusion, **options
+            As in :func:`menagerie`, except that samples are not fused by default. An
+            embedding model also takes ``metric``, ``metric_params`` and ``is_probe``,
+            as in :class:`EmbeddingScorer`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
 
@@ -268,9 +258,20 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = arguments.pass_to(menagerie, **vars(estimator_problem(arguments)))
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        y_true, y_score, options = score_samples(
+            estimator, X, y, response_method, **options
+        )
+        result = menagerie(y_true, y_score, fusion=fusion, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            n_named=n_named,
+            despine=despine,
+        )
 
 
 def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
