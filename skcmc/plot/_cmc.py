@@ -29,9 +29,11 @@ from skcmc.plot._estimators import rank_folds, rank_with_estimator
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARKED_RANKS = 25
-_LINEAR_RANKS = 200
-_BAND_RANKS = 40
+_MAX_RANKS_WITH_MARKERS = 25
+_MAX_RANKS_ON_LINEAR_AXIS = 200
+# The confidence band is computed at the first ranks, and at some log-spaced ones.
+_BAND_FIRST_RANKS = 20
+_BAND_SPACED_RANKS = 40
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,7 +52,7 @@ class CMCDisplay(BaseDisplay):
     chance_rates : ndarray, default=None
         The rates of a random ranking, at the ranks of the first curve.
     band : tuple of three ndarray, default=None
-        Some ranks, and the low and the high end of an interval to shade at each.
+        An interval to shade: ranks, and the lower and the upper bound at each.
     name : str or list of str, default=None
         The name in the legend.
 
@@ -128,15 +130,21 @@ class CMCDisplay(BaseDisplay):
         rank1 = [rates[0] for _, rates in curves] if starts_at_one else None
         name = self.name if name is None else name
         styles = fold_styles(len(shown), name, "Rank-1", rank1, curve_kwargs)
-        if max(len(ranks) for ranks, _ in shown) <= _MARKED_RANKS:
+        if max(len(ranks) for ranks, _ in shown) <= _MAX_RANKS_WITH_MARKERS:
             styles = [style | {"marker": "o", "markersize": 3} for style in styles]
-        color = self._draw(ax, shown, styles, curve_kwargs, despine)[0].get_color()
+        lines = self._draw_curves(ax, shown, styles, curve_kwargs, despine)
         self.band_: Any = None
         self.chance_level_: Any = None
         if self.band is not None:
             band = np.asarray(self.band)
+            band_ranks, low, high = band[:, band[0] <= limit]
             self.band_ = self.ax_.fill_between(
-                *band[:, band[0] <= limit], color=color, alpha=0.2, linewidth=0
+                band_ranks,
+                low,
+                high,
+                color=lines[0].get_color(),
+                alpha=0.2,
+                linewidth=0,
             )
         if plot_chance_level:
             self.chance_level_ = self._draw_chance(shown[0][0], chance_level_kw)
@@ -155,8 +163,8 @@ class CMCDisplay(BaseDisplay):
         from matplotlib import ticker
 
         ax = self.ax_
-        last = int(max(ax.dataLim.x1, 1))  # of every curve on these axes
-        if last > _LINEAR_RANKS or ax.get_xscale() == "log":
+        last = int(max(ax.dataLim.x1, 1))  # the last rank of any curve on these axes
+        if last > _MAX_RANKS_ON_LINEAR_AXIS or ax.get_xscale() == "log":
             ax.set(xscale="log", xlim=(0.93, last * 1.07))
             ax.xaxis.set_major_locator(ticker.LogLocator())
             ax.xaxis.set_major_formatter("{x:,.0f}")
@@ -205,7 +213,7 @@ class CMCDisplay(BaseDisplay):
         chance = chance_rates(result)[:max_rank]
         display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
         if confidence_level is not None:
-            display.band = _band(result, len(ranks), confidence_level)
+            display.band = _confidence_band(result, len(ranks), confidence_level)
         return display.plot(
             ax,
             curve_kwargs=curve_kwargs,
@@ -381,17 +389,19 @@ class CMCDisplay(BaseDisplay):
 
 
 def check_ranking(result: object) -> None:
-    """Refuse a result that has no ranks."""
+    """Raise unless `result` is an identification result."""
     source = "evaluate_identification or evaluate_reid"
     check_result(result, IdentificationResult, source)
 
 
-def _band(result: IdentificationResult, last: int, level: float) -> tuple[Array, ...]:
-    """Return some ranks up to the `last`, and the ends of the interval at each."""
-    spaced = np.geomspace(1, last, _BAND_RANKS).round().astype(int)
-    ranks = np.union1d(np.arange(min(last, _BAND_RANKS // 2)) + 1, spaced)
+def _confidence_band(
+    result: IdentificationResult, last: int, level: float
+) -> tuple[Array, ...]:
+    """Return ranks from 1 to `last`, and the lower and the upper bound at each."""
+    spaced = np.geomspace(1, last, _BAND_SPACED_RANKS).round().astype(int)
+    ranks = np.union1d(np.arange(min(last, _BAND_FIRST_RANKS)) + 1, spaced)
     low, high = np.transpose(
         [result.confidence_interval(f"rank{k}", confidence_level=level) for k in ranks]
     )
-    # The true curve never falls, so a bound at one rank holds at all later ones.
+    # A CMC never decreases, so a lower bound also holds at all later ranks.
     return ranks, np.maximum.accumulate(low), high

@@ -32,7 +32,7 @@ from skcmc.plot._estimators import detect_with_estimator, iter_folds
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CLASSES_IN_LEGEND = 10
+_MAX_CLASSES_IN_LEGEND = 10
 _MEAN_CURVE_POINTS = 501
 
 
@@ -81,8 +81,8 @@ class DetectionAPDisplay(BaseDisplay):
     average_precision: Any = None
     labels: Any = None
     name: Names = None
-    _note = ""
-    _metric = "AP"
+    _note = ""  # the title of the legend
+    _metric = "AP"  # "mAP" if each curve is already a mean over classes
 
     def plot(
         self,
@@ -117,7 +117,7 @@ class DetectionAPDisplay(BaseDisplay):
                 )
         name = self.name if name is None else name
         if plot_mean is None:
-            plot_mean = len(curves) > _CLASSES_IN_LEGEND and self._metric == "AP"
+            plot_mean = len(curves) > _MAX_CLASSES_IN_LEGEND and self._metric == "AP"
         if plot_mean:
             if name is None and self.labels is not None:
                 name = f"Mean of {len(curves)} classes"
@@ -133,8 +133,8 @@ class DetectionAPDisplay(BaseDisplay):
                 {"label": legend_label(name, note, label)}
                 for label, note in zip(labels, notes, strict=True)
             ]
-        styles = list(map(_as_steps, curves, styles))
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        styles = list(map(_step_style, curves, styles))
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         limits = (-0.01, 1.01)
         self.ax_.set(xlabel="Recall", xlim=limits, ylabel="Precision", ylim=limits)
         self.ax_.set_aspect("equal")
@@ -305,8 +305,9 @@ class DetectionAPDisplay(BaseDisplay):
     def _from_curves(
         cls, curves: list[Curve], scores: Any, result: DetectionResult, name: Names
     ) -> Self:
-        """Hold the curves, with a note on the IoU thresholds of the `result`."""
-        recall, precision = map(list, zip(*curves, strict=True))
+        """Create a display whose legend title gives the IoU thresholds of `result`."""
+        recall = [x for x, _ in curves]
+        precision = [y for _, y in curves]
         display = cls(
             precision=precision, recall=recall, average_precision=scores, name=name
         )
@@ -330,19 +331,24 @@ def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     return labels, scores[~np.isnan(scores)], [(r, p) for p, r, _ in curves]
 
 
-def _as_steps(curve: Curve, style: Style) -> Style:
-    """Draw the step between two points at the precision of the higher recall."""
+def _step_style(curve: Curve, style: Style) -> Style:
+    """Return `style` with steps, each at the precision of its higher recall."""
     recall, _ = curve
     steps = "steps-pre" if recall[0] < recall[-1] else "steps-post"
     return style | {"drawstyle": steps}
 
 
 def _mean_curve(curves: list[Curve]) -> Curve:
-    """Average the precision envelopes, which are 0 past the recall reached."""
+    """Average the precision envelopes of the curves over a grid of recalls.
+
+    The envelope at recall r is the highest precision at any recall of r or more. It
+    is 0 beyond the curve's highest recall.
+    """
     grid = np.linspace(0, 1, _MEAN_CURVE_POINTS)
     total = np.zeros(len(grid))
     for recall, precision in curves:
-        order = np.argsort(recall[recall > 0])
-        envelope = np.maximum.accumulate(precision[recall > 0][order][::-1])[::-1]
-        total += np.append(envelope, 0)[recall[recall > 0][order].searchsorted(grid)]
+        recall, precision = recall[recall > 0], precision[recall > 0]
+        order = np.argsort(recall)
+        envelope = np.maximum.accumulate(precision[order][::-1])[::-1]
+        total += np.append(envelope, 0)[recall[order].searchsorted(grid)]
     return grid, total / len(curves)

@@ -1,4 +1,4 @@
-"""The Display of what each kind of detection error costs."""
+"""The Display of the mAP that a detector loses to each kind of error."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from skcmc.plot._base import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GROUP_HEIGHT = 0.8
+_GROUP_HEIGHT = 0.8  # the share of a row that its bars fill
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -90,7 +90,7 @@ class DetectionErrorDisplay(BaseDisplay):
             raise ValueError(
                 "No class has ground truth, so errors have no cost to draw."
             )
-        self._start(ax, despine)
+        self._set_up_axes(ax, despine)
         if ax is None:  # the names of the kinds need a wide margin
             self.figure_.set_layout_engine("constrained")
         note = f"mAP = {errors.mean_average_precision:.2f}"
@@ -103,7 +103,7 @@ class DetectionErrorDisplay(BaseDisplay):
                 f"n = {count:,}",
                 (1, 0.5),
                 (3, 0),
-                xycoords=bar,  # so that it follows when the bar makes room
+                xycoords=bar,  # the text follows the bar if a later plot moves it
                 textcoords="offset points",
                 va="center",
                 fontsize="small",
@@ -112,12 +112,12 @@ class DetectionErrorDisplay(BaseDisplay):
         self.ax_.set_yticks(rows, [kind.capitalize() for kind in errors.costs])
         threshold = describe_threshold(errors.iou_type, errors.iou_threshold)
         self.ax_.set_xlabel(f"mAP gained by fixing, at {threshold}")
-        self._share_rows(len(rows))
+        self._arrange_bars(len(rows))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
 
-    def _share_rows(self, n_kinds: int) -> None:
-        """Share each kind's row among all the detectors on the axes."""
+    def _arrange_bars(self, n_kinds: int) -> None:
+        """Put the bars of all detectors on the axes side by side in each row."""
         detectors = [bars for bars in self.ax_.containers if len(bars) == n_kinds]
         height = _GROUP_HEIGHT / len(detectors)
         for detector, bars in enumerate(detectors):

@@ -1,4 +1,4 @@
-"""The Display of what each score threshold does to a detector."""
+"""The Display of a detector's precision, recall and F1 over the score threshold."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ class DetectionThresholdDisplay(BaseDisplay):
 
     Create it with one of the ``from_*`` methods. Each curve is a mean over the classes
     that have ground truth, at the protocol's lowest IoU threshold, so F1 peaks at
-    :meth:`DetectionResult.best_threshold`. A class stays out of the precision where
-    none of its detections is kept.
+    :meth:`DetectionResult.best_threshold`. At each threshold, the mean precision leaves
+    out the classes that have no detection left.
 
     Parameters
     ----------
     thresholds : ndarray
-        The score thresholds, rising.
+        The score thresholds, ascending.
     precision, recall, f1 : ndarray
         The value at each threshold.
     name : str, default=None
@@ -98,9 +98,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         curves = as_curves(thresholds=self.thresholds, rates=rates)
         name = self.name if name is None else name
         thresholds, f1 = curves[2]
+        # Of the thresholds that tie for the best F1, mark the highest.
         best = int(np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-12, atol=0))[-1])
         peak = f"{f1[best]:.2f} at {thresholds[best]:.3g}"
-        style: Style = {"drawstyle": "steps-pre"}  # a threshold keeps its own score
+        # A score equal to the threshold is kept, so each step ends at its threshold.
+        style: Style = {"drawstyle": "steps-pre"}
         if name is not None:
             style["color"] = SHARED_COLOR
         styles = [
@@ -109,7 +111,7 @@ class DetectionThresholdDisplay(BaseDisplay):
             style | {"label": legend_label(name, peak, "F1"), "linestyle": "-"},
         ]
         styles[2] |= {"marker": "o", "markevery": [best]}
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         self.ax_.set(xlabel="Score threshold", ylabel=self._ylabel, ylim=(-0.01, 1.01))
         draw_legend(self.ax_, "best", fontsize="small")
         return self

@@ -38,7 +38,7 @@ class OpenSetDisplay(BaseDisplay):
     Parameters
     ----------
     fpir : ndarray
-        Rising false positive identification rates.
+        The false positive identification rates, ascending.
     dir : ndarray
         The detection and identification rate at each.
     name : str, default=None
@@ -86,14 +86,14 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             This display.
         """
-        ((fpir, rates),) = curves = as_curves(fpir=self.fpir, dir=self.dir)
+        [(fpir, rates)] = as_curves(fpir=self.fpir, dir=self.dir)
         name = self.name if name is None else name
-        label = legend_label(name, _headline(fpir, rates))
+        label = legend_label(name, _dir_note(fpir, rates))
         style = {"label": label, "drawstyle": "steps-post"}
         left = fpir[fpir > 0].min(initial=0.2) / 2
         if ax is not None and ax.get_xscale() == "log":  # keep earlier curves in view
             left = min(left, ax.get_xlim()[0])
-        self._draw(ax, curves, [style], curve_kwargs, despine)
+        self._draw_curves(ax, [(fpir, rates)], [style], curve_kwargs, despine)
         self.ax_.set_xlim(left, 1)
         self.ax_.set(
             xscale="log",
@@ -185,7 +185,7 @@ class OpenSetDisplay(BaseDisplay):
         despine: bool = False,
         **options: Any,
     ) -> Self:
-        """Draw the curve of a fitted model; identities that it lacks are non-mated.
+        """Draw the curve of a fitted model. Probes it has not enrolled are non-mated.
 
         Parameters
         ----------
@@ -215,8 +215,8 @@ class OpenSetDisplay(BaseDisplay):
         )
 
 
-def _headline(fpir: Array, rates: Array) -> str | None:
-    """State the DIR at the finest usual FPIR that the curve resolves."""
+def _dir_note(fpir: Array, rates: Array) -> str | None:
+    """Return the DIR at an FPIR of 0.01 or else 0.1, if the curve is fine enough."""
     finest_step = np.diff(np.unique([0, *fpir, 1])).min()
     for target in (0.01, 0.1):
         if finest_step <= target * 1.001 and fpir[0] <= target:

@@ -39,9 +39,10 @@ OneResult: TypeAlias = IdentificationResult | VerificationResult
 Results: TypeAlias = OneResult | Sequence[OneResult]
 
 _FAR_SCALES = ("linear", "log")
-_READABLE_IDENTITIES = 40
-_READABLE_COUNTS = 12
-_CURVE_POINTS = 2000
+# Larger confusion matrices are left out, or drawn without numbers in their cells.
+_MAX_IDENTITIES_IN_MATRIX = 40
+_MAX_IDENTITIES_WITH_COUNTS = 12
+_GRID_CELLS = 2000  # along each axis, for `_downsample`
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -101,15 +102,15 @@ class RecognitionReportDisplay:
             This display.
         """
         check_option("far_scale", far_scale, _FAR_SCALES)
-        rankings, verifications = _sort_results(self.results)
-        confused = {
+        rankings, verifications = _split_results(self.results)
+        with_matrix = {
             name: result
             for name, result in rankings.items()
-            if len(confused_identities(result)) <= _READABLE_IDENTITIES
+            if len(confused_identities(result)) <= _MAX_IDENTITIES_IN_MATRIX
         }
-        n_panels = bool(rankings) + 2 * bool(verifications) + len(confused)
-        # The curves are in the first row, and a lone matrix joins them.
-        panels = new_panels(n_panels, n_panels if len(confused) <= 1 else 3)
+        n_panels = bool(rankings) + 2 * bool(verifications) + len(with_matrix)
+        # The curves fill the first row. A single confusion matrix goes there too.
+        panels = new_panels(n_panels, n_panels if len(with_matrix) <= 1 else 3)
         self.figure_, axes = panels[0].figure, iter(panels)
         colors = {name: f"C{index}" for index, name in enumerate(self.results)}
         self.cmc_: dict[Any, CMCDisplay] = {}
@@ -131,7 +132,9 @@ class RecognitionReportDisplay:
             roc_ax, pr_ax = next(axes), next(axes)
             for name, pairs in verifications.items():
                 self.roc_[name] = _draw_roc(pairs, roc_ax, name, far_scale)
-                self.precision_recall_[name] = _draw_precision(pairs, pr_ax, name)
+                self.precision_recall_[name] = _draw_precision_recall(
+                    pairs, pr_ax, name
+                )
                 for display in (self.roc_[name], self.precision_recall_[name]):
                     display.line_.set_color(colors[name])
             _format_roc(roc_ax, far_scale)
@@ -139,7 +142,7 @@ class RecognitionReportDisplay:
             draw_legend(pr_ax, "lower left")
         self.confusion_matrix_ = {
             name: _draw_confusion(result, next(axes), name)
-            for name, result in confused.items()
+            for name, result in with_matrix.items()
         }
         return self
 
@@ -252,14 +255,17 @@ def _evaluate(
     return pairs if roc_of(pairs).pairs.is_list else (evaluation.ranking(), pairs)
 
 
-def _sort_results(
+def _split_results(
     results: Mapping[Any, Results],
 ) -> tuple[dict[Any, IdentificationResult], dict[Any, VerificationResult]]:
+    """Return the identification and the verification results, by model."""
     if not isinstance(results, Mapping) or not results:
         raise ValueError("Pass a dict with at least one model's name as a key.")
     rankings, verifications = {}, {}
     for name, given in results.items():
-        for result in given if isinstance(given, list | tuple) and given else [given]:
+        has_several = isinstance(given, list | tuple) and len(given) > 0
+        model_results: Any = given if has_several else [given]
+        for result in model_results:
             if isinstance(result, IdentificationResult) and name not in rankings:
                 rankings[name] = result
             elif isinstance(result, VerificationResult) and name not in verifications:
@@ -282,7 +288,7 @@ def _draw_roc(
         tar = 1 - frr
     else:
         _, tp, fp = roc_of(result).corners
-        far, tar = _thin(fp / fp[-1], tp / tp[-1])
+        far, tar = _downsample(fp / fp[-1], tp / tp[-1])
     display = RocCurveDisplay(fpr=far, tpr=tar, roc_auc=result.auc).plot(ax=ax)
     display.line_.set_label(legend_label(name, f"AUC = {result.auc:.3f}"))
     return display
@@ -299,12 +305,12 @@ def _format_roc(ax: Axes, far_scale: str) -> None:
     draw_legend(ax, "best" if far_scale == "log" else "lower right")
 
 
-def _draw_precision(
+def _draw_precision_recall(
     result: VerificationResult, ax: Axes, name: object
 ) -> PrecisionRecallDisplay:
     _, tp, fp = roc_of(result).corners
-    tp, fp = tp[UP_TO], fp[UP_TO]
-    recall, precision = _thin(tp / tp[-1], tp / (tp + fp))
+    tp, fp = tp[UP_TO], fp[UP_TO]  # with each genuine score as the threshold
+    recall, precision = _downsample(tp / tp[-1], tp / (tp + fp))
     display = PrecisionRecallDisplay(
         precision=np.append(precision[::-1], 1),
         recall=np.append(recall[::-1], 0),
@@ -314,11 +320,11 @@ def _draw_precision(
     return display
 
 
-def _thin(x: Array, y: Array) -> Curve:
-    """Keep the points on either side of each move to another cell of a fine grid."""
-    moves = np.diff((x * _CURVE_POINTS).astype(int)) != 0
-    moves |= np.diff((y * _CURVE_POINTS).astype(int)) != 0
-    kept = np.r_[True, moves] | np.r_[moves, True]
+def _downsample(x: Array, y: Array) -> Curve:
+    """Keep the first and the last point of a curve in each cell of a fine grid."""
+    changes_cell = np.diff((x * _GRID_CELLS).astype(int)) != 0
+    changes_cell |= np.diff((y * _GRID_CELLS).astype(int)) != 0
+    kept = np.r_[True, changes_cell] | np.r_[changes_cell, True]
     return x[kept], y[kept]
 
 
@@ -326,15 +332,15 @@ def _draw_confusion(
     result: IdentificationResult, ax: Axes, name: object
 ) -> ConfusionMatrixDisplay:
     labels = [plain(str(label)) for label in confused_identities(result).tolist()]
-    is_small = len(labels) <= _READABLE_COUNTS
-    is_level = is_small and max(map(len, labels)) <= 3
+    is_small = len(labels) <= _MAX_IDENTITIES_WITH_COUNTS
+    labels_fit = is_small and max(map(len, labels)) <= 3
     display = ConfusionMatrixDisplay(result.confusion_matrix(), display_labels=labels)
     display.plot(
         ax=ax,
         cmap="Blues",
         include_values=is_small,
         colorbar=False,
-        xticks_rotation="horizontal" if is_level else "vertical",
+        xticks_rotation="horizontal" if labels_fit else "vertical",
     )
     if not is_small:
         ax.figure.colorbar(display.im_, cax=ax.inset_axes((1.02, 0, 0.03, 1)))

@@ -32,10 +32,11 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 _KINDS = ("roc", "det", "scores")
-_LEAST_WITH_MINOR_TICKS = 1e-4
+_MIN_RATE_WITH_MINOR_TICKS = 1e-4
 _GRID_LINES = 2000
-# A tie that ends at an FRR of 0 is followed to this share of the least other FRR.
-_UNDERSHOOT = 1e-3
+# An FRR of 0 lies off a logarithmic axis. To draw a segment that ends there, the grid
+# extends down to this fraction of the smallest positive FRR.
+_FRR_GRID_FLOOR = 1e-3
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -56,8 +57,8 @@ class VerificationDisplay(BaseDisplay):
         the false reject rate over it, both logarithmic. "scores" is the density of
         the genuine scores and that of the impostor scores.
     bins : int or array-like, default=None
-        For "scores", the most bins to use, or their edges. By default there are at
-        most 100, and fewer for few pairs. The legend gives the share of the scores
+        For "scores", the maximum number of bins, or their edges. By default there are
+        at most 100, and fewer for few pairs. The legend gives the share of the scores
         that is in no bin: infinite ones, and by default a few that lie far from all
         others.
     name : str, default=None
@@ -116,45 +117,60 @@ class VerificationDisplay(BaseDisplay):
         return self
 
     def _plot_rates(
-        self, ax: Axes | None, name: str | None, kwargs: CurveKwargs, despine: bool
+        self,
+        ax: Axes | None,
+        name: str | None,
+        curve_kwargs: CurveKwargs,
+        despine: bool,
     ) -> None:
         result, is_det = self.result, self.kind == "det"
         far, frr = error_rates(roc_of(result))
         note = f"EER = {result.eer:.3g}" if is_det else f"AUC = {result.auc:.4f}"
         style = {"label": legend_label(name, note)}
+        # Keep in view any DET curve that is already on the axes.
         earlier_bottom = ax.get_ylim()[0] if ax and ax.get_yscale() == "log" else 1
-        self._draw(ax, [(far, frr if is_det else 1 - frr)], [style], kwargs, despine)
+        self._draw_curves(
+            ax, [(far, frr if is_det else 1 - frr)], [style], curve_kwargs, despine
+        )
         ax = self.ax_
         set_log_far(ax)
         if is_det:
-            bottom = min(_least_rates(roc_of(result))[1] / 2, earlier_bottom)
-            ax.set_ylim(bottom, 1)
+            _, min_frr = _smallest_rates(roc_of(result))
+            ax.set_ylim(min(min_frr / 2, earlier_bottom), 1)
             ax.set(yscale="log", ylabel="False Reject Rate")
-            _thin_minor_ticks(ax.yaxis)
+            _hide_minor_ticks(ax.yaxis)
         else:
-            height = max(1 - ax.dataLim.y0, 0.01)  # of every curve on these axes
+            height = max(1 - ax.dataLim.y0, 0.01)  # fits every curve on these axes
             ax.set_ylim(1 - 1.03 * height, 1 + 0.03 * height)
             ax.set_ylabel("True Accept Rate")
         ax.grid(True, alpha=0.3)
 
     def _plot_scores(
-        self, ax: Axes | None, name: str | None, kwargs: CurveKwargs, despine: bool
+        self,
+        ax: Axes | None,
+        name: str | None,
+        curve_kwargs: CurveKwargs,
+        despine: bool,
     ) -> None:
         pairs = roc_of(self.result).pairs
-        edges, sides = histograms(pairs, check_bins(self.bins))
+        edges, by_kind = histograms(pairs, check_bins(self.bins))
         outlines, styles = [], []
-        for side, kind in zip(sides, ("genuine", "impostor"), strict=True):
-            outlines.append(_outline(edges, side.shares / np.diff(edges)))
-            note = f"{100 * side.outside:.3g}% not shown" if side.outside else None
+        for histogram, kind in zip(by_kind, ("genuine", "impostor"), strict=True):
+            outlines.append(_outline(edges, histogram.shares / np.diff(edges)))
+            percent_outside = 100 * histogram.outside
+            note = f"{percent_outside:.3g}% not shown" if percent_outside else None
             style = {"color": SHARED_COLOR, "linestyle": "-", "linewidth": 1.2}
             styles.append(style | {"label": legend_label(name, note, kind)})
         styles[1]["linestyle"] = "--"
-        genuine, impostor = self._draw(ax, outlines, styles, kwargs, despine)
+        genuine, impostor = self._draw_curves(
+            ax, outlines, styles, curve_kwargs, despine
+        )
         ax = self.ax_
         for line, alpha in ((genuine, 0.3), (impostor, 0.08)):
             ax.fill(*line.get_data(), color=line.get_color(), alpha=alpha, linewidth=0)
             line.sticky_edges.y.append(0)
         ax.set_ymargin(0.2)  # room for the legend
+        # If similarities are already on these axes, the label stays "Score".
         all_distances = pairs.is_distance and ax.get_xlabel() != "Score"
         ax.set(xlabel="Distance" if all_distances else "Score", ylabel="Density")
 
@@ -293,7 +309,7 @@ class VerificationDisplay(BaseDisplay):
 
 
 def check_both_kinds(result: VerificationResult, name: str) -> None:
-    """Refuse the result of a group that has no error rates."""
+    """Raise if `result` lacks genuine or impostor pairs, as a group's result may."""
     if not roc_of(result).pairs.has_both_kinds:
         raise ValueError(
             f"{name} has {result.n_genuine} genuine and {result.n_impostor} impostor "
@@ -302,16 +318,19 @@ def check_both_kinds(result: VerificationResult, name: str) -> None:
 
 
 def set_log_far(ax: Axes) -> None:
-    """Give the axes a logarithmic FAR that holds every curve on them."""
+    """Make the x axis a logarithmic FAR, wide enough for every curve on it."""
     ax.set_xlim(ax.dataLim.minposx, 1)
     ax.set(xscale="log", xlabel="False Accept Rate")
-    _thin_minor_ticks(ax.xaxis)
+    _hide_minor_ticks(ax.xaxis)
 
 
-def _thin_minor_ticks(axis: Axis) -> None:
-    """Over many decades they crowd together, and take most of the drawing time."""
+def _hide_minor_ticks(axis: Axis) -> None:
+    """Hide the labels of minor ticks, and over many decades the ticks as well.
+
+    There they would crowd together, and take most of the drawing time.
+    """
     axis.set_minor_formatter("")
-    if axis.get_view_interval()[0] < _LEAST_WITH_MINOR_TICKS:
+    if axis.get_view_interval()[0] < _MIN_RATE_WITH_MINOR_TICKS:
         axis.set_ticks([], minor=True)
 
 
@@ -334,63 +353,72 @@ def _genuine_column(classes: Array, pos_label: Any) -> int:
 
 
 def _outline(edges: Array, heights: Array) -> Curve:
-    """Trace a histogram from its first bar to its last."""
+    """Return the outline of a histogram, without the empty bins at either end."""
     filled = np.flatnonzero(heights)
     first, stop = (filled[0], filled[-1] + 1) if filled.size else (0, 0)
     return edges[first : stop + 1].repeat(2), np.r_[0, heights[first:stop].repeat(2), 0]
 
 
-def _least_rates(roc: Roc) -> tuple[float, float]:
-    """Return the FAR and the FRR of one error, or of a lighter one that occurs."""
+def _smallest_rates(roc: Roc) -> tuple[float, float]:
+    """Return the smallest FAR and the smallest FRR that the axes should show.
+
+    Each is the rate of one error. With sample weights, it is the smallest positive
+    rate on the curve if that is lower.
+    """
     _, tp, fp = roc.corners
-    first_accept = fp[fp.searchsorted(fp[0], "right")]
-    last_reject = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
+    fewest_false_accepts = fp[fp.searchsorted(fp[0], "right")]
+    fewest_false_rejects = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
     return (
-        min(first_accept / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
-        min(last_reject / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
+        min(fewest_false_accepts / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
+        min(fewest_false_rejects / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
     )
 
 
 def error_rates(roc: Roc) -> Curve:
-    """Return the FAR and the FRR along the ROC, from the least FAR up.
+    """Return the FAR and the FRR at enough points to draw the ROC, by ascending FAR.
 
-    Only the corners next to the lines of a fine grid are kept, so the time does not
-    grow with the curve. Tied pairs make a slanting step, which bends on a logarithmic
-    axis, so it gets a point at each line that it crosses.
+    The ROC may have millions of corners. Only those next to a line of a fine grid are
+    kept, so the drawing time does not grow with the data. Where genuine and impostor
+    scores tie, the ROC has a diagonal segment. That bends on a logarithmic axis, so
+    it also gets a point at each grid line that it crosses.
+
+    A position on the curve is a fractional index: 2.5 is halfway from corner 2 to 3.
     """
     _, tp, fp = roc.corners
-    least_far, least_frr = _least_rates(roc)
-    crossings = np.r_[
-        _places(fp, _grid(least_far) * fp[-1]),
-        _places(tp, (1 - _grid(least_frr * _UNDERSHOOT)) * tp[-1]),
-    ]
+    min_far, min_frr = _smallest_rates(roc)
+    far_crossings = _positions_of(fp, _grid(min_far) * fp[-1])
+    frr_crossings = _positions_of(tp, (1 - _grid(min_frr * _FRR_GRID_FLOOR)) * tp[-1])
+    crossings = np.r_[far_crossings, frr_crossings]
+
     before, after = _corners_around(crossings)
-    slants = (tp[before] < tp[after]) & (fp[before] < fp[after])
-    start = crossings[0]
-    places = np.unique(np.r_[start, before, after, crossings[slants], len(tp) - 1])
-    places = places[places >= start]
-    before, after = _corners_around(places)
-    shares = places - before
-    false_accepts = fp[before] + shares * (fp[after] - fp[before])
-    false_rejects = (tp[-1] - tp[before]) - shares * (tp[after] - tp[before])
+    on_diagonal = (tp[before] < tp[after]) & (fp[before] < fp[after])
+    start, end = far_crossings[0], len(tp) - 1
+    positions = np.unique(np.r_[start, before, after, crossings[on_diagonal], end])
+    positions = positions[positions >= start]
+
+    # Interpolate the counts between the corners on either side of each position.
+    before, after = _corners_around(positions)
+    fraction = positions - before
+    false_accepts = fp[before] + fraction * (fp[after] - fp[before])
+    false_rejects = (tp[-1] - tp[before]) - fraction * (tp[after] - tp[before])
     return false_accepts / fp[-1], false_rejects / tp[-1]
 
 
-def _grid(least: float) -> Array:
-    """Return rates from `least` to 1, close together on either kind of axis."""
+def _grid(lowest: float) -> Array:
+    """Return rates from `lowest` to 1, dense on both a linear and a log axis."""
     return np.union1d(
-        np.geomspace(least, 1, _GRID_LINES), np.linspace(least, 1, _GRID_LINES)
+        np.geomspace(lowest, 1, _GRID_LINES), np.linspace(lowest, 1, _GRID_LINES)
     )
 
 
-def _places(counts: Array, levels: Array) -> Array:
-    """Return the fractional index at which rising counts first reach each level."""
-    # Levels of another type would make NumPy convert all the counts.
+def _positions_of(counts: Array, levels: Array) -> Array:
+    """Return the fractional index at which ascending counts first reach each level."""
+    # Searching integers for floats would make NumPy convert the whole of `counts`.
     keys = levels if counts.dtype.kind == "f" else np.ceil(levels).astype(counts.dtype)
     after = counts.searchsorted(keys).clip(1, len(counts) - 1)
     rise = counts[after] - counts[after - 1]
     return np.asarray(after - ratio(counts[after] - levels, rise, 1.0))
 
 
-def _corners_around(places: Array) -> tuple[Array, Array]:
-    return np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp)
+def _corners_around(positions: Array) -> tuple[Array, Array]:
+    return np.floor(positions).astype(np.intp), np.ceil(positions).astype(np.intp)

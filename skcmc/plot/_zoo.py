@@ -1,4 +1,4 @@
-"""The Display of a menagerie."""
+"""The zoo plot of the biometric menagerie."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
-# The share of the data's extent that a name keeps free around it.
-_NAME_ROOM = (0.18, 0.05)
-_NAME_LENGTH = 10
+# Two named points must be this far apart in x or in y, as a fraction of its range.
+_MIN_NAME_DISTANCE = (0.18, 0.05)
+_MAX_NAME_LENGTH = 10
 _LEGEND_GAP = 4  # pixels, about the radius of a marker
 
 
@@ -46,7 +46,7 @@ class ZooDisplay(BaseDisplay):
     animals : ndarray of shape (n_identities,)
         The animal of each identity, as :func:`menagerie` names them.
     identities : ndarray of shape (n_identities,), default=None
-        Their names, which the most extreme animals show.
+        Their names. Those of the most extreme identities are drawn.
     name : str, default=None
         The name in the legend.
 
@@ -90,8 +90,8 @@ class ZooDisplay(BaseDisplay):
         ax, name, curve_kwargs, despine
             As in :meth:`CMCDisplay.plot`.
         n_named : int, default=2
-            How many of the most extreme identities of each animal to name, as far
-            as their names do not collide.
+            How many of the most extreme identities of each animal to name. A name
+            that would overlap another is left out.
 
         Returns
         -------
@@ -100,9 +100,10 @@ class ZooDisplay(BaseDisplay):
         """
         check_count("n_named", n_named, minimum=0)
         animals = np.asarray(self.animals)
-        for key in ("genuine_mean", "impostor_mean", "identities"):
-            if getattr(self, key) is not None:
-                check_length(key, getattr(self, key), len(animals), "animal")
+        check_length("genuine_mean", self.genuine_mean, len(animals), "animal")
+        check_length("impostor_mean", self.impostor_mean, len(animals), "animal")
+        if self.identities is not None:
+            check_length("identities", self.identities, len(animals), "animal")
         points = np.column_stack([self.genuine_mean, self.impostor_mean])
         kinds = dict.fromkeys([*_MARKERS, *animals.tolist()])
         zoo = {kind: points[animals == kind] for kind in kinds if kind in animals}
@@ -110,7 +111,7 @@ class ZooDisplay(BaseDisplay):
         n_drawn = 0 if ax is None else len(ax.lines)
         styles = [_style(kind, len(zoo[kind]), name, n_drawn) for kind in zoo]
         curves = [(members[:, 0], members[:, 1]) for members in zoo.values()]
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         if self.identities is not None:
             for row in _rows_to_name(points, animals, n_named):
                 self._name_point(np.asarray(self.identities)[row], points[row])
@@ -121,7 +122,7 @@ class ZooDisplay(BaseDisplay):
         return self
 
     def _make_room_for_legend(self) -> None:
-        """Widen the axes if the legend covers a point or a name even at its best."""
+        """Extend the x axis if the legend covers a point or a name."""
         ax, legend = self.ax_, self.ax_.get_legend()
         if legend is None or not ax.get_autoscalex_on():
             return
@@ -131,13 +132,13 @@ class ZooDisplay(BaseDisplay):
         n_points = box.count_contains(ax.transData.transform(points))
         n_names = box.count_overlaps([text.get_window_extent() for text in ax.texts])
         if n_points or n_names:
-            free = max(1 - box.width / ax.bbox.width, 0.4)
-            ax.set_xlim(left, left + (right - left) / free, auto=None)
+            data_share = max(1 - box.width / ax.bbox.width, 0.4)
+            ax.set_xlim(left, left + (right - left) / data_share, auto=None)
 
     def _name_point(self, identity: object, point: Array) -> None:
         text = plain(str(identity))
-        if len(text) > _NAME_LENGTH:
-            half = _NAME_LENGTH // 2
+        if len(text) > _MAX_NAME_LENGTH:
+            half = _MAX_NAME_LENGTH // 2
             text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
         self.ax_.annotate(
             text,
@@ -275,7 +276,10 @@ class ZooDisplay(BaseDisplay):
 
 
 def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
-    """Give each animal its own colour, and other ones to a zoo drawn over it."""
+    """Return the style of one animal. Normal identities are grey.
+
+    The colours skip the `n_drawn` lines on the axes, so that overlaid zoos differ.
+    """
     index = [*_MARKERS, kind].index(kind)
     return {
         "label": legend_label(name, str(count), kind),
@@ -287,11 +291,13 @@ def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
 
 
 def _rows_to_name(points: Array, animals: Array, n_named: int) -> list[int]:
+    """Return each animal's rows farthest from the median, unless names overlap."""
     scaled = ratio(points - np.median(points, axis=0), np.ptp(points, axis=0), 0.0)
     by_extremity = np.argsort(-np.hypot(*scaled.T), kind="stable")
     named: list[int] = []
     for kind in np.unique(animals[animals != "normal"]):
         for row in by_extremity[animals[by_extremity] == kind][:n_named]:
-            if not (np.abs(scaled[named] - scaled[row]) < _NAME_ROOM).all(axis=1).any():
+            is_close = np.abs(scaled[named] - scaled[row]) < _MIN_NAME_DISTANCE
+            if not is_close.all(axis=1).any():
                 named.append(row)
     return named
