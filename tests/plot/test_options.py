@@ -1,6 +1,7 @@
 """A Display's constructors pass each option on to the evaluation or to the drawing."""
 
 import inspect
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -180,6 +181,20 @@ def test_each_fold_takes_its_own_rows_of_the_options():
         CMCDisplay.from_cv_results(folds, X, Y, exclude=exclude[1:])
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        partial(CMCDisplay.from_estimator, MODEL, X, Y),
+        partial(RecognitionReportDisplay.from_predictions, Y, MODEL.predict_proba(X)),
+    ],
+)
+def test_options_that_change_no_number(draw, capsys):
+    draw(verbose=True)
+    assert capsys.readouterr().err
+    with pytest.raises(ValueError, match="n_jobs"):
+        draw(n_jobs=0)
+
+
 def test_the_report_takes_pos_label():
     report = RecognitionReportDisplay.from_predictions(
         ["same", "other"], [0.9, 0.1], pos_label="same"
@@ -192,17 +207,21 @@ def test_the_report_takes_pos_label():
 )
 def test_options_of_detection(display):
     result = skcmc.evaluate_detections(TRUTH, FOUND, iou_threshold=0.8)
-    expected = display.from_result(result)
     assert_same_picture(
-        display.from_predictions(TRUTH, FOUND, iou_threshold=0.8), expected
+        display.from_predictions(TRUTH, FOUND, iou_threshold=0.8),
+        display.from_result(result),
     )
-    if display is not DetectionErrorDisplay:
-        # A stated option overrides the postprocessor's own.
-        for own, stated in ((0.8, {}), (0.3, {"iou_threshold": 0.8})):
-            model = DetectionPostprocessor(iou_threshold=own)
-            assert_same_picture(
-                display.from_estimator(model, FOUND, TRUTH, **stated), expected
-            )
+
+
+@pytest.mark.parametrize("display", [DetectionAPDisplay, DetectionThresholdDisplay])
+def test_a_stated_option_overrides_the_postprocessors(display):
+    strict = skcmc.DetectionProtocol(iou_threshold=0.8)
+    model = DetectionPostprocessor(protocol=strict)
+    for stated, protocol in (({}, strict), ({"protocol": "voc"}, "voc")):
+        assert_same_picture(
+            display.from_estimator(model, FOUND, TRUTH, **stated),
+            display.from_predictions(TRUTH, FOUND, protocol=protocol),
+        )
 
 
 def test_options_of_detection_in_folds():
