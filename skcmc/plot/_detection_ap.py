@@ -1,8 +1,10 @@
 """The Display of a detector's precision-recall curves."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,14 +14,13 @@ from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     Curve,
     CurveKwargs,
     Names,
-    OptionalAxes,
     Style,
     as_curves,
+    check_matplotlib,
     check_result,
     draw_legend,
     fold_styles,
@@ -28,7 +29,10 @@ from skcmc.plot._base import (
 )
 from skcmc.plot._estimators import detect_with_estimator, iter_folds
 
-_CLASSES_IN_LEGEND = 10
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_CLASSES_IN_LEGEND = 10
 _MEAN_CURVE_POINTS = 501
 
 
@@ -77,12 +81,12 @@ class DetectionAPDisplay(BaseDisplay):
     average_precision: Any = None
     labels: Any = None
     name: Names = None
-    _note = ""
-    _metric = "AP"
+    _note = ""  # the title of the legend
+    _metric = "AP"  # "mAP" if each curve is already a mean over classes
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: Names = None,
         curve_kwargs: CurveKwargs = None,
@@ -113,7 +117,7 @@ class DetectionAPDisplay(BaseDisplay):
                 )
         name = self.name if name is None else name
         if plot_mean is None:
-            plot_mean = len(curves) > _CLASSES_IN_LEGEND and self._metric == "AP"
+            plot_mean = len(curves) > _MAX_CLASSES_IN_LEGEND and self._metric == "AP"
         if plot_mean:
             if name is None and self.labels is not None:
                 name = f"Mean of {len(curves)} classes"
@@ -129,8 +133,8 @@ class DetectionAPDisplay(BaseDisplay):
                 {"label": legend_label(name, note, label)}
                 for label, note in zip(labels, notes, strict=True)
             ]
-        styles = list(map(_as_steps, curves, styles))
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        styles = list(map(_step_style, curves, styles))
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         limits = (-0.01, 1.01)
         self.ax_.set(xlabel="Recall", xlim=limits, ylabel="Precision", ylim=limits)
         self.ax_.set_aspect("equal")
@@ -144,7 +148,7 @@ class DetectionAPDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -163,11 +167,12 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
         labels, scores, curves = _class_curves(result)
         display = cls._from_curves(curves, scores, result, name)
         display.labels = labels
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        )
 
     @classmethod
     def from_predictions(
@@ -176,7 +181,7 @@ class DetectionAPDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -196,9 +201,16 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_mean=plot_mean,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -208,7 +220,7 @@ class DetectionAPDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -234,9 +246,17 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = detect_with_estimator(arguments)
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        result = detect_with_estimator(estimator, X, y, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_mean=plot_mean,
+            despine=despine,
+        )
 
     @classmethod
     def from_cv_results(
@@ -246,7 +266,7 @@ class DetectionAPDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: Names = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
@@ -268,20 +288,26 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        results = list(map(detect_with_estimator, iter_folds(arguments)))
+        check_matplotlib()
+        results = [
+            detect_with_estimator(estimator, fold["X"], fold["y"], **options)
+            for estimator, _, fold in iter_folds(cv_results, X=X, y=y)
+        ]
         curves = [_mean_curve(_class_curves(result)[2]) for result in results]
         scores = [result.mean_average_precision for result in results]
         display = cls._from_curves(curves, scores, results[0], name)
         display._metric = "mAP"
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        )
 
     @classmethod
     def _from_curves(
         cls, curves: list[Curve], scores: Any, result: DetectionResult, name: Names
     ) -> Self:
-        """Hold the curves, with a note on the IoU thresholds of the `result`."""
-        recall, precision = map(list, zip(*curves, strict=True))
+        """Create a display whose legend title gives the IoU thresholds of `result`."""
+        recall = [x for x, _ in curves]
+        precision = [y for _, y in curves]
         display = cls(
             precision=precision, recall=recall, average_precision=scores, name=name
         )
@@ -305,19 +331,24 @@ def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     return labels, scores[~np.isnan(scores)], [(r, p) for p, r, _ in curves]
 
 
-def _as_steps(curve: Curve, style: Style) -> Style:
-    """Draw the step between two points at the precision of the higher recall."""
+def _step_style(curve: Curve, style: Style) -> Style:
+    """Return `style` with steps, each at the precision of its higher recall."""
     recall, _ = curve
     steps = "steps-pre" if recall[0] < recall[-1] else "steps-post"
     return style | {"drawstyle": steps}
 
 
 def _mean_curve(curves: list[Curve]) -> Curve:
-    """Average the precision envelopes, which are 0 past the recall reached."""
+    """Average the precision envelopes of the curves over a grid of recalls.
+
+    The envelope at recall r is the highest precision at any recall of r or more. It
+    is 0 beyond the curve's highest recall.
+    """
     grid = np.linspace(0, 1, _MEAN_CURVE_POINTS)
     total = np.zeros(len(grid))
     for recall, precision in curves:
-        order = np.argsort(recall[recall > 0])
-        envelope = np.maximum.accumulate(precision[recall > 0][order][::-1])[::-1]
-        total += np.append(envelope, 0)[recall[recall > 0][order].searchsorted(grid)]
+        recall, precision = recall[recall > 0], precision[recall > 0]
+        order = np.argsort(recall)
+        envelope = np.maximum.accumulate(precision[order][::-1])[::-1]
+        total += np.append(envelope, 0)[recall[order].searchsorted(grid)]
     return grid, total / len(curves)

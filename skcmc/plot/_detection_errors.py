@@ -1,8 +1,10 @@
-"""The Display of what each kind of detection error costs."""
+"""The Display of the mAP that a detector loses to each kind of error."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,16 +14,18 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import describe_threshold
 from skcmc.detection._results import DetectionResult
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
-    OptionalAxes,
     Style,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
 
-_GROUP_HEIGHT = 0.8
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_GROUP_HEIGHT = 0.8  # the share of a row that its bars fill
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,7 +65,7 @@ class DetectionErrorDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         bar_kwargs: Style | None = None,
@@ -86,7 +90,7 @@ class DetectionErrorDisplay(BaseDisplay):
             raise ValueError(
                 "No class has ground truth, so errors have no cost to draw."
             )
-        self._start(ax, despine)
+        self._set_up_axes(ax, despine)
         if ax is None:  # the names of the kinds need a wide margin
             self.figure_.set_layout_engine("constrained")
         note = f"mAP = {errors.mean_average_precision:.2f}"
@@ -99,7 +103,7 @@ class DetectionErrorDisplay(BaseDisplay):
                 f"n = {count:,}",
                 (1, 0.5),
                 (3, 0),
-                xycoords=bar,  # so that it follows when the bar makes room
+                xycoords=bar,  # the text follows the bar if a later plot moves it
                 textcoords="offset points",
                 va="center",
                 fontsize="small",
@@ -108,12 +112,12 @@ class DetectionErrorDisplay(BaseDisplay):
         self.ax_.set_yticks(rows, [kind.capitalize() for kind in errors.costs])
         threshold = describe_threshold(errors.iou_type, errors.iou_threshold)
         self.ax_.set_xlabel(f"mAP gained by fixing, at {threshold}")
-        self._share_rows(len(rows))
+        self._arrange_bars(len(rows))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
 
-    def _share_rows(self, n_kinds: int) -> None:
-        """Share each kind's row among all the detectors on the axes."""
+    def _arrange_bars(self, n_kinds: int) -> None:
+        """Put the bars of all detectors on the axes side by side in each row."""
         detectors = [bars for bars in self.ax_.containers if len(bars) == n_kinds]
         height = _GROUP_HEIGHT / len(detectors)
         for detector, bars in enumerate(detectors):
@@ -128,7 +132,7 @@ class DetectionErrorDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
     ) -> Self:
@@ -157,7 +161,7 @@ class DetectionErrorDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         bar_kwargs: Style | None = None,
         despine: bool = False,
         **options: Any,
@@ -176,6 +180,8 @@ class DetectionErrorDisplay(BaseDisplay):
         DetectionErrorDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result, name=name, ax=ax, bar_kwargs=bar_kwargs, despine=despine
+        )

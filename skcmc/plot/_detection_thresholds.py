@@ -1,8 +1,10 @@
-"""The Display of what each score threshold does to a detector."""
+"""The Display of a detector's precision, recall and F1 over the score threshold."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +15,19 @@ from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
     SHARED_COLOR,
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     Style,
     as_curves,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
 from skcmc.plot._estimators import detect_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,13 +36,13 @@ class DetectionThresholdDisplay(BaseDisplay):
 
     Create it with one of the ``from_*`` methods. Each curve is a mean over the classes
     that have ground truth, at the protocol's lowest IoU threshold, so F1 peaks at
-    :meth:`DetectionResult.best_threshold`. A class stays out of the precision where
-    none of its detections is kept.
+    :meth:`DetectionResult.best_threshold`. At each threshold, the mean precision leaves
+    out the classes that have no detection left.
 
     Parameters
     ----------
     thresholds : ndarray
-        The score thresholds, rising.
+        The score thresholds, ascending.
     precision, recall, f1 : ndarray
         The value at each threshold.
     name : str, default=None
@@ -72,7 +76,7 @@ class DetectionThresholdDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -94,9 +98,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         curves = as_curves(thresholds=self.thresholds, rates=rates)
         name = self.name if name is None else name
         thresholds, f1 = curves[2]
+        # Of the thresholds that tie for the best F1, mark the highest.
         best = int(np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-12, atol=0))[-1])
         peak = f"{f1[best]:.2f} at {thresholds[best]:.3g}"
-        style: Style = {"drawstyle": "steps-pre"}  # a threshold keeps its own score
+        # A score equal to the threshold is kept, so each step ends at its threshold.
+        style: Style = {"drawstyle": "steps-pre"}
         if name is not None:
             style["color"] = SHARED_COLOR
         styles = [
@@ -105,7 +111,7 @@ class DetectionThresholdDisplay(BaseDisplay):
             style | {"label": legend_label(name, peak, "F1"), "linestyle": "-"},
         ]
         styles[2] |= {"marker": "o", "markevery": [best]}
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         self.ax_.set(xlabel="Score threshold", ylabel=self._ylabel, ylim=(-0.01, 1.01))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
@@ -116,7 +122,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         result: DetectionResult,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -150,7 +156,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         y_pred: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
         **options: Any,
@@ -169,9 +175,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         result = evaluate_detections(y_true, y_pred, **options)
-        return arguments.pass_to(cls.from_result, result=result)
+        return cls.from_result(
+            result, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )
 
     @classmethod
     def from_estimator(
@@ -181,7 +189,7 @@ class DetectionThresholdDisplay(BaseDisplay):
         y: Sequence[Item],
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
         **options: Any,
@@ -202,6 +210,9 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = detect_with_estimator(arguments)
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        result = detect_with_estimator(estimator, X, y, **options)
+        return cls.from_result(
+            result, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )

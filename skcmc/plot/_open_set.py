@@ -1,28 +1,31 @@
 """The Display of open-set identification."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._evidence import refuse
-from skcmc._search._pairwise import Metric
 from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     as_curves,
+    check_matplotlib,
     draw_legend,
     legend_label,
 )
 from skcmc.plot._cmc import check_ranking
 from skcmc.plot._estimators import rank_with_estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,7 +38,7 @@ class OpenSetDisplay(BaseDisplay):
     Parameters
     ----------
     fpir : ndarray
-        Rising false positive identification rates.
+        The false positive identification rates, ascending.
     dir : ndarray
         The detection and identification rate at each.
     name : str, default=None
@@ -65,7 +68,7 @@ class OpenSetDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -83,14 +86,14 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             This display.
         """
-        ((fpir, rates),) = curves = as_curves(fpir=self.fpir, dir=self.dir)
+        [(fpir, rates)] = as_curves(fpir=self.fpir, dir=self.dir)
         name = self.name if name is None else name
-        label = legend_label(name, _headline(fpir, rates))
+        label = legend_label(name, _dir_note(fpir, rates))
         style = {"label": label, "drawstyle": "steps-post"}
         left = fpir[fpir > 0].min(initial=0.2) / 2
         if ax is not None and ax.get_xscale() == "log":  # keep earlier curves in view
             left = min(left, ax.get_xlim()[0])
-        self._draw(ax, curves, [style], curve_kwargs, despine)
+        self._draw_curves(ax, [(fpir, rates)], [style], curve_kwargs, despine)
         self.ax_.set_xlim(left, 1)
         self.ax_.set(
             xscale="log",
@@ -110,7 +113,7 @@ class OpenSetDisplay(BaseDisplay):
         *,
         k: int = 1,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -142,27 +145,17 @@ class OpenSetDisplay(BaseDisplay):
         y_score: Any,
         *,
         k: int = 1,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = "median",
-        ties: str = "average",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the open-set curve of a score matrix in which some probes have no mate.
 
         Parameters
         ----------
-        y_true, y_score, k, labels, score_type, fusion, ties, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, k, **options
             As in :func:`open_set_curve`.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
@@ -172,9 +165,10 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        fpir, rates, _ = arguments.pass_to(open_set_curve)
-        return arguments.pass_to(cls(fpir=fpir, dir=rates, name=name).plot)
+        check_matplotlib()
+        fpir, rates, _ = open_set_curve(y_true, y_score, k=k, **options)
+        display = cls(fpir=fpir, dir=rates, name=name)
+        return display.plot(ax, curve_kwargs=curve_kwargs, despine=despine)
 
     @classmethod
     def from_estimator(
@@ -184,35 +178,18 @@ class OpenSetDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        ties: str = "average",
-        unmatched: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
         k: int = 1,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
-        """Draw the curve of a fitted model; identities that it lacks are non-mated.
+        """Draw the curve of a fitted model. Probes it has not enrolled are non-mated.
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe, labels, \
-        score_type, fusion, ties, unmatched, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight, check_input, n_jobs, verbose
+        estimator, X, y, response_method, **options
             As in :meth:`CMCDisplay.from_estimator`.
         k, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -222,23 +199,24 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         is_classifier = response_method != "transform"
-        if (
-            check_input
-            and is_classifier
-            and len(getattr(estimator, "classes_", ())) == 2
-        ):
+        is_binary = is_classifier and len(getattr(estimator, "classes_", ())) == 2
+        if is_binary and options.get("check_input", True):
             refuse(
-                "A classifier of two identities says which is likelier, not how near "
-                "either is, so strangers can score high. Pass distances to "
+                "A classifier of two identities only says which of them is likelier, "
+                "so non-mated probes can score high. Pass distances to "
                 "from_predictions."
             )
-        return arguments.pass_to(cls.from_result, result=rank_with_estimator(arguments))
+        name = type(estimator).__name__ if name is None else name
+        result = rank_with_estimator(estimator, X, y, response_method, **options)
+        return cls.from_result(
+            result, k=k, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
+        )
 
 
-def _headline(fpir: Array, rates: Array) -> str | None:
-    """State the DIR at the finest usual FPIR that the curve resolves."""
+def _dir_note(fpir: Array, rates: Array) -> str | None:
+    """Return the DIR at an FPIR of 0.01 or else 0.1, if the curve is fine enough."""
     finest_step = np.diff(np.unique([0, *fpir, 1])).min()
     for target in (0.01, 0.1):
         if finest_step <= target * 1.001 and fpir[0] <= target:

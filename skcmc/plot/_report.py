@@ -1,5 +1,7 @@
 """One figure with the CMC, ROC and precision-recall curves of several models."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -12,19 +14,20 @@ from sklearn.metrics import (
     RocCurveDisplay,
 )
 
-from skcmc._evaluation import Evaluation, Problem
+from skcmc._evaluation import Evaluation
 from skcmc._utils._arrays import Array
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_option
 from skcmc.identification._results import IdentificationResult, confused_identities
 from skcmc.plot._base import (
-    Arguments,
     Curve,
+    check_matplotlib,
     draw_legend,
     legend_label,
     new_panels,
 )
 from skcmc.plot._cmc import CMCDisplay
+from skcmc.plot._estimators import make_problem
 from skcmc.plot._verification import check_both_kinds, error_rates, set_log_far
 from skcmc.verification._results import VerificationResult, roc_of
 from skcmc.verification._roc import UP_TO
@@ -36,9 +39,10 @@ OneResult: TypeAlias = IdentificationResult | VerificationResult
 Results: TypeAlias = OneResult | Sequence[OneResult]
 
 _FAR_SCALES = ("linear", "log")
-_READABLE_IDENTITIES = 40
-_READABLE_COUNTS = 12
-_CURVE_POINTS = 2000
+# Larger confusion matrices are left out, or drawn without numbers in their cells.
+_MAX_IDENTITIES_IN_MATRIX = 40
+_MAX_IDENTITIES_WITH_COUNTS = 12
+_GRID_CELLS = 2000  # along each axis, for `_downsample`
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -98,15 +102,15 @@ class RecognitionReportDisplay:
             This display.
         """
         check_option("far_scale", far_scale, _FAR_SCALES)
-        rankings, verifications = _sort_results(self.results)
-        confused = {
+        rankings, verifications = _split_results(self.results)
+        with_matrix = {
             name: result
             for name, result in rankings.items()
-            if len(confused_identities(result)) <= _READABLE_IDENTITIES
+            if len(confused_identities(result)) <= _MAX_IDENTITIES_IN_MATRIX
         }
-        n_panels = bool(rankings) + 2 * bool(verifications) + len(confused)
-        # The curves are in the first row, and a lone matrix joins them.
-        panels = new_panels(n_panels, n_panels if len(confused) <= 1 else 3)
+        n_panels = bool(rankings) + 2 * bool(verifications) + len(with_matrix)
+        # The curves fill the first row. A single confusion matrix goes there too.
+        panels = new_panels(n_panels, n_panels if len(with_matrix) <= 1 else 3)
         self.figure_, axes = panels[0].figure, iter(panels)
         colors = {name: f"C{index}" for index, name in enumerate(self.results)}
         self.cmc_: dict[Any, CMCDisplay] = {}
@@ -128,7 +132,9 @@ class RecognitionReportDisplay:
             roc_ax, pr_ax = next(axes), next(axes)
             for name, pairs in verifications.items():
                 self.roc_[name] = _draw_roc(pairs, roc_ax, name, far_scale)
-                self.precision_recall_[name] = _draw_precision(pairs, pr_ax, name)
+                self.precision_recall_[name] = _draw_precision_recall(
+                    pairs, pr_ax, name
+                )
                 for display in (self.roc_[name], self.precision_recall_[name]):
                     display.line_.set_color(colors[name])
             _format_roc(roc_ax, far_scale)
@@ -136,7 +142,7 @@ class RecognitionReportDisplay:
             draw_legend(pr_ax, "lower left")
         self.confusion_matrix_ = {
             name: _draw_confusion(result, next(axes), name)
-            for name, result in confused.items()
+            for name, result in with_matrix.items()
         }
         return self
 
@@ -163,7 +169,9 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        return Arguments(locals()).pass_to(cls(results=results).plot)
+        return cls(results=results).plot(
+            max_rank=max_rank, confidence_level=confidence_level, far_scale=far_scale
+        )
 
     @classmethod
     def from_predictions(
@@ -172,23 +180,11 @@ class RecognitionReportDisplay:
         y_score: Any,
         *,
         name: str | None = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
         fusion: str | None = "auto",
-        ties: str = "average",
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        pos_label: Any = None,
         max_rank: int | None = None,
         confidence_level: float | None = None,
         far_scale: str = "linear",
+        **options: Any,
     ) -> Self:
         """Evaluate and draw one model's scores, or several models'.
 
@@ -204,11 +200,9 @@ class RecognitionReportDisplay:
             that need different options, use :meth:`from_results`.
         name : str, default=None
             The name of a single model.
-        labels, score_type, fusion, ties, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input, n_jobs, verbose
-            As in :func:`evaluate_identification`.
-        pos_label
-            As in :func:`evaluate_verification`.
+        fusion, **options
+            As in :func:`evaluate_identification`, except ``max_cutoff``. A list of
+            pairs also takes ``pos_label``, as in :func:`evaluate_verification`.
         max_rank, confidence_level, far_scale
             As in :meth:`plot`.
 
@@ -217,34 +211,61 @@ class RecognitionReportDisplay:
         RecognitionReportDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         check_option("far_scale", far_scale, _FAR_SCALES)
         if isinstance(y_score, Mapping) and name is not None:
             raise ValueError("The keys of y_score name the models. Omit name.")
         models = y_score if isinstance(y_score, Mapping) else {name: y_score}
-        results = {key: _evaluate(scores, arguments) for key, scores in models.items()}
-        return arguments.pass_to(cls.from_results, results=results)
+        results = {
+            model: _evaluate(y_true, scores, fusion, **options)
+            for model, scores in models.items()
+        }
+        return cls.from_results(
+            results,
+            max_rank=max_rank,
+            confidence_level=confidence_level,
+            far_scale=far_scale,
+        )
 
 
-def _evaluate(y_score: Any, arguments: Arguments) -> Results:
-    problem = arguments.pass_to(Problem, y_score=y_score)
-    evaluation = arguments.pass_to(Evaluation, problem=problem)
-    if evaluation.fusion == "auto":
-        evaluation.fusion = "median"
-    else:
-        evaluation.pair_fusion = evaluation.fusion
+def _evaluate(
+    y_true: ArrayLike,
+    y_score: Any,
+    fusion: str | None,
+    *,
+    ties: str = "average",
+    unmatched: str = "warn",
+    pos_label: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **options: Any,
+) -> Results:
+    """Evaluate one model: verification, and for a score matrix identification too."""
+    evaluation = Evaluation(
+        problem=make_problem(y_true, y_score, **options),
+        fusion="median" if fusion == "auto" else fusion,
+        pair_fusion=None if fusion == "auto" else fusion,
+        ties=ties,
+        unmatched=unmatched,
+        pos_label=pos_label,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     pairs = evaluation.verification()
     return pairs if roc_of(pairs).pairs.is_list else (evaluation.ranking(), pairs)
 
 
-def _sort_results(
+def _split_results(
     results: Mapping[Any, Results],
 ) -> tuple[dict[Any, IdentificationResult], dict[Any, VerificationResult]]:
+    """Return the identification and the verification results, by model."""
     if not isinstance(results, Mapping) or not results:
         raise ValueError("Pass a dict with at least one model's name as a key.")
     rankings, verifications = {}, {}
     for name, given in results.items():
-        for result in given if isinstance(given, list | tuple) and given else [given]:
+        has_several = isinstance(given, list | tuple) and len(given) > 0
+        model_results: Any = given if has_several else [given]
+        for result in model_results:
             if isinstance(result, IdentificationResult) and name not in rankings:
                 rankings[name] = result
             elif isinstance(result, VerificationResult) and name not in verifications:
@@ -260,20 +281,20 @@ def _sort_results(
 
 
 def _draw_roc(
-    result: VerificationResult, ax: "Axes", name: object, far_scale: str
+    result: VerificationResult, ax: Axes, name: object, far_scale: str
 ) -> RocCurveDisplay:
     if far_scale == "log":
         far, frr = error_rates(roc_of(result))
         tar = 1 - frr
     else:
         _, tp, fp = roc_of(result).corners
-        far, tar = _thin(fp / fp[-1], tp / tp[-1])
+        far, tar = _downsample(fp / fp[-1], tp / tp[-1])
     display = RocCurveDisplay(fpr=far, tpr=tar, roc_auc=result.auc).plot(ax=ax)
     display.line_.set_label(legend_label(name, f"AUC = {result.auc:.3f}"))
     return display
 
 
-def _format_roc(ax: "Axes", far_scale: str) -> None:
+def _format_roc(ax: Axes, far_scale: str) -> None:
     chance = np.array([0, 1])
     if far_scale == "log":
         set_log_far(ax)
@@ -284,12 +305,12 @@ def _format_roc(ax: "Axes", far_scale: str) -> None:
     draw_legend(ax, "best" if far_scale == "log" else "lower right")
 
 
-def _draw_precision(
-    result: VerificationResult, ax: "Axes", name: object
+def _draw_precision_recall(
+    result: VerificationResult, ax: Axes, name: object
 ) -> PrecisionRecallDisplay:
     _, tp, fp = roc_of(result).corners
-    tp, fp = tp[UP_TO], fp[UP_TO]
-    recall, precision = _thin(tp / tp[-1], tp / (tp + fp))
+    tp, fp = tp[UP_TO], fp[UP_TO]  # with each genuine score as the threshold
+    recall, precision = _downsample(tp / tp[-1], tp / (tp + fp))
     display = PrecisionRecallDisplay(
         precision=np.append(precision[::-1], 1),
         recall=np.append(recall[::-1], 0),
@@ -299,27 +320,27 @@ def _draw_precision(
     return display
 
 
-def _thin(x: Array, y: Array) -> Curve:
-    """Keep the points on either side of each move to another cell of a fine grid."""
-    moves = np.diff((x * _CURVE_POINTS).astype(int)) != 0
-    moves |= np.diff((y * _CURVE_POINTS).astype(int)) != 0
-    kept = np.r_[True, moves] | np.r_[moves, True]
+def _downsample(x: Array, y: Array) -> Curve:
+    """Keep the first and the last point of a curve in each cell of a fine grid."""
+    changes_cell = np.diff((x * _GRID_CELLS).astype(int)) != 0
+    changes_cell |= np.diff((y * _GRID_CELLS).astype(int)) != 0
+    kept = np.r_[True, changes_cell] | np.r_[changes_cell, True]
     return x[kept], y[kept]
 
 
 def _draw_confusion(
-    result: IdentificationResult, ax: "Axes", name: object
+    result: IdentificationResult, ax: Axes, name: object
 ) -> ConfusionMatrixDisplay:
     labels = [plain(str(label)) for label in confused_identities(result).tolist()]
-    is_small = len(labels) <= _READABLE_COUNTS
-    is_level = is_small and max(map(len, labels)) <= 3
+    is_small = len(labels) <= _MAX_IDENTITIES_WITH_COUNTS
+    labels_fit = is_small and max(map(len, labels)) <= 3
     display = ConfusionMatrixDisplay(result.confusion_matrix(), display_labels=labels)
     display.plot(
         ax=ax,
         cmap="Blues",
         include_values=is_small,
         colorbar=False,
-        xticks_rotation="horizontal" if is_level else "vertical",
+        xticks_rotation="horizontal" if labels_fit else "vertical",
     )
     if not is_small:
         ax.figure.colorbar(display.im_, cax=ax.inset_axes((1.02, 0, 0.03, 1)))

@@ -1,28 +1,28 @@
 """The Display of verification: the ROC, the DET curve and the score histograms."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._evaluation import Problem
-from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import preview
 from skcmc._utils._validation import check_option
 from skcmc.plot._base import (
     SHARED_COLOR,
-    Arguments,
     BaseDisplay,
     Curve,
     CurveKwargs,
-    OptionalAxes,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
-from skcmc.plot._estimators import estimator_problem
+from skcmc.plot._estimators import score_samples
+from skcmc.verification._counts import Roc
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult, roc_of
@@ -33,10 +33,11 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 _KINDS = ("roc", "det", "scores")
-_LEAST_WITH_MINOR_TICKS = 1e-4
+_MIN_RATE_WITH_MINOR_TICKS = 1e-4
 _GRID_LINES = 2000
-# A tie that ends at an FRR of 0 is followed to this share of the least other FRR.
-_UNDERSHOOT = 1e-3
+# An FRR of 0 lies off a logarithmic axis. To draw a segment that ends there, the grid
+# extends down to this fraction of the smallest positive FRR.
+_FRR_GRID_FLOOR = 1e-3
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,8 +58,8 @@ class VerificationDisplay(BaseDisplay):
         the false reject rate over it, both logarithmic. "scores" is the density of
         the genuine scores and that of the impostor scores.
     bins : int or array-like, default=None
-        For "scores", the most bins to use, or their edges. By default there are at
-        most 100, and fewer for few pairs. The legend gives the share of the scores
+        For "scores", the maximum number of bins, or their edges. By default there are
+        at most 100, and fewer for few pairs. The legend gives the share of the scores
         that is in no bin: infinite ones, and by default a few that lie far from all
         others.
     name : str, default=None
@@ -89,7 +90,7 @@ class VerificationDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -117,45 +118,60 @@ class VerificationDisplay(BaseDisplay):
         return self
 
     def _plot_rates(
-        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
+        self,
+        ax: Axes | None,
+        name: str | None,
+        curve_kwargs: CurveKwargs,
+        despine: bool,
     ) -> None:
         result, is_det = self.result, self.kind == "det"
         far, frr = error_rates(roc_of(result))
         note = f"EER = {result.eer:.3g}" if is_det else f"AUC = {result.auc:.4f}"
         style = {"label": legend_label(name, note)}
+        # Keep in view any DET curve that is already on the axes.
         earlier_bottom = ax.get_ylim()[0] if ax and ax.get_yscale() == "log" else 1
-        self._draw(ax, [(far, frr if is_det else 1 - frr)], [style], kwargs, despine)
+        self._draw_curves(
+            ax, [(far, frr if is_det else 1 - frr)], [style], curve_kwargs, despine
+        )
         ax = self.ax_
         set_log_far(ax)
         if is_det:
-            bottom = min(_least_rates(roc_of(result))[1] / 2, earlier_bottom)
-            ax.set_ylim(bottom, 1)
+            _, min_frr = _smallest_rates(roc_of(result))
+            ax.set_ylim(min(min_frr / 2, earlier_bottom), 1)
             ax.set(yscale="log", ylabel="False Reject Rate")
-            _thin_minor_ticks(ax.yaxis)
+            _hide_minor_ticks(ax.yaxis)
         else:
-            height = max(1 - ax.dataLim.y0, 0.01)  # of every curve on these axes
+            height = max(1 - ax.dataLim.y0, 0.01)  # fits every curve on these axes
             ax.set_ylim(1 - 1.03 * height, 1 + 0.03 * height)
             ax.set_ylabel("True Accept Rate")
         ax.grid(True, alpha=0.3)
 
     def _plot_scores(
-        self, ax: OptionalAxes, name: str | None, kwargs: CurveKwargs, despine: bool
+        self,
+        ax: Axes | None,
+        name: str | None,
+        curve_kwargs: CurveKwargs,
+        despine: bool,
     ) -> None:
         pairs = roc_of(self.result).pairs
-        edges, sides = histograms(pairs, check_bins(self.bins))
+        edges, by_kind = histograms(pairs, check_bins(self.bins))
         outlines, styles = [], []
-        for side, kind in zip(sides, ("genuine", "impostor"), strict=True):
-            outlines.append(_outline(edges, side.shares / np.diff(edges)))
-            note = f"{100 * side.outside:.3g}% not shown" if side.outside else None
+        for histogram, kind in zip(by_kind, ("genuine", "impostor"), strict=True):
+            outlines.append(_outline(edges, histogram.shares / np.diff(edges)))
+            percent_outside = 100 * histogram.outside
+            note = f"{percent_outside:.3g}% not shown" if percent_outside else None
             style = {"color": SHARED_COLOR, "linestyle": "-", "linewidth": 1.2}
             styles.append(style | {"label": legend_label(name, note, kind)})
         styles[1]["linestyle"] = "--"
-        genuine, impostor = self._draw(ax, outlines, styles, kwargs, despine)
+        genuine, impostor = self._draw_curves(
+            ax, outlines, styles, curve_kwargs, despine
+        )
         ax = self.ax_
         for line, alpha in ((genuine, 0.3), (impostor, 0.08)):
             ax.fill(*line.get_data(), color=line.get_color(), alpha=alpha, linewidth=0)
             line.sticky_edges.y.append(0)
         ax.set_ymargin(0.2)  # room for the legend
+        # If similarities are already on these axes, the label stays "Score".
         all_distances = pairs.is_distance and ax.get_xlabel() != "Score"
         ax.set(xlabel="Distance" if all_distances else "Score", ylabel="Density")
 
@@ -167,7 +183,7 @@ class VerificationDisplay(BaseDisplay):
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
@@ -196,29 +212,19 @@ class VerificationDisplay(BaseDisplay):
         y_true: ArrayLike,
         y_score: Any,
         *,
-        pos_label: Any = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw a list of pairs, or all pairs of a score matrix.
 
         Parameters
         ----------
-        y_true, y_score, pos_label, labels, score_type, fusion, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, **options
             As in :func:`evaluate_verification`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
@@ -228,10 +234,18 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         _check_kind(kind, bins)
-        result = arguments.pass_to(evaluate_verification)
-        return arguments.pass_to(cls.from_result, result=result)
+        result = evaluate_verification(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            kind=kind,
+            bins=bins,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -241,25 +255,13 @@ class VerificationDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        pos_label: Any = None,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = None,
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the pairs that a fitted classifier or embedding model scores.
 
@@ -269,11 +271,12 @@ class VerificationDisplay(BaseDisplay):
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe
+        estimator, X, y, response_method
             As in :meth:`CMCDisplay.from_estimator`.
-        pos_label, labels, score_type, fusion, cameras, gallery_cameras, junk_label, \
-        exclude, sample_weight, check_input
-            As in :func:`evaluate_verification`.
+        **options
+            As in :func:`evaluate_verification`. An embedding model also takes
+            ``metric``, ``metric_params`` and ``is_probe``, as in
+            :class:`EmbeddingScorer`.
         kind, bins, name, ax, curve_kwargs, despine
             As in :meth:`from_result`.
 
@@ -282,18 +285,32 @@ class VerificationDisplay(BaseDisplay):
         VerificationDisplay
             The display.
         """
-        arguments = Arguments(locals())
+        check_matplotlib()
         _check_kind(kind, bins)
-        problem = estimator_problem(arguments)
-        is_classifier = response_method != "transform"
-        if is_classifier and labels is None and len(problem.labels) == 2:
-            problem = _as_list_of_pairs(problem, pos_label)
-        result = arguments.pass_to(evaluate_verification, **vars(problem))
-        return arguments.pass_to(cls.from_result, result=result)
+        name = type(estimator).__name__ if name is None else name
+        labels_are_classes = (
+            response_method != "transform" and options.get("labels") is None
+        )
+        y_true, y_score, options = score_samples(
+            estimator, X, y, response_method, **options
+        )
+        if labels_are_classes and len(options["labels"]) == 2:
+            classes = options.pop("labels")
+            y_score = y_score[:, _genuine_column(classes, options.get("pos_label"))]
+        result = evaluate_verification(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            kind=kind,
+            bins=bins,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            despine=despine,
+        )
 
 
 def check_both_kinds(result: VerificationResult, name: str) -> None:
-    """Refuse the result of a group that has no error rates."""
+    """Raise if `result` lacks genuine or impostor pairs, as a group's result may."""
     if not roc_of(result).pairs.has_both_kinds:
         raise ValueError(
             f"{name} has {result.n_genuine} genuine and {result.n_impostor} impostor "
@@ -301,17 +318,20 @@ def check_both_kinds(result: VerificationResult, name: str) -> None:
         )
 
 
-def set_log_far(ax: "Axes") -> None:
-    """Give the axes a logarithmic FAR that holds every curve on them."""
+def set_log_far(ax: Axes) -> None:
+    """Make the x axis a logarithmic FAR, wide enough for every curve on it."""
     ax.set_xlim(ax.dataLim.minposx, 1)
     ax.set(xscale="log", xlabel="False Accept Rate")
-    _thin_minor_ticks(ax.xaxis)
+    _hide_minor_ticks(ax.xaxis)
 
 
-def _thin_minor_ticks(axis: "Axis") -> None:
-    """Over many decades they crowd together, and take most of the drawing time."""
+def _hide_minor_ticks(axis: Axis) -> None:
+    """Hide the labels of minor ticks, and over many decades the ticks as well.
+
+    There they would crowd together, and take most of the drawing time.
+    """
     axis.set_minor_formatter("")
-    if axis.get_view_interval()[0] < _LEAST_WITH_MINOR_TICKS:
+    if axis.get_view_interval()[0] < _MIN_RATE_WITH_MINOR_TICKS:
         axis.set_ticks([], minor=True)
 
 
@@ -321,77 +341,85 @@ def _check_kind(kind: str, bins: Any) -> None:
         raise ValueError(f"bins is for kind='scores', but kind={kind!r}. Omit bins.")
 
 
-def _as_list_of_pairs(problem: Problem, pos_label: Any) -> Problem:
-    """Keep a binary classifier's scores of the genuine class."""
-    classes, genuine = list(problem.labels), 1 if pos_label is None else pos_label
-    if genuine not in classes:
+def _genuine_column(classes: Array, pos_label: Any) -> int:
+    """Return the column of a binary classifier's scores that is the genuine class."""
+    genuine = 1 if pos_label is None else pos_label
+    if genuine not in list(classes):
         raise ValueError(
             f"pos_label must be the class of genuine pairs, one of "
-            f"{preview(problem.labels)}; got {pos_label!r}. If the classes are two "
+            f"{preview(classes)}; got {pos_label!r}. If the classes are two "
             "identities, pass labels=estimator.classes_."
         )
-    scores = problem.y_score[:, classes.index(genuine)]
-    return replace(problem, y_score=scores, labels=None)
+    return list(classes).index(genuine)
 
 
 def _outline(edges: Array, heights: Array) -> Curve:
-    """Trace a histogram from its first bar to its last."""
+    """Return the outline of a histogram, without the empty bins at either end."""
     filled = np.flatnonzero(heights)
     first, stop = (filled[0], filled[-1] + 1) if filled.size else (0, 0)
     return edges[first : stop + 1].repeat(2), np.r_[0, heights[first:stop].repeat(2), 0]
 
 
-def _least_rates(roc: Roc) -> tuple[float, float]:
-    """Return the FAR and the FRR of one error, or of a lighter one that occurs."""
+def _smallest_rates(roc: Roc) -> tuple[float, float]:
+    """Return the smallest FAR and the smallest FRR that the axes should show.
+
+    Each is the rate of one error. With sample weights, it is the smallest positive
+    rate on the curve if that is lower.
+    """
     _, tp, fp = roc.corners
-    first_accept = fp[fp.searchsorted(fp[0], "right")]
-    last_reject = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
+    fewest_false_accepts = fp[fp.searchsorted(fp[0], "right")]
+    fewest_false_rejects = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
     return (
-        min(first_accept / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
-        min(last_reject / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
+        min(fewest_false_accepts / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
+        min(fewest_false_rejects / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
     )
 
 
 def error_rates(roc: Roc) -> Curve:
-    """Return the FAR and the FRR along the ROC, from the least FAR up.
+    """Return the FAR and the FRR at enough points to draw the ROC, by ascending FAR.
 
-    Only the corners next to the lines of a fine grid are kept, so the time does not
-    grow with the curve. Tied pairs make a slanting step, which bends on a logarithmic
-    axis, so it gets a point at each line that it crosses.
+    The ROC may have millions of corners. Only those next to a line of a fine grid are
+    kept, so the drawing time does not grow with the data. Where genuine and impostor
+    scores tie, the ROC has a diagonal segment. That bends on a logarithmic axis, so
+    it also gets a point at each grid line that it crosses.
+
+    A position on the curve is a fractional index: 2.5 is halfway from corner 2 to 3.
     """
     _, tp, fp = roc.corners
-    least_far, least_frr = _least_rates(roc)
-    crossings = np.r_[
-        _places(fp, _grid(least_far) * fp[-1]),
-        _places(tp, (1 - _grid(least_frr * _UNDERSHOOT)) * tp[-1]),
-    ]
+    min_far, min_frr = _smallest_rates(roc)
+    far_crossings = _positions_of(fp, _grid(min_far) * fp[-1])
+    frr_crossings = _positions_of(tp, (1 - _grid(min_frr * _FRR_GRID_FLOOR)) * tp[-1])
+    crossings = np.r_[far_crossings, frr_crossings]
+
     before, after = _corners_around(crossings)
-    slants = (tp[before] < tp[after]) & (fp[before] < fp[after])
-    start = crossings[0]
-    places = np.unique(np.r_[start, before, after, crossings[slants], len(tp) - 1])
-    places = places[places >= start]
-    before, after = _corners_around(places)
-    shares = places - before
-    false_accepts = fp[before] + shares * (fp[after] - fp[before])
-    false_rejects = (tp[-1] - tp[before]) - shares * (tp[after] - tp[before])
+    on_diagonal = (tp[before] < tp[after]) & (fp[before] < fp[after])
+    start, end = far_crossings[0], len(tp) - 1
+    positions = np.unique(np.r_[start, before, after, crossings[on_diagonal], end])
+    positions = positions[positions >= start]
+
+    # Interpolate the counts between the corners on either side of each position.
+    before, after = _corners_around(positions)
+    fraction = positions - before
+    false_accepts = fp[before] + fraction * (fp[after] - fp[before])
+    false_rejects = (tp[-1] - tp[before]) - fraction * (tp[after] - tp[before])
     return false_accepts / fp[-1], false_rejects / tp[-1]
 
 
-def _grid(least: float) -> Array:
-    """Return rates from `least` to 1, close together on either kind of axis."""
+def _grid(lowest: float) -> Array:
+    """Return rates from `lowest` to 1, dense on both a linear and a log axis."""
     return np.union1d(
-        np.geomspace(least, 1, _GRID_LINES), np.linspace(least, 1, _GRID_LINES)
+        np.geomspace(lowest, 1, _GRID_LINES), np.linspace(lowest, 1, _GRID_LINES)
     )
 
 
-def _places(counts: Array, levels: Array) -> Array:
-    """Return the fractional index at which rising counts first reach each level."""
-    # Levels of another type would make NumPy convert all the counts.
+def _positions_of(counts: Array, levels: Array) -> Array:
+    """Return the fractional index at which ascending counts first reach each level."""
+    # Searching integers for floats would make NumPy convert the whole of `counts`.
     keys = levels if counts.dtype.kind == "f" else np.ceil(levels).astype(counts.dtype)
     after = counts.searchsorted(keys).clip(1, len(counts) - 1)
     rise = counts[after] - counts[after - 1]
     return np.asarray(after - ratio(counts[after] - levels, rise, 1.0))
 
 
-def _corners_around(places: Array) -> tuple[Array, Array]:
-    return np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp)
+def _corners_around(positions: Array) -> tuple[Array, Array]:
+    return np.floor(positions).astype(np.intp), np.ceil(positions).astype(np.intp)

@@ -1,32 +1,35 @@
-"""The Display of a menagerie."""
+"""The zoo plot of the biometric menagerie."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._pairwise import Metric
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_count, check_length
 from skcmc.identification._menagerie import Menagerie, menagerie
 from skcmc.plot._base import (
-    Arguments,
     BaseDisplay,
     CurveKwargs,
-    OptionalAxes,
     Style,
+    check_matplotlib,
     check_result,
     draw_legend,
     legend_label,
 )
-from skcmc.plot._estimators import estimator_problem
+from skcmc.plot._estimators import score_samples
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MARKERS = {"normal": ".", "dove": "o", "worm": "X", "chameleon": "^", "phantom": "s"}
-# The share of the data's extent that a name keeps free around it.
-_NAME_ROOM = (0.18, 0.05)
-_NAME_LENGTH = 10
+# Two named points must be this far apart in x or in y, as a fraction of its range.
+_MIN_NAME_DISTANCE = (0.18, 0.05)
+_MAX_NAME_LENGTH = 10
 _LEGEND_GAP = 4  # pixels, about the radius of a marker
 
 
@@ -43,7 +46,7 @@ class ZooDisplay(BaseDisplay):
     animals : ndarray of shape (n_identities,)
         The animal of each identity, as :func:`menagerie` names them.
     identities : ndarray of shape (n_identities,), default=None
-        Their names, which the most extreme animals show.
+        Their names. Those of the most extreme identities are drawn.
     name : str, default=None
         The name in the legend.
 
@@ -73,7 +76,7 @@ class ZooDisplay(BaseDisplay):
 
     def plot(
         self,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -87,8 +90,8 @@ class ZooDisplay(BaseDisplay):
         ax, name, curve_kwargs, despine
             As in :meth:`CMCDisplay.plot`.
         n_named : int, default=2
-            How many of the most extreme identities of each animal to name, as far
-            as their names do not collide.
+            How many of the most extreme identities of each animal to name. A name
+            that would overlap another is left out.
 
         Returns
         -------
@@ -97,9 +100,10 @@ class ZooDisplay(BaseDisplay):
         """
         check_count("n_named", n_named, minimum=0)
         animals = np.asarray(self.animals)
-        for key in ("genuine_mean", "impostor_mean", "identities"):
-            if getattr(self, key) is not None:
-                check_length(key, getattr(self, key), len(animals), "animal")
+        check_length("genuine_mean", self.genuine_mean, len(animals), "animal")
+        check_length("impostor_mean", self.impostor_mean, len(animals), "animal")
+        if self.identities is not None:
+            check_length("identities", self.identities, len(animals), "animal")
         points = np.column_stack([self.genuine_mean, self.impostor_mean])
         kinds = dict.fromkeys([*_MARKERS, *animals.tolist()])
         zoo = {kind: points[animals == kind] for kind in kinds if kind in animals}
@@ -107,7 +111,7 @@ class ZooDisplay(BaseDisplay):
         n_drawn = 0 if ax is None else len(ax.lines)
         styles = [_style(kind, len(zoo[kind]), name, n_drawn) for kind in zoo]
         curves = [(members[:, 0], members[:, 1]) for members in zoo.values()]
-        self._draw(ax, curves, styles, curve_kwargs, despine)
+        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
         if self.identities is not None:
             for row in _rows_to_name(points, animals, n_named):
                 self._name_point(np.asarray(self.identities)[row], points[row])
@@ -118,7 +122,7 @@ class ZooDisplay(BaseDisplay):
         return self
 
     def _make_room_for_legend(self) -> None:
-        """Widen the axes if the legend covers a point or a name even at its best."""
+        """Extend the x axis if the legend covers a point or a name."""
         ax, legend = self.ax_, self.ax_.get_legend()
         if legend is None or not ax.get_autoscalex_on():
             return
@@ -128,13 +132,13 @@ class ZooDisplay(BaseDisplay):
         n_points = box.count_contains(ax.transData.transform(points))
         n_names = box.count_overlaps([text.get_window_extent() for text in ax.texts])
         if n_points or n_names:
-            free = max(1 - box.width / ax.bbox.width, 0.4)
-            ax.set_xlim(left, left + (right - left) / free, auto=None)
+            data_share = max(1 - box.width / ax.bbox.width, 0.4)
+            ax.set_xlim(left, left + (right - left) / data_share, auto=None)
 
     def _name_point(self, identity: object, point: Array) -> None:
         text = plain(str(identity))
-        if len(text) > _NAME_LENGTH:
-            half = _NAME_LENGTH // 2
+        if len(text) > _MAX_NAME_LENGTH:
+            half = _MAX_NAME_LENGTH // 2
             text = f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"
         self.ax_.annotate(
             text,
@@ -152,7 +156,7 @@ class ZooDisplay(BaseDisplay):
         result: Menagerie,
         *,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
@@ -171,7 +175,6 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
         check_result(result, Menagerie, "menagerie")
         display = cls(
             genuine_mean=result.genuine_mean,
@@ -180,7 +183,9 @@ class ZooDisplay(BaseDisplay):
             identities=result.identities,
             name=name,
         )
-        return arguments.pass_to(display.plot)
+        return display.plot(
+            ax, curve_kwargs=curve_kwargs, n_named=n_named, despine=despine
+        )
 
     @classmethod
     def from_predictions(
@@ -188,29 +193,18 @@ class ZooDisplay(BaseDisplay):
         y_true: ArrayLike,
         y_score: Any,
         *,
-        quantile: float = 0.25,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
-        fusion: str | None = "median",
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the menagerie of a score matrix.
 
         Parameters
         ----------
-        y_true, y_score, quantile, labels, score_type, fusion, unmatched, cameras, \
-        gallery_cameras, junk_label, exclude, sample_weight, check_input
+        y_true, y_score, **options
             As in :func:`menagerie`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
@@ -220,8 +214,16 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        return arguments.pass_to(cls.from_result, result=arguments.pass_to(menagerie))
+        check_matplotlib()
+        result = menagerie(y_true, y_score, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            n_named=n_named,
+            despine=despine,
+        )
 
     @classmethod
     def from_estimator(
@@ -231,35 +233,24 @@ class ZooDisplay(BaseDisplay):
         y: ArrayLike,
         *,
         response_method: str = "auto",
-        metric: Metric = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        is_probe: ArrayLike | None = None,
-        quantile: float = 0.25,
-        labels: ArrayLike | None = None,
-        score_type: str = "auto",
         fusion: str | None = None,
-        unmatched: str = "warn",
-        cameras: ArrayLike | None = None,
-        gallery_cameras: ArrayLike | None = None,
-        junk_label: int | str | None = None,
-        exclude: Any = None,
-        sample_weight: ArrayLike | None = None,
-        check_input: bool = True,
         name: str | None = None,
-        ax: OptionalAxes = None,
+        ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         n_named: int = 2,
         despine: bool = False,
+        **options: Any,
     ) -> Self:
         """Draw the menagerie of a fitted classifier or embedding model.
 
         Parameters
         ----------
-        estimator, X, y, response_method, metric, metric_params, is_probe
+        estimator, X, y, response_method
             As in :meth:`CMCDisplay.from_estimator`.
-        quantile, labels, score_type, fusion, unmatched, cameras, gallery_cameras, \
-        junk_label, exclude, sample_weight, check_input
-            As in :func:`menagerie`, except that samples are not fused by default.
+        fusion, **options
+            As in :func:`menagerie`, except that samples are not fused by default. An
+            embedding model also takes ``metric``, ``metric_params`` and ``is_probe``,
+            as in :class:`EmbeddingScorer`.
         name, ax, curve_kwargs, n_named, despine
             As in :meth:`plot`.
 
@@ -268,13 +259,27 @@ class ZooDisplay(BaseDisplay):
         ZooDisplay
             The display.
         """
-        arguments = Arguments(locals())
-        result = arguments.pass_to(menagerie, **vars(estimator_problem(arguments)))
-        return arguments.pass_to(cls.from_result, result=result)
+        check_matplotlib()
+        name = type(estimator).__name__ if name is None else name
+        y_true, y_score, options = score_samples(
+            estimator, X, y, response_method, **options
+        )
+        result = menagerie(y_true, y_score, fusion=fusion, **options)
+        return cls.from_result(
+            result,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            n_named=n_named,
+            despine=despine,
+        )
 
 
 def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
-    """Give each animal its own colour, and other ones to a zoo drawn over it."""
+    """Return the style of one animal. Normal identities are grey.
+
+    The colours skip the `n_drawn` lines on the axes, so that overlaid zoos differ.
+    """
     index = [*_MARKERS, kind].index(kind)
     return {
         "label": legend_label(name, str(count), kind),
@@ -286,11 +291,13 @@ def _style(kind: str, count: int, name: str | None, n_drawn: int) -> Style:
 
 
 def _rows_to_name(points: Array, animals: Array, n_named: int) -> list[int]:
+    """Return each animal's rows farthest from the median, unless names overlap."""
     scaled = ratio(points - np.median(points, axis=0), np.ptp(points, axis=0), 0.0)
     by_extremity = np.argsort(-np.hypot(*scaled.T), kind="stable")
     named: list[int] = []
     for kind in np.unique(animals[animals != "normal"]):
         for row in by_extremity[animals[by_extremity] == kind][:n_named]:
-            if not (np.abs(scaled[named] - scaled[row]) < _NAME_ROOM).all(axis=1).any():
+            is_close = np.abs(scaled[named] - scaled[row]) < _MIN_NAME_DISTANCE
+            if not is_close.all(axis=1).any():
                 named.append(row)
     return named
