@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Iterable
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +35,7 @@ from skcmc._utils._printing import describe, plain
 from skcmc.identification._results import IdentificationResult, rank1_of_mated
 from skcmc.io import ScoreTable, read_scores
 from skcmc.io._score_files._table import describe_table, pair_codes
+from skcmc.io._text import as_file
 
 _RETRIEVAL = ["map", "minp"]
 _OPEN_SET = ["dir@0.01", "dir@0.1"]
@@ -93,7 +93,7 @@ def run(args: Namespace, console: Console) -> list[str]:
     return failed
 
 
-def _for_each_model(args: Namespace, option: str) -> list[Path | None]:
+def _for_each_model(args: Namespace, option: str) -> list[Any]:
     paths, n_models = getattr(args, option) or [None], len(args.scores)
     if len(paths) not in (1, n_models):
         raise ValueError(
@@ -104,7 +104,8 @@ def _for_each_model(args: Namespace, option: str) -> list[Path | None]:
         raise ValueError(
             f"Each model has its own impostors. Give --impostors {n_models} times."
         )
-    return paths * (n_models // len(paths))
+    # A file that all models share is read once, since it may be a pipe.
+    return paths if len(paths) == n_models else [as_file(paths[0])] * n_models
 
 
 def _evaluation(

@@ -148,7 +148,7 @@ def _draw_sample(search: Search) -> _Sample:
 
 
 def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, float]:
-    """Return the AUC, and the chance of one so low among identities and among probes."""
+    """Return the AUC, and the chance of one so low by identities and by probes."""
     rows, costs, is_mate, _, are_probabilities = sample
     aucs = _row_aucs(costs, is_mate)
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:

@@ -30,6 +30,9 @@ _SURELY_DECIMAL = re.compile(r"-\d+,\d+|\d+,(0\d+|\d+[eE][-+]?\d+)|-?\d+")
 # Numbers whose mark may separate thousands. No image is 100,000 pixels wide.
 _GROUPED_SCORE = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED_PIXELS = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
+_WITH_THOUSANDS = re.compile(
+    r"[-+]?[1-9]\d{0,2}((,\d{3})+\.|(\.\d{3})+,|([\s']\d{3})+[.,])\d+"
+)
 _HOW_TO_WRITE = "Write all numbers like 1250.5, without units or thousands separators."
 
 
@@ -117,12 +120,11 @@ def find_separator(lines: Sequence[str], *, has_numbers: bool = True) -> str:
     def separates(separator: str, line: str) -> bool:
         cells = [cell.strip(' "\n') for cell in line.split(separator)]
         if has_numbers:
-            return len(cells) > 1 and any(map(is_numeric, cells))
+            return len(cells) > 1 and any(map(_is_meant_as_number, cells))
         return sum(map(bool, cells)) > 1
 
-    with_digits = [
-        line for line in lines if re.search(r"(?<![xyXY])\d", line)
-    ]  # not "x1"
+    # A digit in a name, as in "x1", is no sign of a row.
+    with_digits = [line for line in lines if re.search(r"\b\d", line)]
     has_numbers = has_numbers and bool(with_digits)
     lines = with_digits if has_numbers else lines
     later = lines[len(lines) // 2 :]  # titles are in the first half
@@ -137,11 +139,16 @@ def find_separator(lines: Sequence[str], *, has_numbers: bool = True) -> str:
     return separator
 
 
+def _is_meant_as_number(cell: str) -> bool:
+    """Include ``2.362,01``, so that it is refused, and not split at its comma."""
+    return is_numeric(cell) or bool(_WITH_THOUSANDS.fullmatch(cell))
+
+
 def _has_decimal_commas(lines: Sequence[str]) -> bool:
     """Tell whether spaces separate the cells, and each comma is inside a number."""
     rows = [line.replace('"', "").split() for line in lines]
     later = rows[len(rows) // 2 :]
-    if not all(is_number(cell) for row in later for cell in row if "," in cell):
+    if not all(_is_meant_as_number(c) for row in later for c in row if "," in c):
         return False
     if all(len(row) > 1 for row in later):
         return True

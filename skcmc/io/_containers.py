@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from skcmc.io._cells import COMMENT, Row, is_number
 from skcmc.io._header import Vocabulary
 from skcmc.io._sheet import Sheet, TextSheet
@@ -37,7 +39,7 @@ _UNREAD = {
 
 
 def container_of(file: File) -> str:
-    """Return "workbook", "parquet", "npz", "npy", "mat" or "text", by the first bytes."""
+    """Tell "workbook", "parquet", "npz", "npy", "mat" or "text" by the first bytes."""
     content = file.content
     kind = next((k for s, k in _SIGNATURES.items() if content.startswith(s)), "text")
     if kind == "zip":
@@ -89,12 +91,24 @@ def _open_parquet(file: File) -> Table:
             io.BytesIO(file.content), read_dictionary=columns
         ).read()
         table.validate(full=True)
+        arrays = (array for column in table.columns for array in column.chunks)
+        file.check_size(sum(map(_n_characters, arrays)), "its strings")
         # pandas saves its index after the columns. In its CSV, the index comes first.
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         names = [name for name in index if isinstance(name, str)]
         names += [name for name in table.column_names if name not in names]
         header = [re.sub(r"^__index_level_\d+__$", "", name).strip() for name in names]
         return Frame(table.select(names), str(file), header)
+
+
+def _n_characters(array: Any) -> int:
+    """Count what an Arrow array's strings take once each row has its own copy."""
+    if hasattr(array, "dictionary"):
+        lengths = np.array(list(map(len, array.dictionary.to_pylist())), np.int64)
+        return int(lengths[array.indices.drop_null().to_numpy()].sum())
+    if hasattr(array, "values"):  # a list in each row
+        return _n_characters(array.values)
+    return sum(_n_characters(array.field(i)) for i in range(array.type.num_fields))
 
 
 def _workbook_rows(file: File) -> list[Row]:
@@ -104,7 +118,7 @@ def _workbook_rows(file: File) -> list[Row]:
         _check_workbook_size(file)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         sheets = {
-            sheet.name: _sheet_rows(book.get_sheet_by_name(sheet.name))
+            sheet.name: _sheet_rows(book, sheet.name)
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
@@ -123,7 +137,8 @@ def _workbook_rows(file: File) -> list[Row]:
     return sheets[names[0]] if names else []
 
 
-def _sheet_rows(sheet: Any) -> list[Row]:
+def _sheet_rows(book: Any, name: str) -> list[Row]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     values = sheet.to_python(skip_empty_area=False)
     rows = enumerate((list(map(as_text, row)) for row in values), 1)
     return [
@@ -132,20 +147,25 @@ def _sheet_rows(sheet: Any) -> list[Row]:
 
 
 def _check_workbook_size(file: File) -> None:
-    """Refuse a workbook that unpacks too far, or has a cell far from its corner."""
+    """Refuse a workbook that unpacks too far, or whose cells would fill the memory."""
     with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
         members = archive.infolist()
         file.check_size(sum(m.file_size for m in members), "its sheets", ALLOWED_TEXT)
-        n_cells = 0
-        for text in map(archive.read, members):
-            # Only cells with content count: a format may reach the sheet's last row.
-            cells = re.findall(
-                rb"""\sr\s*=\s*["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""", text
-            )
-            letters = {column for column, _ in cells}
-            n_rows = max((int(row) for _, row in cells), default=0)
-            n_cells += n_rows * max(map(_column_number, letters), default=0)
-        file.check_size(_BYTES_PER_WORKBOOK_CELL * n_cells, "the range of its cells")
+        texts = list(map(archive.read, members))
+    n_bytes = _BYTES_PER_WORKBOOK_CELL * sum(map(_n_cells_in_range, texts))
+    # A string is stored once, and copied into each cell that has its number.
+    lengths = [len(s) for text in texts for s in re.split(rb"</[\w:]*si>", text)[:-1]]
+    for text in texts:
+        numbers = re.findall(rb"""t=["']s["'][^<>]*>\s*<[\w:]*v>(\d+)""", text)
+        n_bytes += sum(lengths[int(number)] for number in numbers)
+    file.check_size(n_bytes, "its cells")
+
+
+def _n_cells_in_range(sheet: bytes) -> int:
+    # Only cells with content count: a format may reach the sheet's last row.
+    cells = re.findall(rb"""\sr\s*=\s*["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""", sheet)
+    n_rows = max((int(row) for _, row in cells), default=0)
+    return n_rows * max(map(_column_number, {column for column, _ in cells}), default=0)
 
 
 def _column_number(letters: bytes) -> int:

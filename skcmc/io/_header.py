@@ -15,10 +15,14 @@ _PROSE = re.compile(
 
 
 class Vocabulary(NamedTuple):
-    """What a kind of table calls its columns, and what each of its rows must hold."""
+    """What a kind of table calls its columns, and what each of its rows must hold.
+
+    A word is no name above cells that `are_alike`, as "target" is to "nontarget".
+    """
 
     is_name: Callable[[str], bool]
     is_value: Callable[[str], bool] = is_numeric
+    are_alike: Callable[[str, str], bool] = str.__eq__
 
 
 def are_counts(names: list[str]) -> bool:
@@ -38,9 +42,11 @@ class Top:
     Between spaces, a title may happen to have as many words as a row has cells.
     """
 
-    def __init__(self, rows: list[Row], vocabulary: Vocabulary, has_spaces: bool):
+    def __init__(
+        self, rows: list[Row], vocabulary: Vocabulary, has_spaces: bool
+    ) -> None:
         self._rows = [cells for _, cells in rows]
-        self._is_name, self._is_value = vocabulary
+        self._is_name, self._is_value, self._are_alike = vocabulary
         self._has_spaces = has_spaces
         self.has_upper_header = False
         filled = list(map(trimmed, self._rows))
@@ -57,16 +63,21 @@ class Top:
         self._corner = next((column for column, cell in enumerate(last) if cell), 0)
 
     def find_header(self) -> tuple[list[str], int]:
-        """Return the names, if there are any, and the index of the first row of data."""
+        """Return the names, if any, and the index of the first row of data."""
         indices = range(len(self._rows))
         start = next(filter(self._has_values, indices), len(self._rows))
         while start and self._is_damaged(start - 1):
             start -= 1
         headers = {at: names for at in range(start) if (names := self._as_header(at))}
         if headers:
-            at = max(headers, key=lambda at: self._rank(headers[at], at))
+            # Where no row has a value, the lower ones are damaged data.
+            order = reversed(headers) if start < len(self._rows) else headers
+            at = max(order, key=lambda at: self._rank(headers[at]))
             upper = headers.get(at - 1, [])
             self.has_upper_header = len(upper) == self.width and all(upper[1:])
+            is_sure = self.has_upper_header and not self._has_spaces
+            if is_sure and self._n_names(upper) > self._n_names(headers[at]):
+                at -= 1  # the lower row may be damaged data
             return headers[at], at + 1
         if start < len(self._rows) - 1 and self._is_header_of_numbers(start):
             return trimmed(self._rows[start]), start + 1
@@ -88,13 +99,13 @@ class Top:
     def _n_names(self, cells: list[str]) -> int:
         return sum(map(self._is_name, cells[:50]))
 
-    def _rank(self, names: list[str], at: int) -> tuple[bool, int, int]:
-        """Prefer the lowest row, unless a higher one has several usual names."""
+    def _rank(self, names: list[str]) -> tuple[bool, int]:
+        """Prefer a row that has several usual names. Otherwise the order decides."""
         fits = len(names) <= self.width or not self._has_spaces
-        return fits, max(self._n_names(names), 1), at
+        return fits, max(self._n_names(names), 1)
 
     def _has_values(self, at: int) -> bool:
-        """Tell a row with a fraction, or with values wherever the others have theirs."""
+        """Tell a row with a fraction, or with values where the others have theirs."""
         cells = trimmed(self._rows[at])
         found = [cells[column] for column in self._values if column < len(cells)]
         if any(map(_BEGINS_AS_NUMBER.match, found)) or is_fraction(cells[-1]):
@@ -108,14 +119,20 @@ class Top:
     def _is_damaged(self, at: int) -> bool:
         """Tell a row without its value from a title: its cells recur below it."""
         cells = trimmed(self._rows[at])[:50]
-        n_recurring = sum(
-            bool(cell) and cell in self._column(column, at + 1)
+        if self._n_names(cells) > 1:
+            return False
+        if self._has_spaces and len(cells) == self.width - 1 > 1:
+            cells.insert(-1, "")  # an empty cell before the last leaves no trace
+        new = [
+            cell
             for column, cell in enumerate(cells)
-        )
-        is_like_a_row = len(cells) == self.width and len(self._values) == 1
-        if is_like_a_row and not self._n_names(cells):
-            return n_recurring > 0
-        return 2 * n_recurring > len(cells) and self._n_names(cells) < 2
+            if not cell or cell not in self._column(column, at + 1)
+        ]
+        if len(cells) == self.width and not self._n_names(new):
+            faults = [c for c in self._values if not self._is_value(cells[c])]
+            if faults and faults == self._values[-1:]:  # only its last value is lost
+                return len(new) < len(cells)
+        return 2 * len(new) < len(cells)
 
     def _is_prose(self, words: list[str]) -> bool:
         if _PROSE.search(" ".join(words)):
@@ -125,7 +142,7 @@ class Top:
         return is_sentence and self._n_names(words) < len(words)
 
     def _as_header(self, at: int) -> list[str]:
-        """Return a row's names if it can head the rows below. Otherwise it is a title."""
+        """Return a row's names if it can head the rows below, and none for a title."""
         cells, below = self._rows[at], self._column(0, at + 1)
         names, n_known = trimmed(cells), self._n_names(cells)
         if len(names) == self.width - 1 and names[0]:
@@ -163,7 +180,8 @@ class Top:
         if are_counts(cells) and self.width > 2:
             return not all(cell.isdigit() for row in below for cell in trimmed(row))
         return any(
-            self._is_name(cell) and cell not in self._column(column, at + 1)
+            self._is_name(cell)
+            and not any(self._are_alike(cell, c) for c in self._column(column, at + 1))
             for column, cell in enumerate(cells[:50])
             if len(cell) > 1 and not is_numeric(cell)
         )

@@ -234,7 +234,7 @@ class TextSheet(Sheet):
                 yield line, rows
             line += text.count("\n")
 
-    def _parse(self, text: str, converters: dict[int, Any]) -> Array:
+    def _parse(self, text: str, converters: dict[Any, Any]) -> Array:
         table = np.loadtxt(
             io.StringIO(text),
             delimiter=None if self.separator == " " else self.separator,

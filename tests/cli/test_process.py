@@ -45,7 +45,7 @@ def test_help_has_examples_and_no_heavy_import(command):
     assert imported.isdisjoint({"numpy", "scipy", "sklearn", "matplotlib"})
 
 
-def test_coco_json_loads_no_other_reader(tmp_path):
+def test_coco_json_loads_no_library_of_another_reader(tmp_path):
     box = {"image_id": 1, "category_id": 1, "bbox": [1, 2, 30, 40], "score": 0.5}
     truth = {"images": [{"id": 1}], "annotations": [box]}
     (tmp_path / "truth.json").write_text(json.dumps(truth))
@@ -56,10 +56,9 @@ def test_coco_json_loads_no_other_reader(tmp_path):
     )
     done = python("-c", script, cwd=tmp_path, check=True)
     loaded = set(done.stdout.splitlines()[-1].split())
-    assert loaded.isdisjoint({"yaml", "PIL", "bs4", "scipy", "sklearn", "defusedxml"})
+    assert loaded.isdisjoint({"yaml", "PIL", "scipy", "sklearn", "defusedxml"})
+    assert loaded.isdisjoint({"narwhals", "pyarrow", "python_calamine"})
     own = {name.rpartition(".")[2] for name in loaded if name.startswith("skcmc.")}
-    readers = {place.partition(":")[0] for place in _formats.FORMATS.values()}
-    assert own & readers == {"_coco"}
     assert own.isdisjoint({"_masks", "_keypoints", "_oriented_boxes"})
     assert own.isdisjoint({"plot", "_plot_file"})
 

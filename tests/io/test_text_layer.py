@@ -124,6 +124,12 @@ def test_frames_are_tables_too(library):
     assert ids.place_of("") == "truth, row 1, 'name'"
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_header_alone_is_a_table_without_rows(file, separator):
+    table = open_table(file(separator.join(["name", "x1", "score"])), NAMES)
+    assert (table.header, table.head) == (["name", "x1", "score"], [])
+
+
 def test_a_column_without_a_name_can_be_chosen(file):
     table = open_table(file(",score\na,0.5\nb,0.2\n"), NAMES)
     assert table.locate(check_roles({"image": ""}, ["image"], [])) == {"image": 0}

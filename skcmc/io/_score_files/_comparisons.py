@@ -28,7 +28,10 @@ _NO_SCORE = (
 def vocabulary(given: Roles) -> Vocabulary:
     """Return the usual names of columns, and those that the caller uses."""
     own = {plain(name) for name in given.values() if isinstance(name, str)} - {""}
-    return Vocabulary(lambda cell: _names.is_column_name(cell) or plain(cell) in own)
+    return Vocabulary(
+        lambda cell: _names.is_column_name(cell) or plain(cell) in own,
+        are_alike=_names.are_alike,
+    )
 
 
 def holds_numbers(table: Table, column: int) -> bool:
@@ -142,7 +145,7 @@ class Comparisons:
         return "distance" if "distance" in self.given else named or "auto"
 
     def holds_flags(self, column: int) -> bool:
-        """Tell whether a column has only flags, and of both kinds unless they say which."""
+        """Tell a column of flags. It has both kinds, unless its words say which."""
         values = self.ids[column].values
         if len(values) > _MOST_SPELLINGS or not all(map(is_flag, values)):
             return False
@@ -160,8 +163,8 @@ class Comparisons:
         if "spoof" in kinds and kinds.keys() & {"target", "nontarget"}:
             raise ReadError(
                 f"{flags.place_of(kinds['spoof'])}: the trials are of three kinds. To "
-                "judge the speaker verifier, leave out the lines with 'spoof'. To judge "
-                "it against attacks, leave out those with 'nontarget', and write "
+                "judge the speaker verifier, leave out the lines with 'spoof'. To "
+                "judge it against attacks, leave out those with 'nontarget', and write "
                 "'nontarget' for 'spoof'."
             )
         problem = "is not a flag such as 1 or 0, true or false, target or nontarget."
@@ -234,9 +237,9 @@ class Comparisons:
         is_series = first == "0" and not ids  # pandas' name for a lone column
         if is_far or is_series or (ids and all(map(_begins_unlike, ids))):
             raise ReadError(
-                f"{table.place(0)}: {listing(table.head[0])} may be a title or a header, "
-                "since its number is whole and no other is. If so, begin the line with "
-                f"'# '. If it is a score, write {first}.0."
+                f"{table.place(0)}: {listing(table.head[0])} may be a title or a "
+                "header, since its number is whole and no other is. If so, begin the "
+                f"line with '# '. If it is a score, write {first}.0."
             )
 
     def check_commas(self) -> None:

@@ -160,6 +160,8 @@ def _find_flag(rows: Comparisons, spare: list[int], has_ids: bool) -> int | None
     ]
     if not flags and not has_ids:  # a damaged flag is reported, and not passed over
         flags = [c for c in named if any(map(_names.is_flag, values[c]))]
+    # Beside the flags, ASVspoof's sources may all be "bonafide".
+    flags = [column for column in flags if len(values[column]) > 1] or flags
     if len(flags) > 1:
         first, *others = map(rows.are_genuine, flags)
         if not all(np.array_equal(first, other) for other in others):
@@ -218,10 +220,9 @@ def _check_order(layout: Layout) -> None:
     rows, table = layout.rows, layout.rows.table
     is_small = not table.has_header and len(table.head) <= len(table.columns)
     if is_small and not rows.given and all(c.isdigit() for r in table.head for c in r):
-        fix = advise(option("format", layout.format), option("format", "matrix"))
-        raise table.error(
-            "all cells are whole, so ids cannot be told from scores." + fix
-        )
+        ways = advise(option("format", layout.format), option("format", "matrix"))
+        problem = "all cells are whole, so ids cannot be told from scores."
+        raise table.error(problem + ways)
     values = {c: set(rows.ids[c].values) for side in layout.sides for c in side}
 
     def shared(one: int, other: int) -> float:

@@ -1,4 +1,4 @@
-"""Ids, flags and repeats that would give a wrong number if they were read as they are."""
+"""Ids, flags and repeats that would give a wrong number if taken as they are."""
 
 import re
 
@@ -65,10 +65,9 @@ def check_copies(layout: Layout, format: str | None) -> None:
         if 1 < len(rows.ids[column].values) <= MOST_MODELS
         and column not in (layout.flag, *layout.pair)
     ]
-    models = [column for column in few if _names.is_model(rows.name(column))]
-    models = [
-        column for column in models if rows.name(column) != "model_label"
-    ]  # bob's
+    # In bob's files, model_label names an enrolled sample.
+    named = [column for column in few if rows.name(column) != "model_label"]
+    models = [column for column in named if _names.is_model(rows.name(column))]
     key = [
         c for c in {*used, *rows.roles.values()} & rows.ids.keys() if c not in models
     ]

@@ -111,6 +111,8 @@ def read_matrix(table: Table, request: Request) -> ScoreTable:
     across = Coded.of(names, lambda at: f"{table.name}, column {columns[at] + 1}")
     is_unmated = set(ids.values).isdisjoint(names) and not request.has_mates
     if is_unmated and request.format is None:
+        if request.check_input:
+            check_ids(ids, across)  # the header may be in upper case
         raise unknown_layout(table)
 
     probes, gallery = (ids, across) if down == "probe" else (across, ids)
@@ -229,7 +231,7 @@ def _unlike_the_others(scores: Array, ids: Coded, known: set[str]) -> list[int]:
     is_known = ids.expand(known.__contains__, bool)
     usual = np.flatnonzero(is_known) if is_known.any() else np.arange(len(is_known))
     usual = evenly_spaced(usual, _SAMPLED_COLUMNS)
-    are_numbered = all(_has_digit(ids.at(column)) for column in usual)
+    are_numbered = all(_has_digit(ids.at(column)) for column in usual.tolist())
     last, odd = len(is_known) - 1, []
     for column in _outer(list(range(last + 1))):
         name, values = ids.at(column), scores[:, column]

@@ -205,3 +205,9 @@ def is_flag(cell: str) -> bool:
 def names_its_kind(cell: str) -> bool:
     """Tell a flag such as "nontarget", which means one thing under any header."""
     return plain(cell) in _KINDS
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Tell equal cells, or two flags of one style, such as "true" and "false"."""
+    styles = (_KINDS, _YES_OR_NO)
+    return one == other or any({plain(one), plain(other)} <= s.keys() for s in styles)

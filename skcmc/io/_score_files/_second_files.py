@@ -80,10 +80,13 @@ def _read_mates(file: File) -> dict[str, set[str]]:
         return len(cell) > 1 and _names.side_of(cell) is not None
 
     table = open_table(file, Vocabulary(is_name, lambda cell: bool(cell)))
-    if len(table.columns) != 2:
+    columns = table.columns
+    if table.has_header and len(columns) == 3 and not table.header[columns[0]]:
+        columns = columns[1:]  # after pandas' row numbers
+    if len(columns) != 2:
         raise table.error("each line of mates needs a probe and its gallery entry.")
-    is_reversed = _names.side_of(table.header[table.columns[0]]) == "gallery"
-    (probes, entries), _ = table.read(table.columns[:: -1 if is_reversed else 1], [])
+    is_reversed = _names.side_of(table.header[columns[0]]) == "gallery"
+    (probes, entries), _ = table.read(columns[:: -1 if is_reversed else 1], [])
     mates = defaultdict(set)
     for side in probes, entries:
         side.require(bool, "is no id: the cell is empty. Fill it in.")
@@ -115,20 +118,18 @@ def _read_one_list(request: Request) -> tuple[Array, str]:
     roles, columns = table.locate(given), table.columns
     stated = [roles[role] for role in SCORE_ROLES if role in roles]
     named = [column for column in columns if _names.score_type(table.header[column])]
-    if len(table.head) == 1 and len(columns) > 2 and not (stated or format):
-        if all(is_numeric(table.head[0][column]) for column in columns):
-            # All scores stand on one line, perhaps after pandas' row number.
-            columns = columns[table.has_header and not table.header[columns[0]] :]
-            _, scores = table.read([], columns)
-            check_scores(table, scores, columns)
-            return scores.ravel(), _names.score_type(table.header[-1]) or "auto"
+    is_one_line = len(table.head) == 1 and len(columns) > 2 and not (stated or format)
+    if is_one_line and all(is_numeric(table.head[0][column]) for column in columns):
+        # All scores stand on one line, perhaps after pandas' row number.
+        columns = columns[table.has_header and not table.header[columns[0]] :]
+        _, scores = table.read([], columns)
+        check_scores(table, scores, columns)
+        return scores.ravel(), _names.score_type(table.header[-1]) or "auto"
     score = (stated or named or columns)[-1]
-    if not (stated or format) and len(named) != 1:
-        if others := [c for c in columns if c != score and holds_fractions(table, c)]:
-            fix = advise(
-                table.naming(given, score=others[0]), option("format", "pyeer")
-            )
-            raise table.error("several columns look like scores." + fix)
+    others = [c for c in columns if c != score and holds_fractions(table, c)]
+    if others and not (stated or format) and len(named) != 1:
+        fix = advise(table.naming(given, score=others[0]), option("format", "pyeer"))
+        raise table.error("several columns look like scores." + fix)
     rows = Comparisons(table, given, score)
     if not (stated or format):
         rows.check_commas()

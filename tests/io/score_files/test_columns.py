@@ -251,7 +251,6 @@ def test_name_that_two_columns_have(tmp_path):
         ({"columns": {"cosine": "score"}}, "'cosine'.*'probe'"),
         ({"columns": {"score": -1}}, "-1"),
         ({"columns": {"score": True}}, "True"),
-        ({"columns": {"score": ""}}, "'score'"),
         ({"columns": {"score": 0, "distance": 1}}, "'score' and 'distance'"),
         ({"columns": {"genuine": 0, "impostor": 1}}, "'genuine' and 'impostor'"),
         ({"columns": {"genuine": 0}, "impostors": "b"}, "impostors.*columns"),

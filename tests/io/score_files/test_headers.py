@@ -138,7 +138,7 @@ def test_stacked_frame_of_whole_numbers_after_row_numbers(tmp_path):
     assert table.y_score.tolist() == [[9, 1], [2, 8]]
 
 
-@pytest.mark.parametrize("first", [",91x", "a,9l", "9.1x"])
+@pytest.mark.parametrize("first", ["a,91x", "a,9l", "9.1x"])
 def test_slip_in_the_first_score_is_no_header(tmp_path, impostors, first):
     others = "\nb,82\nc,77\n" if "," in first else "\n8.2\n7.7\n"
     refusal(tmp_path, first + others, "line 1.*not a number", impostors=impostors)
@@ -146,10 +146,59 @@ def test_slip_in_the_first_score_is_no_header(tmp_path, impostors, first):
 
 def test_header_that_lacks_a_name_is_no_title(tmp_path):
     text = "u,v,different\na,b,0,0.9\nc,d,1,0.2\ne,f,1,0.1\n"
-    refusal(tmp_path, text, "line 2: expected 3 cells, found 4")
+    refusal(tmp_path, text, "line 1:.*The header is 'u', 'v', 'different'")
+
+
+def test_header_above_rows_without_scores(tmp_path):
+    refusal(tmp_path, "u,v,s\na,b,\nc,d,\ne,f,\n", "line 1:.*The header is 'u'")
+
+
+def test_header_of_a_matrix_in_upper_case(tmp_path):
+    refusal(tmp_path, ",ANN,BO\nann,0.9,0.1\nbo,0.2,0.8\n", "'ann' differs.*'ANN'")
+
+
+@pytest.mark.parametrize("separator", ";\t ")
+@pytest.mark.parametrize("score", ["2.362,01", "2,362.01", "2'362,01", "2\xa0362,01"])
+def test_thousands_are_not_split_off(tmp_path, impostors, separator, score):
+    text = "".join(f"{name}{separator}{score}\n" for name in "abc")
+    refusal(tmp_path, text, "line .*thousands", impostors=impostors)
 
 
 def test_flags_of_an_unknown_name_are_no_gallery(tmp_path):
     text = "probe,fraud,score\n0,0,0.9\n1,1,0.2\n2,0,0.8\n3,1,0.1\n"
     table = follow_advice(tmp_path, text, "'fraud' may mark", choice=1)
     assert table.y_true.tolist() == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "flags", ["target nontarget", "genuine impostor", "True False"]
+)
+def test_a_lone_genuine_pair_in_the_first_line_is_no_header(tmp_path, flags):
+    yes, no = flags.split()
+    table = read(tmp_path, f"a u 91 {yes}\nb v 12 {no}\nc w 33 {no}\n")
+    assert table.y_score.tolist() == [91, 12, 33]
+    key = save(tmp_path, f"a u {yes}\nb v {no}\nc w {no}\n", "key")
+    table = read(tmp_path, "c w 0.3\nb v 0.1\na u 0.9\n", trials=key)
+    assert table.y_true.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a u failed target\nb v 0.9 target\nc w 0.1 nontarget\nd x 0.2 nontarget\n",
+        "1,failed\n1,0.9\n0,0.1\n0,0.2\n",
+        "1,1,failed\n1,2,0.1\n2,1,0.2\n2,2,0.9\n",
+    ],
+)
+def test_a_failure_in_the_first_line_is_no_header(tmp_path, text):
+    refusal(tmp_path, text, "line 1, column .: 'failed' is not a number")
+
+
+def test_a_failure_below_the_header_does_not_replace_it(tmp_path, impostors):
+    text = "who,distance\na,failed\nb,0.1\nc,0.2\n"
+    refusal(tmp_path, text, "line 2, column 2: 'failed'", impostors=impostors)
+
+
+def test_a_first_line_without_its_score_is_no_title(tmp_path):
+    text = "a u  target\nb v 0.9 target\nc w 0.1 nontarget\nd x 0.2 nontarget\n"
+    refusal(tmp_path, text, "line 1: expected 4 cells, found 3")

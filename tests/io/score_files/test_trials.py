@@ -186,9 +186,9 @@ def test_the_two_sides_of_a_call_are_two_trials(tmp_path):
         (SCORES, KEY.replace("u2 target", "u2 spoof"), "line 4, column 3: .*'spoof'"),
         (SCORES, KEY.replace("u1 target", "u1 targt"), "line 1, column 3: .*'targt'"),
         (SCORES, KEY.replace("u1 target", "u1"), "key, line 1: expected 3"),
-        (SCORES, "ann u1\nbo u1\nann u2\nbo u2\n", "key: .*flag"),
+        (SCORES, "ann u1\nbo u1\nann u2\nbo u2\n", "key, line 1: .*flag"),
         ("0.1\n0.2\n0.3\n0.4\n", KEY, "scores, line 1: .*order of lines"),
-        ("1 a b\n0 a c\n", "0.9 a b\n0.1 a c\n", "key: .*go first"),
+        ("1 a b\n0 a c\n", "0.9 a b\n0.1 a c\n", "key, line 1: .*go first"),
     ],
 )
 def test_errors_name_the_place(tmp_path, scores, key, match):
@@ -199,7 +199,6 @@ def test_errors_name_the_place(tmp_path, scores, key, match):
     ("scores", "key", "choice"),
     [
         ("a b score other:e t new_score old_score", "a b kind", 0),
-        ("language a b score", "a b kind", 0),
         ("a b score", "a b negated:e t fraud", 1),
         ("a b score", "a b bit decision", 0),
     ],
@@ -241,3 +240,9 @@ def test_options_of_other_files(tmp_path, name, value):
     with pytest.raises(ValueError, match=name) as caught:
         join(tmp_path, SCORES, KEY, **{name: value})
     assert "trials" in options_of(caught.value)
+
+
+def test_three_columns_of_text_need_the_ids_named(tmp_path):
+    texts = written("language a b score"), written("a b kind")
+    assert options_of(refusal(tmp_path, *texts, "line 1:.*two ids")) == ["columns"]
+    assert_are_the_trials(join(tmp_path, *texts, columns={"gallery": 1, "probe": 2}))
