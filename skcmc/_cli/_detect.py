@@ -52,9 +52,8 @@ def run(args: Namespace, console: Console) -> list[str]:
     resolve_protocol("voc", **{name: getattr(args, name) for name in _RULES})
     check_output(args, [DETECTION])
     # Each file is read once, however many kinds of shape are judged.
-    paths = dict(
-        zip(model_names(args.detections), map(File, args.detections), strict=True)
-    )
+    names = model_names(args.detections)
+    paths = dict(zip(names, map(File, args.detections), strict=True))
     args = copy(args)
     for name in ("truth", "names", "prediction_names"):
         setattr(args, name, as_file(getattr(args, name)))
@@ -69,9 +68,8 @@ def run(args: Namespace, console: Console) -> list[str]:
             evaluated = list(_evaluate(iou_type, some, args, console))
             for model, result in evaluated:
                 name = model.name + f" ({iou_type})" * (len(judged) > 1)
-                failed += failures(
-                    args, name, dict.fromkeys(gated_statistics(args), result)
-                )
+                gated = dict.fromkeys(gated_statistics(args), result)
+                failed += failures(args, name, gated)
         except ValueError as error:
             if args.iou_type or len(judged) == 1 or iou_type == "bbox":
                 raise
@@ -94,21 +92,14 @@ def _paths_by_iou_type(
     """Return the models to judge by each kind of shape, boxes first."""
     if args.iou_type:
         return dict.fromkeys(args.iou_type, paths)
-    options = {
-        name: getattr(args, name)
-        for name in ("names", "score_column", "split", "columns")
-    }
-    held = shapes_by_model(
-        args.truth, list(paths.values()), args.truth_format, **options
-    )
-    judged = {
-        kind: {
-            name: paths[name]
-            for name, own in zip(paths, held, strict=True)
-            if kind in own
-        }
-        for kind in _IOU_TYPES
-    }
+    used = ("names", "score_column", "split", "columns")
+    options = {name: getattr(args, name) for name in used}
+    files = list(paths.values())
+    held = shapes_by_model(args.truth, files, args.truth_format, **options)
+    judged: dict[str, dict[str, File]] = {kind: {} for kind in _IOU_TYPES}
+    for name, kinds in zip(paths, held, strict=True):
+        for kind in kinds:
+            judged[kind][name] = paths[name]
     return {kind: some for kind, some in judged.items() if some}
 
 
@@ -127,10 +118,8 @@ def _evaluate(
             **{name: getattr(args, name) for name in _READER_OPTIONS},
         )
     rules = {name: getattr(args, name) for name in _RULES}
-    class_map, groups = (
-        _class_map(args, truth, predictions),
-        _groups(args.groups, truth),
-    )
+    class_map = _class_map(args, truth, predictions)
+    groups = _groups(args.groups, truth)
     protocol = own_protocol(truth)[0] if args.protocol == "auto" else args.protocol
     for (name, path), y_pred, format in zip(
         paths.items(), predictions, formats.detections, strict=True
@@ -183,12 +172,10 @@ def _class_map(args: Namespace, truth: Boxes, predictions: list[Boxes]) -> Class
         ("--truth-class-map", args.truth_class_map or [], [truth]),
         ("--class-map", args.class_map or [], predictions),
     ):
-        tables = list(map(table_of, sides))
-        known = {
-            str(n): n
-            for t in tables
-            for n in (*t.labels.tolist(), *t.categories.values())
-        }
+        known: dict[str, Any] = {}
+        for table in map(table_of, sides):
+            labels = (*table.labels.tolist(), *table.categories.values())
+            known |= {str(label): label for label in labels}
         for old, _ in pairs:
             if old not in known:
                 raise ValueError(
@@ -197,14 +184,11 @@ def _class_map(args: Namespace, truth: Boxes, predictions: list[Boxes]) -> Class
                 )
         if len(dict(pairs)) < len(set(pairs)):
             raise ValueError(f"{flag} gives one class two new names. Keep one.")
-        mappings.append(
-            {
-                known[old]: int(new)
-                if isinstance(known[old], int) and new.isdecimal()
-                else new
-                for old, new in pairs
-            }
-        )
+        mapping = {}
+        for old, new in pairs:
+            is_number = isinstance(known[old], int) and new.isdecimal()
+            mapping[known[old]] = int(new) if is_number else new
+        mappings.append(mapping)
     return mappings[0], mappings[1]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from skcmc._utils._labels import is_text, preview
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable
-from skcmc.io._box_files._folders import is_yaml
+from skcmc.io._box_files._folders import is_yaml, label_text
 from skcmc.io._box_files._project import Project
 from skcmc.io._cells import is_number
 from skcmc.io._coded import Coded
@@ -72,11 +72,13 @@ def read_names(argument: str, names: Any) -> Names | None:
     if is_yaml(names):
         entries = Project(names).classes()
     elif isinstance(names, File):
-        cells = [line.strip(" \t\xa0,;") for line in names.text().split("\n")]
-        filled = enumerate(
-            (n, unquote(cell)) for n, cell in enumerate(cells, 1) if cell
-        )
-        entries = [(f"{source}, line {n}", index, name) for index, (n, name) in filled]
+        cells = [line.strip(" \t\xa0,;") for line in label_text(names).split("\n")]
+        if any(cell.startswith("names:") for cell in cells):
+            raise ReadError(
+                f"{source} holds YAML. Save it as a file that ends in .yaml."
+            )
+        filled = [(f"{source}, line {n}", c) for n, c in enumerate(cells, 1) if c]
+        entries = [(at, index, unquote(c)) for index, (at, c) in enumerate(filled)]
     elif isinstance(names, Iterable) and not isinstance(names, set | frozenset):
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
         entries = [(source + f"[{key!r}]", key, name) for key, name in pairs]
@@ -144,11 +146,8 @@ def detection_labels(classes: Coded, truth: BoxTable, names: Names | None) -> Co
         classes.require(_is_index, problem + option("names") + ".")
         return classes.map(as_index)
     values = classes.values
-    if (
-        values
-        and known_labels(truth).isdisjoint(values)
-        and all(map(_is_index, values))
-    ):
+    are_numbers = values and all(map(_is_index, values))
+    if are_numbers and known_labels(truth).isdisjoint(values):
         raise ReadError(
             f"{classes.place_of(values[0])}: the class is the number {values[0]}, but "
             f"the truth has names such as {preview(truth.labels, 3)}. Pass "

@@ -110,9 +110,8 @@ def _as_rows(
     if objects is not None:
         problem = "only some results have a 'bbox', which decides whether they are "
         problem += "small, medium or large. Give one to all, or to none."
-        refuse_rows(
-            np.isnan(boxes.areas) != np.isnan(boxes.areas[:1]), ids.place, problem
-        )
+        is_absent = np.isnan(boxes.areas)
+        refuse_rows(is_absent != is_absent[:1], ids.place, problem)
     if "segmentation" in columns:
         shapes = _masks(columns, ids, images)
         shapes = shapes if objects is None else shapes.with_boxes(boxes)
@@ -128,9 +127,8 @@ def _optional_boxes(boxes: Any, ids: Coded) -> UprightBoxes:
     elif isinstance(boxes, list):
         boxes = [box or [np.nan] * 4 for box in boxes]
         is_wrong = np.array([len(box) != 4 for box in boxes])
-        refuse_rows(
-            is_wrong, ids.place, "the 'bbox' must be four numbers: x, y, w and h."
-        )
+        problem = "the 'bbox' must be four numbers: x, y, w and h."
+        refuse_rows(is_wrong, ids.place, problem)
         boxes = np.reshape(boxes, (-1, 4))
     if not (is_absent := np.isnan(boxes)).all():
         is_absent = is_absent.all(axis=1, keepdims=True)

@@ -15,9 +15,10 @@ from skcmc.io._box_files._images import PROJECT, ImageIndex, in_id_order
 from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._rows import Rows, as_boxes, completed_truth, sampled_boxes
 from skcmc.io._coded import Coded
-from skcmc.io._text import ReadError, listing, quote
+from skcmc.io._text import ReadError, listing, misread, quote
 
 _CLEAR_LEAD = 5  # in objects
+_SAMPLED_RESULTS = 2000
 
 
 def category_names(content: Content) -> dict[Id, Any]:
@@ -62,6 +63,12 @@ def labelled(rows: Rows, content: Content, truth: BoxTable, options: Options) ->
     if ids.values and (first is not None or truth.origin.format == PROJECT):
         names = rows.categories = _numbering(rows, truth, names, options)
     if names is None and truth.numbering == "coco" and truth.categories:
+        if options.check_input and ids.values == [0] and _has_parent(truth):
+            raise misread(
+                f"{ids.place(0)}: all results have the category_id 0, which has no "
+                "objects in the truth. If that is the parent which Roboflow adds, and "
+                "the model lacks it, pass " + option("first_class_id", 0) + "."
+            )
         ids, rows.is_unknown = _without_unknown(rows, truth, options.check_input)
     rows.labels = _label_by_id(ids, truth, names)
     rows.other_readings = _by_file_number(content.name, content.image_ids, truth)
@@ -90,28 +97,23 @@ def _fit_otherwise(rows: Rows, truth: BoxTable) -> bool:
 
     That numbering must name the classes of the results' images at least as often.
     """
-    known, images = truth.categories, rows.images
+    ids, known = rows.labels, truth.categories
     in_order = [known[key] for key in in_id_order(known)]
     numberings: list[Mapping[Any, Any]] = [dict(enumerate(in_order, n)) for n in (0, 1)]
     numberings += [
         {key + shift: label for key, label in known.items() if isinstance(key, int)}
         for shift in (-1, 1)
     ]
-    owners = map(truth.images.ids.__getitem__, truth.columns.images.tolist())
-    present = set(
-        zip(owners, truth.labels[truth.columns.classes].tolist(), strict=True)
-    )
-    codes = zip(
-        images.codes[:2000].tolist(), rows.labels.codes[:2000].tolist(), strict=True
-    )
-    pairs = [(images.values[image], rows.labels.values[code]) for image, code in codes]
+    owners = [truth.images.ids[at] for at in truth.columns.images.tolist()]
+    classes = truth.labels[truth.columns.classes].tolist()
+    present = set(zip(owners, classes, strict=True))
+    sample = range(min(len(ids.codes), _SAMPLED_RESULTS))
+    results = [(rows.images.at(row), ids.at(row)) for row in sample]
 
     def n_present(labels: Mapping[Any, Any]) -> int:
-        return sum((image, labels.get(number)) in present for image, number in pairs)
+        return sum((image, labels.get(number)) in present for image, number in results)
 
-    fitting = [
-        labels for labels in numberings if set(rows.labels.values) <= set(labels)
-    ]
+    fitting = [labels for labels in numberings if labels.keys() >= set(ids.values)]
     return any(n_present(labels) >= n_present(known) for labels in fitting)
 
 
@@ -121,7 +123,8 @@ def _label_by_id(ids: Coded, truth: BoxTable, names: Names | None) -> Coded:
         raise ReadError(f"{ids.place_of(None)}: the result has no 'category_id'.")
     if names is None and truth.numbering == "coco" and truth.categories:
         hint = " If they index a list of classes, pass it as "
-        hint += option("prediction_names") + ". To leave such results out, pass "
+        hint += option("prediction_names") + ", or if it is the truth's, pass "
+        hint += option("first_class_id") + ". To leave such results out, pass "
         hint += option("check_input", False) + "."
         where = "the truth's categories"
         return look_up(ids, truth.categories, "category_id", where, hint)
@@ -245,12 +248,16 @@ def _numbering(
 
 
 def _lists_of_categories(truth: BoxTable) -> list[Names]:
-    """List the truth's classes. Roboflow adds a parent 0, which most models lack."""
+    """List the truth's classes, and again without a parent, which most models lack."""
     names = [str(truth.categories[key]) for key in in_id_order(truth.categories)]
-    has_parent = (
-        0 in truth.categories and truth.categories[0] not in truth.labels.tolist()
-    )
-    return [dict(enumerate(names[skip:])) for skip in range(1 + has_parent)]
+    lists = [names, names[1:]] if _has_parent(truth) else [names]
+    return [dict(enumerate(listed)) for listed in lists]
+
+
+def _has_parent(truth: BoxTable) -> bool:
+    """Tell whether category 0 is without objects, as the parent that Roboflow adds."""
+    used = truth.labels.tolist()
+    return bool(used) and 0 in truth.categories and truth.categories[0] not in used
 
 
 def _votes(rows: Rows, truth: BoxTable) -> list[tuple[Any, str]]:

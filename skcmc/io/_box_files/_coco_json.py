@@ -138,11 +138,38 @@ def held_shapes(source: Any, is_truth: bool) -> list[str]:
         around = content[max(at - _SAMPLED_BYTES, 0) : at + _SAMPLED_BYTES]
         keys = {key.decode() for key in re.findall(_FILLED_FIELD, around)}
     else:
-        records = source.get("annotations") if isinstance(source, Mapping) else source
-        first = records[:100] if isinstance(records, list) else []
+        first = _records(source)[:100]
         pairs = (pair for r in first if isinstance(r, Mapping) for pair in r.items())
         keys = {k for k, v in pairs if k in _FIELDS and isinstance(v, Sized) and len(v)}
     return [kind for kind, (key, *_) in _SHAPE_FIELDS.items() if key in keys]
+
+
+def without_derived_boxes(source: Any) -> Any:
+    """Undo ``COCO.loadRes``, which puts a box around results that have none."""
+    records = _records(source)
+    if not (records and all(map(_has_derived_box, records))):
+        return source
+    bare = [{k: v for k, v in record.items() if k != "bbox"} for record in records]
+    return {**source, "annotations": bare} if isinstance(source, Mapping) else bare
+
+
+def _has_derived_box(result: Any) -> bool:
+    """Tell it by what `loadRes` adds. Beside a stated box, that is a polygon."""
+    if not (isinstance(result, dict) and {"id", "area", "bbox"} <= result.keys()):
+        return False
+    if "segmentation" in result:  # only a mask's area is one of NumPy's integers
+        return isinstance(result["area"], np.uint32)
+    with suppress(KeyError, TypeError, ValueError):
+        x, y = result["keypoints"][0::3], result["keypoints"][1::3]
+        extent = [min(x), min(y), max(x) - min(x), max(y) - min(y)]
+        return list(result["bbox"]) == extent
+    return False
+
+
+def _records(loaded: Any) -> list[Any]:
+    """Return the annotations or results of loaded JSON; none if it is malformed."""
+    records = loaded.get("annotations") if isinstance(loaded, Mapping) else loaded
+    return records if isinstance(records, list) else []
 
 
 def _utf8(file: File) -> bytes:

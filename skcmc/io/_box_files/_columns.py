@@ -56,7 +56,8 @@ def roles_of(header: Sequence[str]) -> list[str]:
     roles = list(map(_role_of, header))
     if "x2" not in roles and {"x0", "x1"} <= {plain(name)[-2:] for name in header}:
         for column, name in enumerate(header):
-            roles[column] += "2" * (roles[column] in ("x", "y") and "1" in name)
+            if roles[column] in ("x", "y") and "1" in name:
+                roles[column] += "2"
     return roles
 
 
@@ -73,14 +74,8 @@ class Columns:
         The roles "x", "y", "x2" and "y2" are the four numbers of that layout.
         """
         others = ["score"] if has_scores else ["iscrowd", "difficult"]
-        given, roles = self._find_given(table, others), roles_of(table.header)
-        found: dict[str, list[int]] = {}
-        for column in table.columns:
-            if column not in given.values():
-                found.setdefault(roles[column], []).append(column)
-        for role, stand_ins in _STAND_INS.items():
-            found[role] = next(filter(None, map(found.get, [role, *stand_ins])), [])
-        found |= {role: [column] for role, column in given.items()}
+        given = self._find_given(table, others)
+        found = _candidates(table, given)
         if "x2" in given or ("w" not in given and ("x2" in found or "w" not in found)):
             layout, box = "xyxy", ["x", "y", "x2", "y2"]
             for side in "wh":  # as TensorFlow has them
@@ -91,10 +86,9 @@ class Columns:
             layout, box = "xywh", ["x", "y", "w", "h"]
         needed = ["image", *box, *["score"] * has_scores]
         # An unknown column may be the class, so only a table without any has just one.
-        unknown = [
-            c for c in found.get("", []) if table.header[c] or not table.has_header
-        ]
-        needed += ["label"] * bool(found["label"] or unknown)
+        unknown = (table.header[c] or not table.has_header for c in found.get("", []))
+        if found["label"] or any(unknown):
+            needed.append("label")
         located = {}
         for role in dict.fromkeys([*needed, *others]):
             word = _WORDS[role] + "1" * (layout == "xyxy" and role in ("x", "y"))
@@ -102,10 +96,9 @@ class Columns:
                 located[role] = table.only(columns, word, self._given)
             elif role in needed:
                 raise self._errors.get(word) or _lacking(table, word)
-        sizes = (
-            role for role in ("image_w", "image_h") if len(found.get(role, [])) == 1
-        )
-        located |= {role: found[role][0] for role in sizes}
+        for role in ("image_w", "image_h"):
+            if len(found.get(role, [])) == 1:
+                located[role] = found[role][0]
         numbers = [located.pop(role) for role in box]
         return located | dict(zip(("x", "y", "x2", "y2"), numbers, strict=True)), layout
 
@@ -124,6 +117,20 @@ class Columns:
             else:
                 present[word], self._errors[word] = name, None
         return {_GIVEN[word]: column for word, column in table.locate(present).items()}
+
+
+def _candidates(table: Table, given: dict[str, int]) -> dict[str, list[int]]:
+    """Return the columns that may have each role, the likeliest first."""
+    roles = roles_of(table.header)
+    found: dict[str, list[int]] = {}
+    for column in table.columns:
+        if column not in given.values():
+            found.setdefault(roles[column], []).append(column)
+    for side in found.keys() & {"w", "h"}:  # beside "w", "width" is often the image's
+        found[side].sort(key=lambda c: plain(table.header[c]) in ("width", "height"))
+    for role, stand_ins in _STAND_INS.items():
+        found[role] = next(filter(None, map(found.get, [role, *stand_ins])), [])
+    return found | {role: [column] for role, column in given.items()}
 
 
 def _lacking(table: Table, word: str) -> ReadError:

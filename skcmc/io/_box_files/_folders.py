@@ -19,6 +19,7 @@ IMAGE_SUFFIX = re.compile(
     re.I,
 )
 SAMPLED_FILES = 20
+MOST_FOLDERS = 30  # of a path, counted from its end, by which a file is searched for
 
 _COMPANIONS = re.compile(
     r"(\w*[_.])?(classes|classe?_?names|class_list|labels|label_?map|names)"
@@ -27,6 +28,7 @@ _COMPANIONS = re.compile(
 _FOUR_NUMBERS = re.compile(r"""(?:[ \t,;|"']{1,9}[-+]?[.,]?\d[\d.eE+-]{0,40}){4}""")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _SEARCHED_FOLDERS = 200
+_ALLOWED_LABELS = 2**20  # bytes, however small the packed file is
 
 
 def source_name(argument: str, source: Any) -> str:
@@ -42,15 +44,28 @@ def is_yaml(source: Any) -> bool:
 def label_files(source: File, suffix: str) -> list[File]:
     """Return a folder's label files, sorted by stem. A file stands for itself."""
     if not (folder := source.path).is_dir():
-        folder.stat()
+        if not folder.is_file() and not source.content:
+            raise ReadError(f"{source} is empty. Check the command that writes to it.")
         return [source]
-    names = [name for name in visible_names(folder) if name.lower().endswith(suffix)]
-    named = sorted((name[: -len(suffix)], name) for name in names)
-    for (stem, name), (next_stem, next_name) in pairwise(named):
-        if stem == next_stem:
-            raise ReadError(f"{folder} holds both {name} and {next_name}. Remove one.")
-    files = ((stem.lower(), File(folder / name)) for stem, name in named)
-    return [f for stem, f in files if suffix != ".txt" or not _is_companion(f, stem)]
+    names = sorted(n for n in visible_names(folder) if _has_suffix(n, suffix))
+    files = sorted((File(folder / name) for name in names), key=file_stem)
+    for one, other in pairwise(files):
+        if file_stem(one) == file_stem(other):
+            both = f"{one.path.name} and {other.path.name}"
+            raise ReadError(f"{folder} holds both {both}. Remove one.")
+    return [file for file in files if suffix != ".txt" or not _is_companion(file)]
+
+
+def file_stem(file: File) -> str:
+    """Return the image or the class that a label file is named after."""
+    name = file.path.name
+    return os.path.splitext(name[:-3] if name.lower().endswith(".gz") else name)[0]
+
+
+def label_text(file: File, encoding: str | None = None) -> str:
+    """Return the text of labels or a list. These may unpack less far than a table."""
+    file.check_size(len(file.content), "its text", _ALLOWED_LABELS)
+    return file.text(encoding)
 
 
 def truth_files(source: File, suffix: str = ".txt") -> list[File]:
@@ -63,7 +78,7 @@ def truth_files(source: File, suffix: str = ".txt") -> list[File]:
 def detection_files(source: File) -> list[File]:
     """Return the text files. A model that finds nothing leaves an empty folder."""
     files, folder = label_files(source, ".txt"), source.path
-    if not files and any(not n.lower().endswith(".txt") for n in visible_names(folder)):
+    if not files and any(not _has_suffix(n, ".txt") for n in visible_names(folder)):
         raise nothing_to_read(folder, ".txt")
     return files
 
@@ -108,7 +123,7 @@ def check_subfolders(source: File, suffix: str, inputs: Collection[File]) -> Non
     """Refuse labels below a folder, unless they are another of the call's `inputs`."""
     taken = {os.path.realpath(other.path) for other in inputs}
     for folder, names in islice(walk(source.path, taken), 1, _SEARCHED_FOLDERS):
-        files = (File(Path(folder, n)) for n in names if n.lower().endswith(suffix))
+        files = (File(Path(folder, n)) for n in names if _has_suffix(n, suffix))
         if any(map(_holds_boxes, islice(files, SAMPLED_FILES))):
             raise misread(
                 f"{folder} holds label files too, but only those directly in {source} "
@@ -128,12 +143,15 @@ def _is_visible(name: str) -> bool:
     return not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_FILES
 
 
-def _is_companion(file: File, stem: str) -> bool:
+def _has_suffix(name: str, suffix: str) -> bool:
+    return name.lower().endswith((suffix, suffix + ".gz"))
+
+
+def _is_companion(file: File) -> bool:
     """Tell a class list or a note from the labels of an image or class of that name."""
+    stem = file_stem(file).lower()
     if not _COMPANIONS.fullmatch(stem):
         return False
-    return (
-        not _FOUR_NUMBERS.search(text)
-        if (text := file.text().strip())
-        else stem == "classes"
-    )
+    if text := file.text().strip():
+        return not _FOUR_NUMBERS.search(text)
+    return stem == "classes"

@@ -152,20 +152,19 @@ class _Reading:
         self, format: str, source: Any, options: Options, has_models: bool
     ) -> None:
         self._format, self._source, self._options = format, source, options
-        self._skipped: list[set[str]] = []
+        self._labels: _yolo.Labels | None = None  # only if some images may be skipped
         if isinstance(source, Boxes):
             self.truth = _reused(table_of(source), options)
             return
         reader = _reader(format, "truth", source, options)
-        if format == "yolo" and has_models:
-            self._labels = _yolo.Labels(source, options)
-            self._skipped = self._labels.skipped()
-            self.truth = self._labels.as_truth(emptied=set().union(*self._skipped))
-        else:
+        if format != "yolo":
             truth = reader.read_truth(source, options)
-            self.truth = (
-                truth if format == "yolo" else with_sizes(truth, options.image_sizes)
-            )
+            self.truth = with_sizes(truth, options.image_sizes)
+        elif (labels := _yolo.Labels(source, options)).skipped and has_models:
+            self._labels = labels
+            self.truth = labels.as_truth(emptied=set().union(*labels.skipped))
+        else:
+            self.truth = labels.as_truth()
         _forget(source)
 
     def finish(self, models: list[tuple[str, Any]]) -> tuple[Boxes, list[Boxes]]:
@@ -174,9 +173,10 @@ class _Reading:
         if options.check_input:
             self._check_subfolders([source for _, source in models])
         listed = [self._read_detections(format, source) for format, source in models]
-        if self._skipped:
-            detected = {i for rows in listed for i in rows.images.values}
-            truth = self._labels.without_undetected(self._skipped, detected)
+        if self._labels:
+            names = (_folders.source_name("detections", source) for _, source in models)
+            detected = (set(rows.images.values) for rows in listed)
+            truth = self._labels.as_seen(dict(zip(names, detected, strict=True)))
         for rows in listed:
             truth = completed_truth(truth, rows, options.image_sizes)
         tables = [detection_table(listed.pop(0), truth) for _ in models]

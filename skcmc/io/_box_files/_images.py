@@ -10,7 +10,7 @@ from skcmc._diagnostics._evidence import loose_spelling
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc.detection._table import BoxTable, Images
-from skcmc.io._box_files._folders import IMAGE_SUFFIX
+from skcmc.io._box_files._folders import IMAGE_SUFFIX, MOST_FOLDERS, file_stem
 from skcmc.io._coded import Coded
 from skcmc.io._text import File, ReadError, clean, misread, quote
 
@@ -81,9 +81,8 @@ class ImageIndex:
         problem = "stands for several images of the truth. Give each a name of its own."
         images.require(lambda name: positions[name] != _SEVERAL, problem)
         ids, new_id = self._truth.images.ids, _as_number if self._has_numbers else str
-        found = [
-            new_id(str(n)) if at is None else ids[at] for n, at in positions.items()
-        ]
+        pairs = positions.items()
+        found = [new_id(str(name)) if at is None else ids[at] for name, at in pairs]
         return images._replace(values=found)
 
     def find_each_once(self, images: Coded) -> Coded:
@@ -100,9 +99,7 @@ class ImageIndex:
 
     def find_files(self, files: list[File]) -> list[Any]:
         """Return the id of the image that each file is named after."""
-        stems = Coded.of(
-            [file.path.stem for file in files], lambda row: str(files[row])
-        )
+        stems = Coded.of(map(file_stem, files), lambda row: str(files[row]))
         images = self._truth.images
         if self._is_project:  # Ultralytics writes a/1 as a_1.txt
             flat = _index([name.replace("/", "_")] for name in self._names)
@@ -186,9 +183,9 @@ def with_images(truth: BoxTable, new_ids: set[Any]) -> BoxTable:
 
 def tails_of(name: str) -> list[str]:
     """Return a path without its extension, and then without more and more folders."""
-    parts = IMAGE_SUFFIX.sub("", clean(name)).replace("\\", "/").split("/")
-    parts = [part for part in parts[:-1] if part not in ("", ".", "..")] + parts[-1:]
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+    *folders, stem = IMAGE_SUFFIX.sub("", clean(name)).replace("\\", "/").split("/")
+    folders = [part for part in folders if part not in ("", ".", "..")][-MOST_FOLDERS:]
+    return ["/".join([*folders[start:], stem]) for start in range(len(folders) + 1)]
 
 
 def stem_of(name: str) -> str:

@@ -12,7 +12,12 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, wording
 from skcmc.io._box_files._classes import unquote
 from skcmc.io._box_files._columns import BOX_ROLES, roles_of
-from skcmc.io._box_files._folders import FORMATS_READ, SAMPLED_FILES
+from skcmc.io._box_files._folders import (
+    FORMATS_READ,
+    SAMPLED_FILES,
+    file_stem,
+    label_text,
+)
 from skcmc.io._box_files._rows import CORNERS
 from skcmc.io._cells import Row, as_numbers, is_number, is_numeric, trimmed
 from skcmc.io._coded import Coded
@@ -84,11 +89,10 @@ def read_box_lines(
             if head.startswith(COMMENT_MARKS) and not (start > 0 and is_name(head)):
                 continue
             if start < 1:
-                problem = (
-                    f"found only {len(fields)} fields in {quote(' '.join(fields))}"
-                )
+                line = quote(" ".join(fields))
+                problem = f"found only {len(fields)} fields in {line}."
                 hint = _hint(fields, expected) or FORMATS_READ * (not heads)
-                raise ReadError(f"{_expecting(file, number, expected)}{problem}.{hint}")
+                raise ReadError(_expecting(file, number, expected) + problem + hint)
             heads.append(head)
             counts.append(len(fields) - start)
             line_numbers.append(number)
@@ -104,7 +108,7 @@ def read_box_lines(
 
     lines = BoxLines(
         Coded.of(heads, place).map(unquote),
-        Coded([file.path.stem for file in files], owners, place),
+        Coded([file_stem(file) for file in files], owners, place),
         np.concatenate(values),
         np.array(counts, dtype=np.intp),
         np.array(flags, dtype=bool),
@@ -115,7 +119,7 @@ def read_box_lines(
 
 def read_fields(file: File, columns: Sequence[str] | None = None) -> list[Row]:
     """Return the lines that should hold a box. A header must name any `columns`."""
-    text = file.text()
+    text = label_text(file)
     lines = enumerate(text.split("\n"), 1)
     if _PUNCTUATION.search(text):
         rows = [(n, fields) for n, line in lines if (fields := _split(line, file, n))]
@@ -150,9 +154,7 @@ def _split(line: str, file: File, number: int) -> list[str]:
     separator = next((s for s in ";|," if line.count(s) >= 4), None)
     if separator and not ends_like_box(fields):
         try:
-            fields = next(
-                csv.reader([line], delimiter=separator, skipinitialspace=True)
-            )
+            (fields,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
         except csv.Error as error:
             raise ReadError(f"{file}, line {number}: {error}.") from None
     fields = trimmed([unquote(field.strip()) for field in fields])
@@ -188,7 +190,7 @@ def _as_values(file: File, boxes: list[Row], expected: Sequence[str]) -> Array:
     except ReadError:
         for number, numbers in boxes:
             for word in (cell for cell in numbers if not is_numeric(cell)):
-                problem = f"{quote(word)} is not a number.{_hint(numbers, expected)}"
+                problem = f"{quote(word)} is not a number." + _hint(numbers, expected)
                 raise ReadError(_expecting(file, number, expected) + problem) from None
         raise
     for at in np.flatnonzero(np.isnan(values))[:1]:
@@ -201,8 +203,15 @@ def _expecting(file: File, number: int, expected: Sequence[str]) -> str:
 
 
 def _hint(fields: list[str], expected: Sequence[str]) -> str:
-    lacks_score = "score" in expected and ends_like_box(fields)
-    return " The detections may have been saved without their scores." * lacks_score
+    if "score" not in expected or not ends_like_box(fields):
+        return ""
+    if "x4" in expected and len(fields) == 6:
+        return (
+            " For upright boxes, read both sides with "
+            + option("iou_type", "bbox")
+            + "."
+        )
+    return " The detections may have been saved without their scores."
 
 
 def _refuse_totals(lines: BoxLines) -> None:

@@ -39,9 +39,8 @@ class Options:
 
         listed = read_names("names", names := as_file(names))
         self.names = listed and keep_apart(listed)
-        self.prediction_names = read_names(
-            "prediction_names", as_file(prediction_names)
-        )
+        prediction_names = as_file(prediction_names)
+        self.prediction_names = read_names("prediction_names", prediction_names)
         self.yaml_file = next(filter(is_yaml, (truth, names)), None)
 
         self.states_score_column = str(score_column) != "auto"

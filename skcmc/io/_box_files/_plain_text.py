@@ -16,6 +16,7 @@ from skcmc.io._box_files._folders import (
     FORMATS_READ,
     IMAGE_SUFFIX,
     detection_files,
+    file_stem,
     truth_files,
 )
 from skcmc.io._box_files._images import ImageIndex
@@ -93,13 +94,10 @@ def _refuse_more_columns(
     heads, is_value = lines.heads, _lines.is_value
     words = [head.split() for head in heads.values]
     if words and min(map(len, words)) > 1:
-        leading = heads.map(lambda head: head.split()[0])
-        numbers = leading.expand(
-            lambda w: int(w) if w.isdecimal() and len(w) < 9 else -1
-        )
-        row_numbers = positions_in_runs(np.bincount(lines.stems.codes))
+        leading = [words[code][0] for code in heads.codes.tolist()]
+        row_numbers = positions_in_runs(np.bincount(lines.stems.codes)).tolist()
         are_images = all(IMAGE_SUFFIX.search(w[0]) for w in words)
-        if are_images or (numbers == row_numbers).all():
+        if are_images or leading == list(map(str, row_numbers)):
             raise ReadError(
                 f"{heads.place(0)}: found {words[0][0]!r:.60} before the class. Save "
                 "one file per image, without a column of row numbers or image names."
@@ -142,7 +140,7 @@ def read_per_class(
 def are_per_class(files: list[File], truth: BoxTable) -> bool:
     """Tell whether files are named after classes and their lines after images."""
     index, classes = ImageIndex(truth), set(map(plain_spelling, known_labels(truth)))
-    stems = [file.path.stem for file in files]
+    stems = [file_stem(file) for file in files]
     if any(_DEVKIT_PREFIX.match(s) and index.get(s) is None for s in stems):
         return True
     heads = [" ".join(fields[:-5]) for fields in _lines.sample_lines(files)]
@@ -178,10 +176,15 @@ def _classes_of(files: list[File], known: set[str], check_input: bool) -> Coded:
     alike = {spelling(name): name for name in known if spellings[spelling(name)] == 1}
     by_class: dict[str, File] = {}
     for file in files:
-        name = file.path.stem
+        name = file_stem(file)
         if name not in known and (prefix := _DEVKIT_PREFIX.match(name)):
             name = name[prefix.end() :]
         name = name if name in known else alike.get(spelling(name), name)
+        if name not in known and not file.path.is_file():
+            raise ReadError(
+                f"{file} is a pipe, but the name of a file must tell the class of "
+                "these detections. Save them as <class>.txt."
+            )
         if (first := by_class.setdefault(name, file)) is not file:
             raise ReadError(f"{first} and {file} both hold class {name!r}. Remove one.")
     unfiled = sorted(name for name in known.difference(by_class) if not name.isdigit())

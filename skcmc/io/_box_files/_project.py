@@ -4,15 +4,24 @@ The YAML is read as text: no tag is run, and no alias is expanded.
 """
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from math import inf
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skcmc._utils._messages import option, warn
 from skcmc.detection._table import Images
-from skcmc.io._box_files._folders import IMAGE_SUFFIX, label_files, walk
+from skcmc.io._box_files._folders import (
+    IMAGE_SUFFIX,
+    MOST_FOLDERS,
+    file_stem,
+    label_files,
+    label_text,
+    walk,
+)
 from skcmc.io._cells import as_float, is_number
 from skcmc.io._text import File, ReadError, clean, listing, quote
 
@@ -37,16 +46,14 @@ class Project:
                 "names in a .names file, one per line."
             )
         try:
-            root = yaml.compose(text, Loader=yaml.BaseLoader)
+            root = _compose(text)
         except (yaml.YAMLError, ValueError, OverflowError) as error:
             words = str(error).replace('in "<unicode string>",', "at").split()
             raise ReadError(f"{path} is not valid YAML: {' '.join(words)}") from None
         except RecursionError:
             raise ReadError(f"{path} is nested too deeply to be a data.yaml.") from None
         pairs = root.value if root and root.id == "mapping" else []
-        self._fields = {
-            k.value.lower(): v for k, v in pairs if isinstance(k.value, str)
-        }
+        self._fields = {k.value.lower(): v for k, v in pairs if k.id == "scalar"}
 
     def classes(self) -> list[tuple[str, Any, Any]]:
         """Return the place, the number and the name of each class."""
@@ -75,9 +82,7 @@ class Project:
         """
         if not (shape := self._texts("kpt_shape")):
             return None if self._fields.keys().isdisjoint(_SPLITS) else ()
-        if not (
-            shape[0].isdecimal() and len(shape[0]) < 10 and shape[1:] in (["2"], ["3"])
-        ):
+        if not re.fullmatch(r"[0-9]{1,9} [23]", " ".join(shape)) or len(shape) != 2:
             raise ReadError(
                 f"{self._path}: 'kpt_shape' must be the number of points and 2 or 3, "
                 f"such as [17, 3]; got {shape!s:.60}."
@@ -149,6 +154,13 @@ class Project:
         return f"{self._path}, line {node.start_mark.line + 1}"
 
 
+@lru_cache(1)  # one call asks for the names, the split and the keypoints in turn
+def _compose(text: str) -> Any:
+    import yaml
+
+    return yaml.compose(text, Loader=yaml.BaseLoader)
+
+
 def _as_posix(text: str) -> PurePosixPath:
     return PurePosixPath(text.replace("\\", "/"))
 
@@ -161,7 +173,8 @@ def _places(home: Path, entry: PurePosixPath, root: str = "") -> Iterator[Path]:
     if root:  # Ultralytics starts from the working folder, then from its data sets'
         yield from (Path(whole), Path("datasets", whole))
     # The project was moved, or comes from another computer.
-    yield from (home.joinpath(*whole.parts[n:]) for n in range(1, len(whole.parts)))
+    parts = whole.parts[1:][-MOST_FOLDERS:]
+    yield from (home.joinpath(*parts[start:]) for start in range(len(parts)))
     yield Path(whole)
 
 
@@ -178,7 +191,7 @@ def _images(source: Path, project: Path) -> list[str]:
 
 def _listed_images(source: Path, project: Path) -> Iterator[str]:
     folders: dict[str, str] = {}  # each is searched for once
-    for number, line in enumerate(File(source).text().split("\n"), 1):
+    for number, line in enumerate(label_text(File(source)).split("\n"), 1):
         line = line.strip(' \t"').replace("\\", "/")
         if not line or (line[0] == "#" and not IMAGE_SUFFIX.search(line)):
             continue
@@ -220,7 +233,7 @@ def _label_files(images: list[str], whole_folders: list[Path]) -> list[File | No
     for folder in dict.fromkeys(map(os.path.dirname, images)):
         if (beside := _label_folder(folder)).is_dir():
             found = label_files(File(beside), ".txt")
-            files = {(clean(folder), clean(file.path.stem)): file for file in found}
+            files = {(clean(folder), clean(file_stem(file))): file for file in found}
             labels |= files
             if any(map(Path(folder).is_relative_to, whole_folders)):
                 expected += files

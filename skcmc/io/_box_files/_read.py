@@ -7,6 +7,7 @@ from skcmc._utils._messages import option
 from skcmc.detection._geometry import BoxFormat
 from skcmc.detection._table import Boxes
 from skcmc.io._box_files._classes import NamesLike
+from skcmc.io._box_files._coco_json import without_derived_boxes
 from skcmc.io._box_files._formats import read_pair
 from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._recognition import is_json
@@ -79,6 +80,8 @@ def read_coco(
     )
     # pycocotools' objects keep their JSON in `dataset`.
     true, detected = (getattr(side, "dataset", side) for side in (truth, detections))
+    if iou_type != "bbox":
+        detected = without_derived_boxes(detected)
     return read_pair("coco", true, detected, options)
 
 

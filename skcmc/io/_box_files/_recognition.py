@@ -77,9 +77,8 @@ def _is_table(file: File, has_scores: bool) -> bool:
         return is_csv
     if {"image", "image_id"}.intersection(roles_of(table.header)):
         return True
-    cells = [
-        c for row in table.head[:1] for c in row if c.lower() not in ("", "difficult")
-    ]
+    first_row = table.head[0] if table.head else []
+    cells = [cell for cell in first_row if cell.lower() not in ("", "difficult")]
     is_text = len(cells) == 5 + has_scores and all(map(is_number, cells[1:]))
     return is_csv and not is_text
 

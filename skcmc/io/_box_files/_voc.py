@@ -9,7 +9,13 @@ from skcmc.detection._table import BoxTable, Images
 from skcmc.io._box_files import _plain_text
 from skcmc.io._box_files._classes import clean_name
 from skcmc.io._box_files._columns import FLAGS
-from skcmc.io._box_files._folders import FORMATS_READ, detection_files, truth_files
+from skcmc.io._box_files._folders import (
+    FORMATS_READ,
+    detection_files,
+    file_stem,
+    label_text,
+    truth_files,
+)
 from skcmc.io._box_files._options import Options
 from skcmc.io._box_files._rows import Rows, truth_table
 from skcmc.io._box_files._sizes import as_size
@@ -31,9 +37,8 @@ _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 
 def read_truth(source: File, options: Options) -> BoxTable:
     """Read an XML file for each image."""
-    files = (
-        _listed_files(source) if is_image_set(source) else truth_files(source, ".xml")
-    )
+    is_split = is_image_set(source)
+    files = _listed_files(source) if is_split else truth_files(source, ".xml")
     file_names, sides, cells = [], list[str](), list[str]()
     owners, places, names, flags = [], [], [], []
     for image, file in enumerate(files):
@@ -64,12 +69,11 @@ def read_truth(source: File, options: Options) -> BoxTable:
     for at in np.flatnonzero(np.isnan(corners))[:1]:
         raise ReadError(f"{place(at)}: {quote(cells[at])} is not a number.")
     labels = Coded.of(names, places.__getitem__)
-    stems = [file.path.stem for file in files]
+    stems = [file_stem(file) for file in files]
     owned = Coded(stems, np.array(owners, int), labels.place)
     rows = Rows("voc", owned, labels, corners.reshape(-1, 4), "xyxy_inclusive")
-    images = Images(
-        stems, file_names, [as_size(*s) for s in sizes.reshape(-1, 2).tolist()]
-    )
+    usable = [as_size(*size) for size in sizes.reshape(-1, 2).tolist()]
+    images = Images(stems, file_names, usable)
     return truth_table(rows, images, is_difficult=np.array(flags, dtype=bool))
 
 
@@ -91,7 +95,7 @@ def _listed_files(listing: File) -> list[File]:
     folder = File(listing.path.absolute().parents[2] / "Annotations")
     if not (lines := {line.strip() for line in listing.text().split("\n")} - {""}):
         raise ReadError(f"{listing} lists no images.")
-    files = {file.path.stem: file for file in truth_files(folder, ".xml")}
+    files = {file_stem(file): file for file in truth_files(folder, ".xml")}
     # The list of one class has a flag after each name.
     names = {n if n in files else re.sub(r"\s-?[01]$", "", n).strip() for n in lines}
     if unknown := names - files.keys():
@@ -106,7 +110,7 @@ def _text(element: Element | None, tag: str) -> str:
 def _parse(file: File) -> Element:
     """Return the tree with its tags in lower case, and without namespaces."""
     declared = _DECLARED_ENCODING.match(file.content)
-    text = file.text(declared[1].decode() if declared else None)
+    text = label_text(file, declared[1].decode() if declared else None)
     file.forget()
     # The text is decoded now, and people leave blank lines above the declaration.
     text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)

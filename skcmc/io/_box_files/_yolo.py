@@ -1,8 +1,9 @@
 """YOLO's labels: a text file per image, with centres and sizes as fractions of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ from skcmc.io._text import File, ReadError, clean, listing, misread, refuse_rows
 
 _AS_TEXT = "as text, with " + option("box_format") + "."
 _SKIPPED_FORMATS = (".jfif", ".gif")
-_LARGEST_VALUE = 1.01  # that Ultralytics accepts in a label
+_MARGIN = 0.01  # by which Ultralytics lets a label lie outside [0, 1]
 
 
 class Labels:
@@ -47,8 +48,9 @@ class Labels:
         ids = [i for i, file in zip(self._images.ids, files, strict=True) if file]
         self._lines = lines._replace(stems=lines.stems._replace(values=ids))
 
+    @cached_property
     def skipped(self) -> list[set[str]]:
-        """Return the images that Ultralytics skips, for each of its reasons."""
+        """The images that Ultralytics skips, for each of its reasons."""
         lines, images = self._lines, self._images
         if not images.file_names or not len(lines.counts):
             return []
@@ -56,48 +58,53 @@ class Labels:
         def owners(is_flagged: Array) -> set[str]:
             return set(lines.stems.take(np.flatnonzero(is_flagged)).values)
 
-        is_box, is_polygon = (
-            lines.counts == 4,
-            (lines.counts > 4) & (lines.counts % 2 == 0),
-        )
-        values = np.where(lines.values == 2, 0, lines.values)  # a keypoint's visibility
-        largest = np.maximum.reduceat(values, run_starts(lines.counts))
-        file = self._options.yaml_file
-        if is_polygon.any() and not (file and Project(file).keypoint_shape()):
-            points = values[is_polygon.repeat(lines.counts)]
-            largest[is_polygon] = boxes_around(points, lines.counts[is_polygon]).max(
-                axis=1
-            )
         files = zip(images.ids, images.file_names, strict=True)
+        is_polygon = (lines.counts > 4) & (lines.counts % 2 == 0)
         by_reason = [
             {i for i, file in files if str(file).lower().endswith(_SKIPPED_FORMATS)},
-            owners(is_box) & owners(is_polygon),
-            owners(largest > _LARGEST_VALUE),
+            owners(lines.counts == 4) & owners(is_polygon),
+            owners(self._is_out_of_range(is_polygon)),
         ]
         skipped = set().union(*by_reason)
-        return (
-            by_reason if skipped and not skipped.issuperset(lines.stems.values) else []
-        )
+        # If no object would be left, the labels are not meant for Ultralytics.
+        return by_reason if skipped and owners(lines.counts > 0) - skipped else []
 
-    def without_undetected(
-        self, skipped: list[set[str]], detected: set[str]
-    ) -> BoxTable:
-        """Leave out `skipped` images, unless the model was evidently run on such."""
-        unseen = [
-            ids - detected for ids in skipped if 2 * len(ids & detected) <= len(ids)
-        ]
-        left_out = set().union(*unseen)
+    def _is_out_of_range(self, is_polygon: Array) -> Array:
+        """Flag lines as Ultralytics does. Of a polygon, it checks only the box."""
+        counts, file = self._lines.counts, self._options.yaml_file
+        values = np.where(self._lines.values == 2, 0, self._lines.values)  # visibility
+        distances = np.maximum.reduceat(np.abs(values - 0.5), run_starts(counts))
+        if is_polygon.any() and not (file and Project(file).keypoint_shape()):
+            boxes = boxes_around(values[is_polygon.repeat(counts)], counts[is_polygon])
+            distances[is_polygon] = np.abs(boxes - 0.5).max(axis=1)
+        return distances > 0.5 + _MARGIN
+
+    def as_seen(self, detected: Mapping[str, set[str]]) -> BoxTable:
+        """Leave out the `skipped` images, given those in which each model detects."""
+        left_out = self._unseen(set().union(*detected.values()))
         if left_out:
             warn(
                 f"Left out {len(left_out)} of the images of {self._source}, which have "
                 f"no detections: {listing(sorted(left_out), 3)}. Ultralytics skips "
                 ".jfif and .gif files, and labels that mix boxes and polygons or have "
-                f"a value over {_LARGEST_VALUE}."
+                f"a value under {-_MARGIN} or over {1 + _MARGIN}."
             )
+        for model, images in detected.items():
+            if missed := self._unseen(images) - left_out:
+                warn(
+                    f"{model} has no detections in {len(missed)} of the images that "
+                    f"Ultralytics skips: {listing(sorted(missed), 3)}. Their objects "
+                    "count as missed, since another model was run on them. To leave "
+                    "them out, evaluate this model on its own."
+                )
         truth = self.as_truth(emptied=left_out)
-        return truth.of_images(
-            np.flatnonzero([i not in left_out for i in truth.images.ids])
-        )
+        is_kept = [image not in left_out for image in truth.images.ids]
+        return truth.of_images(np.flatnonzero(is_kept))
+
+    def _unseen(self, detected: set[str]) -> set[str]:
+        """Return skipped images without detections, unless most of their kind have."""
+        kinds = (ids for ids in self.skipped if 2 * len(ids & detected) <= len(ids))
+        return set().union(*kinds) - detected
 
     def as_truth(self, emptied: Collection[str] = ()) -> BoxTable:
         """Return the objects, but for those of the `emptied` images."""
@@ -124,12 +131,8 @@ class Labels:
                 "their image. If they are not 'cx cy w h', read them " + _AS_TEXT
             )
         needs_pixels = options.iou_type in IN_PIXELS
-        has_images = all(self._images.file_names or [None])
-        if (
-            options.image_sizes is None
-            and has_images
-            and (self._is_project or needs_pixels)
-        ):
+        needs_sizes = options.image_sizes is None and (self._is_project or needs_pixels)
+        if needs_sizes and all(self._images.file_names or [None]):
             truth = _sizes.with_header_sizes(truth)
         truth = _sizes.with_sizes(truth, options.image_sizes)
         if not needs_pixels:
@@ -140,7 +143,7 @@ class Labels:
 
     def held_shapes(self) -> list[str]:
         """Name each `iou_type` that the lines state. The options must ask for boxes."""
-        lines = self._without(set().union(*self.skipped()))
+        lines = self._without(set().union(*self.skipped))
         return ShapeLines(lines, self._options, is_truth=True).held()
 
     def _without(self, ids: Collection[str]) -> BoxLines:
@@ -188,9 +191,8 @@ def read_detections(source: File, truth: BoxTable, options: Options) -> Rows:
         numbers = whole.values.reshape(-1, 5)
         message = f"The detections in {source} would fit the truth far better with "
         message += option("score_column", 1) + "."
-        rows.other_readings = [
-            (message, {"coordinates": numbers[:, 1:], "scores": numbers[:, 0]})
-        ]
+        changes = {"coordinates": numbers[:, 1:], "scores": numbers[:, 0]}
+        rows.other_readings = [(message, changes)]
     return rows
 
 
@@ -215,7 +217,7 @@ def held_shapes(source: File, options: Options, is_truth: bool) -> list[str]:
 
 def _read_folder(source: File) -> tuple[Images, list[File | None]]:
     """Return the images and their labels. In Ultralytics' layout, some need none."""
-    labels = {file.path.stem: file for file in _folders.truth_files(source)}
+    labels = {_folders.file_stem(file): file for file in _folders.truth_files(source)}
     stems, folder = {clean(stem): stem for stem in labels}, source.path.absolute()
     parts = list(folder.parts)
     if is_laid_out := "labels" in parts[-2:]:
@@ -236,9 +238,8 @@ def _read_lines(files: list[File], columns: list[str]) -> BoxLines:
 
     lines = read_box_lines(files, ["class", *columns], any_count=True)
     if any(head[:1] in "-.0123456789" for head in lines.heads.values):
-        lines.heads.require(
-            is_class, "is no class, which must be a whole number from 0."
-        )
+        problem = "is no class, which must be a whole number from 0."
+        lines.heads.require(is_class, problem)
     return lines
 
 

@@ -53,9 +53,8 @@ class ShapeLines:
 
     def held(self) -> list[str]:
         """Name each `iou_type` that these lines state, once they are read as boxes."""
-        if self.omitted == ("keypoints",) or (
-            self._may_be_poses and not self._is_truth
-        ):
+        may_be_detected_poses = self._may_be_poses and not self._is_truth
+        if self.omitted == ("keypoints",) or may_be_detected_poses:
             return ["bbox", "keypoints"]
         if self._may_be_poses or (self._is_truth and (self._counts == 4).any()):
             return ["bbox"]
@@ -110,11 +109,8 @@ class ShapeLines:
             poses = Keypoints.of_objects(points, objects, np.full(len(points), np.nan))
             return replace(poses, sigmas=sigmas)
         is_unsure = (points[..., 2:] < 0.5).any(axis=2)
-        if (
-            self._options.check_input
-            and is_unsure.any()
-            and not points[is_unsure, :2].any()
-        ):
+        are_moved = is_unsure.any() and not points[is_unsure, :2].any()
+        if are_moved and self._options.check_input:
             raise misread(
                 f"{self._place(0)} and others: all {is_unsure.sum()} keypoints with a "
                 "confidence under 0.5 lie at (0, 0), where some versions of "
@@ -146,11 +142,8 @@ class ShapeLines:
             self.omitted = ("polygons",)
         elif _are_tilted(self._sample(8).reshape(-1, 4, 2)):
             self.omitted = (ORIENTED_BOXES,)
-        return np.where(
-            counts[:, None] == 4,
-            self._first(4),
-            boxes_around(self._values, self._counts),
-        )
+        around = boxes_around(self._values, counts)
+        return np.where(counts[:, None] == 4, self._first(4), around)
 
     def _of_shapes(self, n_more: int) -> Array:
         counts = self._counts
@@ -185,17 +178,15 @@ class ShapeLines:
         if self._iou_type != "bbox":
             problem += "Check " + option("iou_type") + ". "
         if count < 3:
-            raise ReadError(
-                f"{self._place(row)}: " + problem + "The line may be cut short."
-            )
-        if self._is_truth:
-            problem += "If it has a score, pass the ground truth first."
+            problem += "The line may be cut short."
+        elif self._is_truth:
+            problem += "If it has a score, pass the ground truth first. "
+            problem += "Track ids cannot be read."
         else:
             problem += "Its score is not counted. If it was saved without confidences, "
-            problem += "give Ultralytics save_conf=True (YOLOv5: --save-conf)."
-        raise ReadError(
-            f"{self._place(row)}: " + problem + " Track ids cannot be read."
-        )
+            problem += "give Ultralytics save_conf=True (YOLOv5: --save-conf). "
+            problem += "Track ids cannot be read."
+        raise ReadError(f"{self._place(row)}: " + problem)
 
     def _first(self, n: int) -> Array:
         return self._values[run_starts(self._counts)[:, None] + np.arange(n)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pycocotools.coco import COCO
+from pycocotools.mask import frPyObjects
 
 from skcmc import (
     DetectionPostprocessor,
@@ -14,6 +15,7 @@ from skcmc import (
     evaluate_detections,
 )
 from skcmc.io import read_box_table, read_coco, read_dota, read_yolo
+from skcmc.io._box_files._formats import read_boxes
 from tests.cli.conftest import run  # noqa: F401
 from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import HEIGHT, WIDTH, write
@@ -50,6 +52,8 @@ def test_dota_task_2_takes_inclusive_boxes_around_the_truth(run):  # noqa: F811
     assert y_true[0]["boxes"].tolist() == [[0, 0, 20, 20], [50, 50, 60, 60]]
     assert average_precision(y_true, y_pred) == pytest.approx(1)
     assert run("detect labelTxt Task2 --fail-under map=0.99").status == 0
+    with refused("Task2_ship.txt, line 1: .*--iou-type bbox"):
+        read_dota(read_dota("labelTxt")[0], "Task2")
 
 
 def pose_project(shape, fields=""):
@@ -98,6 +102,7 @@ def test_sigmas_that_do_not_fit_the_project():
         ("b.GIF", f"0 {BOX}"),
         ("b.jpg", f"0 {BOX}\n0 {TRIANGLE}"),
         ("b.jpg", f"0 {BOX}\n0 0.5 0.5 1.02 0.5"),
+        ("b.jpg", f"0 {BOX}\n0 -0.02 0.5 0.25 0.5"),
         ("b.jpg", "0 128 64 64 64"),
     ],
 )
@@ -119,13 +124,33 @@ def test_images_that_ultralytics_skips(truth, image, labels):
         assert len(read_yolo(truth, "found")[0][1]["boxes"]) == labels.count("\n") + 1
 
 
-def test_a_polygon_past_the_edge_is_not_skipped():
-    save_image("images/val/a.jpg")
-    save_image("images/val/b.jpg")
-    labels = {"a.txt": f"0 {TRIANGLE}", "b.txt": "0 0.9 0.2 1.05 0.2 0.9 0.4"}
-    write(Path("labels/val"), labels)
-    found = write(Path("found"), {"a.txt": f"0 {BOX} 0.9"})
-    assert len(read_yolo("labels/val", found)[0]) == 2
+def two_images(first, second):
+    """Write two images with these labels, and a detection in the first."""
+    for name in "ab":
+        save_image(f"images/val/{name}.jpg")
+    labels = write(Path("labels/val"), {"a.txt": first, "b.txt": second})
+    return labels, write(Path("found"), {"a.txt": f"0 {BOX} 0.9"})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["0 0.9 0.2 1.05 0.2 0.9 0.4", "0 -0.1 0.2 0.3 0.2 0.2 0.4", "0 -0.01 0.5 1.01 1"],
+)
+def test_labels_past_the_edge_that_ultralytics_keeps(labels):
+    assert len(read_yolo(*two_images(f"0 {TRIANGLE}", labels))[0]) == 2
+
+
+def test_labels_in_pixels_are_not_left_out_beside_a_background():
+    with refused("b.txt, line 1: .*fractions"):
+        read_yolo(*two_images("", "0 128 64 64 64"))
+
+
+def test_a_skipped_image_that_only_one_model_was_run_on():
+    labels, found = two_images(f"0 {BOX}", f"0 {BOX}\n0 {TRIANGLE}")
+    other = write(Path("other"), {"b.txt": f"0 {BOX} 0.9"})
+    with warned("^found has no detections in 1 .*'b'.*on its own"):
+        y_true, _, _ = read_boxes(labels, [found, other])
+    assert len(y_true) == 2
 
 
 def test_objects_of_pycocotools():
@@ -135,6 +160,32 @@ def test_objects_of_pycocotools():
     coco = COCO("truth.json")
     for found in (results[::2], coco.loadRes(results[::2])):
         assert average_precision(*read_coco(coco, found)) == expected
+
+
+@pytest.mark.parametrize("iou_type", ["segm", "keypoints"])
+def test_boxes_that_load_res_adds_are_not_judged(iou_type):
+    corners = [10, 10, 50, 10, 10, 50]
+    mask = frPyObjects([[10, 10, 50, 50, 10, 50]], 99, 99)[0]  # in the same box
+    ids = {"image_id": 1, "category_id": 1}
+    truth = COCO()
+    truth.dataset = {
+        "info": {},
+        "images": [{"id": 1, "width": 99, "height": 99}],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [
+            {"id": 1, "bbox": [10, 10, 40, 40], "segmentation": [corners], **ids}
+            | {"keypoints": [10, 10, 2, 50, 50, 2]}
+        ],
+    }
+    truth.createIndex()
+    is_mask = iou_type == "segm"
+    shape = {"segmentation": mask} if is_mask else {"keypoints": [50, 50, 1, 10, 10, 1]}
+    options = {"check_input": False} | ({} if is_mask else {"sigmas": [0.1, 0.1]})
+    found = truth.loadRes([ids | shape | {"score": 0.9}])
+    assert average_precision(*read_coco(truth, found), **options) == 0
+    assert average_precision(*read_coco(truth, found, iou_type="bbox")) == 1
+    stated = truth.loadRes([ids | shape | {"score": 0.9, "bbox": [10, 10, 40, 40]}])
+    assert average_precision(*read_coco(truth, stated)) == 1
 
 
 def test_integer_labels_beside_coco_truth_are_category_ids():
@@ -175,6 +226,15 @@ def test_results_from_zero_beside_a_parent_category(counts_the_parent):
     assert average_precision(*read_coco(truth, results, first_class_id=0)) == 1
 
 
+def test_results_of_one_class_beside_a_parent_category():
+    truth, results = coco_scene((1,))
+    truth["categories"].insert(0, {"id": 0, "name": "animals"})
+    results = [result | {"category_id": 0} for result in results]
+    with misread("--first-class-id 0"):
+        read_coco(truth, results)
+    assert average_precision(*read_coco(truth, results, first_class_id=0)) == 1
+
+
 @pytest.mark.parametrize("pattern", ["{}_pred.jpg", "pred-{}.jpg", "{}.out.jpg"])
 def test_table_images_with_an_affix(pattern):
     names = [f"im{n}" for n in range(8)]
@@ -196,3 +256,14 @@ def test_a_table_with_all_boxes_of_an_image_in_one_cell():
     )
     with refused("s.csv, line 1: expected a row for each box.*'PredictionString'"):
         read_box_table("t.csv", "s.csv")
+
+
+def test_the_advice_for_two_widths_names_that_of_the_box():
+    box = {"image": "a", "x": 10, "y": 10, "w": 40, "h": 30}
+    truth = pd.DataFrame([{"width": 1024, "height": 1024} | box])
+    with refused("--column width=w\\b"):
+        read_box_table(truth)
+    with refused("--column height=h\\b"):
+        read_box_table(truth, columns={"width": "w"})
+    y_true, _ = read_box_table(truth, columns={"width": "w", "height": "h"})
+    assert y_true[0]["boxes"].tolist() == [[10, 10, 50, 40]]
