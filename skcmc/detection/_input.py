@@ -82,8 +82,13 @@ def as_table(
         neg_labels=reader.label_lists("neg_labels"),
         not_exhaustive_labels=reader.label_lists("not_exhaustive_labels"),
     )
-    protocol = items[0].get("protocol") if items else None
-    return BoxTable(columns, labels, listed, origin=origin, protocol=protocol)
+    first = items[0] if items else {}
+    table = BoxTable(
+        columns, labels, listed, origin=origin, protocol=first.get("protocol")
+    )
+    if "protocol" in first and "categories" in first:  # a dict from a reader
+        return replace(table, categories=dict(first["categories"]), numbering="coco")
+    return table
 
 
 def check_aligned(truth: BoxTable, detections: BoxTable) -> None:

@@ -219,7 +219,8 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     of the dicts, such as a fold, gives the same numbers.
 
     Under another ``iou_type``, a dict has that geometry's entry: ``"masks"``,
-    ``"keypoints"``, or eight numbers for each of its ``"boxes"``. LVIS truth also has
+    ``"keypoints"``, or eight numbers for each of its ``"boxes"``. COCO's truth has
+    ``"categories"``, the pairs of an id and its label. LVIS truth also has
     ``"neg_labels"``, ``"not_exhaustive_labels"`` and any ``"ignore"`` flags. DOTA's
     detections have a ``"tie_order"``, so that equal scores rank as their lines stood in
     the file.
@@ -242,6 +243,8 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
         self._table = table
         sizes = np.bincount(table.columns.images, minlength=len(table.images))
         self._bounds = running_total(sizes)
+        is_coco = table.numbering == "coco"
+        self._categories = tuple(table.categories.items()) if is_coco else ()
 
     def __len__(self) -> int:
         return len(self._table.images)
@@ -286,6 +289,8 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
             self._table.is_capped,
         )
         item["iou_type"] = columns.shapes.iou_type
+        if self._categories:
+            item["categories"] = self._categories
         for key, values in (
             ("file_name", images.file_names),
             ("image_size", images.sizes),

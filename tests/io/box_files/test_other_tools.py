@@ -1,6 +1,7 @@
 """Files and objects that must give the number of the tool that made them."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.mask import frPyObjects
+from sklearn.model_selection import cross_val_score
 
 from skcmc import (
     DetectionPostprocessor,
@@ -198,6 +200,8 @@ def test_integer_labels_beside_coco_truth_are_category_ids():
     ]
     expected = average_precision(y_true, y_pred)
     assert average_precision(y_true, found) == expected
+    folds = partial(cross_val_score, DetectionPostprocessor(), y=y_true, cv=2)
+    assert folds(found).tolist() == folds(y_pred).tolist()
     shifted = [item | {"labels": np.add(item["labels"], 100)} for item in found]
     for class_map in (
         {103: 3, 107: 7, 109: 9},
