@@ -24,7 +24,7 @@ SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|summe|mittelwert):?", 
 
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252".split()  # noqa: SIM905
 _END_OF_FILE = "\x1a"  # the Ctrl-Z that DOS programs append
-_MIB, _MAX_EXPANSION = 2**20, 100
+_MIB, _MAX_EXPANSION, _SAMPLED_BYTES = 2**20, 100, 2**16
 _ALLOWED_ARRAYS, ALLOWED_TEXT = 256 * _MIB, 32 * _MIB  # however small the file is
 
 
@@ -86,9 +86,10 @@ class File:
         import chardet
 
         content = self.content.removesuffix(_END_OF_FILE.encode())
-        found = chardet.detect(
-            content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS
-        )["encoding"]
+        # The only accent may be in the last line. Without any, the first lines do.
+        size = _SAMPLED_BYTES if content.isascii() else len(content) + 1
+        detected = chardet.detect(content, max_bytes=size, include_encodings=_ENCODINGS)
+        found = detected["encoding"]
         # A crash leaves zeros in place of some lines.
         if found is None or (b"\0" in content and "16" not in found):
             raise ReadError(f"{self} holds binary data, not text. Check the path.")
