@@ -291,7 +291,7 @@ def _add_detect(parser: ArgumentParser) -> None:
     )
     add(
         "--sigmas S,S,...",
-        "each keypoint's tolerance (default: COCO's, for 17 points)",
+        "each keypoint's tolerance (default: a YOLO project's, or else COCO's)",
         type=lambda text: [_number(cell) for cell in text.split(",")],
     )
     add(

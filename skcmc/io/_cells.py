@@ -123,6 +123,10 @@ def find_separator(lines: Sequence[str], *, has_numbers: bool = True) -> str:
             return len(cells) > 1 and any(map(_is_meant_as_number, cells))
         return sum(map(bool, cells)) > 1
 
+    # Two names with a comma between them may head cells that hold spaces.
+    is_pair = bool(lines and re.fullmatch(r"[^\W\d]\w*,[^\W\d]\w*\s*", lines[0]))
+    if is_pair and all(line.count(",") == 1 for line in lines):
+        return ","
     # A digit in a name, as in "x1", is no sign of a row.
     with_digits = [line for line in lines if re.search(r"\b\d", line)]
     has_numbers = has_numbers and bool(with_digits)
