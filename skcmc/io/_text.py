@@ -1,5 +1,7 @@
 """A file's bytes and text, and the one error that all readers raise."""
 
+from __future__ import annotations
+
 import gzip
 import io
 import os
@@ -14,6 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
+from skcmc._storage import public
 from skcmc._utils._messages import Message, option
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -28,6 +31,7 @@ _MIB, _MAX_EXPANSION, _SAMPLED_BYTES = 2**20, 100, 2**16
 _ALLOWED_ARRAYS, ALLOWED_TEXT = 256 * _MIB, 32 * _MIB  # however small the file is
 
 
+@public
 class ReadError(ValueError):
     """A file cannot be read as what it should be. The message names the place.
 

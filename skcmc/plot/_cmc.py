@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count
 from skcmc.identification._metrics import evaluate_identification
@@ -36,6 +37,7 @@ _BAND_FIRST_RANKS = 20
 _BAND_SPACED_RANKS = 40
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class CMCDisplay(BaseDisplay):
     """The cumulative match characteristic: recognition rate against rank.

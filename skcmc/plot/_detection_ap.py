@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc.detection._average_precision import mean_of_defined
 from skcmc.detection._items import Item
@@ -36,6 +37,7 @@ _MAX_CLASSES_IN_LEGEND = 10
 _MEAN_CURVE_POINTS = 501
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class DetectionAPDisplay(BaseDisplay):
     """A detector's precision against its recall, with one curve per class.

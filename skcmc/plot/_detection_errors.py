@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from skcmc._storage import public
 from skcmc.detection._errors import ErrorBreakdown
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _GROUP_HEIGHT = 0.8  # the share of a row that its bars fill
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class DetectionErrorDisplay(BaseDisplay):
     """The mAP that each kind of error costs, as bars labelled with their counts.

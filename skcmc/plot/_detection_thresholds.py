@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._storage import public
 from skcmc.detection._best_f1 import macro_curves
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class DetectionThresholdDisplay(BaseDisplay):
     """A detector's precision, recall and F1 over the score threshold.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._evidence import refuse
 from skcmc._statistics._false_rates import last_within
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class OpenSetDisplay(BaseDisplay):
     """The detection and identification rate against the FPIR, on a log axis.

@@ -15,6 +15,7 @@ from sklearn.metrics import (
 )
 
 from skcmc._evaluation import Evaluation
+from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_option
@@ -45,6 +46,7 @@ _MAX_IDENTITIES_WITH_COUNTS = 12
 _GRID_CELLS = 2000  # along each axis, for `_downsample`
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class RecognitionReportDisplay:
     """The CMC, ROC and precision-recall curves of some models, side by side.

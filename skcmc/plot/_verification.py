@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import preview
 from skcmc._utils._validation import check_option
@@ -22,7 +23,6 @@ from skcmc.plot._base import (
     legend_label,
 )
 from skcmc.plot._estimators import score_samples
-from skcmc.verification._counts import Roc
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult, roc_of
@@ -40,6 +40,7 @@ _GRID_LINES = 2000
 _FRR_GRID_FLOOR = 1e-3
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class VerificationDisplay(BaseDisplay):
     """The logarithmic ROC, the DET curve, or the histograms of the scores.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcmc._storage import public
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_count, check_length
@@ -33,6 +34,7 @@ _MAX_NAME_LENGTH = 10
 _LEGEND_GAP = 4  # pixels, about the radius of a marker
 
 
+@public
 @dataclass(kw_only=True, eq=False, repr=False)
 class ZooDisplay(BaseDisplay):
     """A zoo plot: each identity at its mean genuine and mean impostor score.

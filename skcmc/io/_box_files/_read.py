@@ -1,8 +1,11 @@
 """The public readers of box files."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from skcmc._storage import public
 from skcmc._utils._messages import option
 from skcmc.detection._geometries import BoxFormat
 from skcmc.detection._table import Boxes
@@ -15,6 +18,7 @@ from skcmc.io._box_files._sizes import ImageSizes
 from skcmc.io._text import PathLike, ReadError, as_file
 
 
+@public
 def read_coco(
     truth: PathLike | Mapping[str, Any] | Boxes,
     detections: PathLike | Sequence[Any] | Mapping[str, Any] | None = None,
@@ -85,6 +89,7 @@ def read_coco(
     return read_pair("coco", true, detected, options)
 
 
+@public
 def read_voc(
     truth: PathLike | Boxes,
     detections: PathLike | None = None,
@@ -138,6 +143,7 @@ def read_voc(
     return read_pair("voc", truth, detections, options)
 
 
+@public
 def read_yolo(
     truth: PathLike | Boxes,
     detections: PathLike | Sequence[Mapping[str, Any]] | None = None,
@@ -228,6 +234,7 @@ def read_yolo(
     return read_pair("yolo", truth, detections, options, format)
 
 
+@public
 def read_dota(
     truth: PathLike | Boxes,
     detections: PathLike | None = None,
@@ -276,6 +283,7 @@ def read_dota(
     return read_pair("dota", truth, detections, options)
 
 
+@public
 def read_box_table(
     truth: Any,
     detections: Any = None,
@@ -344,6 +352,7 @@ def read_box_table(
     return read_pair("table", truth, detections, options)
 
 
+@public
 def read_box_text(
     truth: PathLike | Boxes,
     detections: PathLike | None = None,

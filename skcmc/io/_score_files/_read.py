@@ -1,8 +1,11 @@
 """The reader of all score files, where the options are checked."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from skcmc._search._pairwise import Metric
+from skcmc._storage import public
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_flag, check_option
 from skcmc.io._containers import container_of, open_table
@@ -29,6 +32,7 @@ _SECOND_FILES = {
 }
 
 
+@public
 def read_scores(
     path: PathLike,
     *,
