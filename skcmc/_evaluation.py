@@ -47,7 +47,7 @@ class Evaluation:
         Who is in each pair of a list.
     assumed_type
         What ``score_type="auto"`` means, where that is not the usual for the input.
-    keeps_rivals
+    keeps_non_mates
         Whether intervals may be asked for.
     max_cutoff
         The largest k that will be asked for in a name such as ``ndcg@k``.
@@ -63,7 +63,7 @@ class Evaluation:
     pos_label: Any = None
     identities: Any = None
     assumed_type: str | None = None
-    keeps_rivals: bool = True
+    keeps_non_mates: bool = True
     max_cutoff: int = 1
     n_jobs: int | None = None
     verbose: bool = False
@@ -104,7 +104,7 @@ class Evaluation:
                 self.ties,
                 self.unmatched,
                 method=self.method if retrieves else None,
-                keeps_rivals=self.keeps_rivals,
+                keeps_non_mates=self.keeps_non_mates,
                 max_cutoff=self.max_cutoff,
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,

@@ -124,7 +124,7 @@ def _evaluation(
         pair_fusion=None if args.fusion == "none" else args.fusion,
         ties=args.ties,
         identities=identities,
-        keeps_rivals=args.error_bars,
+        keeps_non_mates=args.error_bars,
         max_cutoff=largest_cutoff(asked),
         unmatched=args.unmatched or ("auto" if args.reid else "warn"),
         assumed_type=usual if table.score_type == "auto" else table.score_type,

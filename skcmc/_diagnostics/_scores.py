@@ -23,7 +23,7 @@ from skcmc._diagnostics._evidence import (
 from skcmc._search._pairing import Pairing, is_left_out, is_own
 from skcmc._search._prepare import prepare_search
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_costs, read_rows
+from skcmc._search._rows import as_distances, read_rows
 from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio, runs
 from skcmc._utils._labels import distinct
 from skcmc._utils._messages import option, warn
@@ -38,7 +38,7 @@ class _Sample(NamedTuple):
     """Some probes against some of their mates, and against other columns."""
 
     rows: Array
-    costs: Array  # NaN where a rule leaves the pair out
+    distances: Array  # NaN where a rule leaves the pair out
     is_mate: Array
     top: Array  # each probe's best of all columns, or -1 if several tie
     are_probabilities: bool
@@ -48,7 +48,7 @@ def check_poor_search(search: Search) -> None:
     """Report a matrix that fits far better reversed, or with its columns reordered."""
     probes, gallery = search.probes, search.gallery
     has_free_columns = search.has_identities and not (
-        gallery.distances or probes.leave_one_out
+        gallery.distance_function or probes.leave_one_out
     )
     is_settled = search.direction_is_known and not has_free_columns
     if is_settled or not search.check_input or (probes.codes < 0).all():
@@ -130,27 +130,37 @@ def _draw_sample(search: Search) -> _Sample:
     mates = own.columns[positions_in_runs(own.counts) < _MATES_PER_PROBE]
     everywhere = np.arange(len(gallery.kept))
     columns = np.union1d(mates, evenly_spaced(everywhere, _SAMPLED_COLUMNS))
-    costs, top = np.empty((len(rows), len(columns))), np.empty(len(rows), np.intp)
+    distances, top = np.empty((len(rows), len(columns))), np.empty(len(rows), np.intp)
     # Neighbouring rows are read together, in blocks of bounded size.
     block = np.arange(len(rows)) * gallery.n_columns // _SCORES_AT_A_TIME
     for start, n in zip(*runs(rows - np.arange(len(rows)), block), strict=True):
         scores = read_rows("y_score", probes.rows, slice(rows[start], rows[start] + n))
-        scores = scores if gallery.distances is None else gallery.distances(scores)
-        whole = as_costs(scores[:, gallery.kept], gallery.is_distance, costs.dtype)
+        scores = (
+            scores
+            if gallery.distance_function is None
+            else gallery.distance_function(scores)
+        )
+        whole = as_distances(
+            scores[:, gallery.kept], gallery.is_distance, distances.dtype
+        )
         is_unique = np.sum(whole == whole.min(axis=1, keepdims=True), axis=1) == 1
-        costs[start : start + n] = whole[:, columns]
+        distances[start : start + n] = whole[:, columns]
         top[start : start + n] = np.where(is_unique, whole.argmin(axis=1), -1)
     at = np.arange(len(rows)).repeat(len(columns)), np.tile(columns, len(rows))
     is_mate = is_own(gallery, some, *at)
-    costs[is_left_out(gallery, some, *at, is_mate).reshape(costs.shape)] = np.nan
+    distances[is_left_out(gallery, some, *at, is_mate).reshape(distances.shape)] = (
+        np.nan
+    )
     are_probabilities = scores.min() >= 0 and abs(scores[0].sum() - 1) < 1e-4
-    return _Sample(rows, costs, is_mate.reshape(costs.shape), top, are_probabilities)
+    return _Sample(
+        rows, distances, is_mate.reshape(distances.shape), top, are_probabilities
+    )
 
 
 def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, float]:
     """Return the AUC, and the chance of one so low by identities and by probes."""
-    rows, costs, is_mate, _, are_probabilities = sample
-    aucs = _row_aucs(costs, is_mate)
+    rows, distances, is_mate, _, are_probabilities = sample
+    aucs = _row_aucs(distances, is_mate)
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
         return 0.5, 1, 1
     units = search.probes.codes[rows]
@@ -168,26 +178,26 @@ def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, floa
     n_below = int(np.count_nonzero(by_identity < 0.5))
     p_value = min(p_value, binomial_tail(n_below, len(by_identity), 0.5))
     # Class priors alone rank the test's classes low, since training lacks its samples.
-    bounded = np.nan_to_num(costs, nan=0, posinf=0, neginf=0)
-    centred = _row_aucs(costs - np.median(bounded, axis=0), is_mate)
+    bounded = np.nan_to_num(distances, nan=0, posinf=0, neginf=0)
+    centred = _row_aucs(distances - np.median(bounded, axis=0), is_mate)
     is_classifier = are_probabilities and not search.gallery.is_distance
     if is_classifier or centred[is_defined].mean() > 0.4:
         p_value = 1.0
     return float(by_identity.mean()), p_value, min(p_value, p_of_probes)
 
 
-def _row_aucs(costs: Array, is_mate: Array) -> Array:
+def _row_aucs(distances: Array, is_mate: Array) -> Array:
     """Return the share of each row's non-mates that its first few mates beat."""
-    others = np.where(is_mate, np.nan, costs)
-    rows, columns = np.nonzero(is_mate & ~np.isnan(costs))
+    non_mates = np.where(is_mate, np.nan, distances)
+    rows, columns = np.nonzero(is_mate & ~np.isnan(distances))
     is_early = positions_in_runs(np.bincount(rows)) < _MATES_PER_PROBE
-    rows, mates = rows[is_early], costs[rows, columns][is_early, None]
+    rows, mates = rows[is_early], distances[rows, columns][is_early, None]
     wins = (
-        (others[rows] > mates).sum(axis=1) + (others[rows] >= mates).sum(axis=1)
+        (non_mates[rows] > mates).sum(axis=1) + (non_mates[rows] >= mates).sum(axis=1)
     ) / 2
-    n_others = np.count_nonzero(~np.isnan(others), axis=1)
-    n_pairs = n_others * np.bincount(rows, minlength=len(costs))
-    return ratio(np.bincount(rows, wins, len(costs)), n_pairs)
+    n_non_mates = np.count_nonzero(~np.isnan(non_mates), axis=1)
+    n_pairs = n_non_mates * np.bincount(rows, minlength=len(distances))
+    return ratio(np.bincount(rows, wins, len(distances)), n_pairs)
 
 
 def _check_columns(search: Search, sample: _Sample) -> None:

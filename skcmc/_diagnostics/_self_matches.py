@@ -9,7 +9,7 @@ from skcmc._diagnostics._evidence import binomial_tail, report
 from skcmc._search._candidates import Candidates
 from skcmc._search._pairing import Pairing, count_own, is_left_out, is_own
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_costs, read_rows
+from skcmc._search._rows import as_distances, read_rows
 from skcmc._utils._arrays import Array, evenly_spaced, slices
 from skcmc._utils._messages import wording
 
@@ -61,42 +61,49 @@ def without_self_matches(search: Search, y_score: Any, has_exclusions: bool) -> 
     return search
 
 
-def _costs(search: Search, rows: slice) -> Array:
+def _distances(search: Search, rows: slice) -> Array:
     scores, gallery = read_rows("y_score", search.probes.rows, rows), search.gallery
-    scores = scores if gallery.distances is None else gallery.distances(scores)
-    return as_costs(scores, gallery.is_distance, _FLOAT)
+    scores = (
+        scores
+        if gallery.distance_function is None
+        else gallery.distance_function(scores)
+    )
+    return as_distances(scores, gallery.is_distance, _FLOAT)
 
 
 def _is_masked(search: Search) -> bool:
     """Tell whether the diagonal has the worst infinity, and other scores are finite."""
-    if search.gallery.distances is not None or _costs(search, slice(1))[0, 0] != np.inf:
+    if (
+        search.gallery.distance_function is not None
+        or _distances(search, slice(1))[0, 0] != np.inf
+    ):
         return False
     n, has_scores = len(search.labels), False
     for rows in slices(n, 2**19 // n):
-        costs = _costs(search, rows)
-        if (costs.diagonal(rows.start) != np.inf).any():
+        distances = _distances(search, rows)
+        if (distances.diagonal(rows.start) != np.inf).any():
             return False
-        has_scores |= bool(np.isfinite(costs).any())
+        has_scores |= bool(np.isfinite(distances).any())
     return has_scores and bool((count_own(search.gallery, search.probes) > 1).any())
 
 
 def _check_diagonal(search: Search) -> bool:
     """Report a square matrix that is symmetric, or has a constant or last diagonal."""
-    costs = _costs(search, slice(_SAMPLED_ROWS))
-    n, finite = len(costs), costs[np.isfinite(costs)]
+    distances = _distances(search, slice(_SAMPLED_ROWS))
+    n, finite = len(distances), distances[np.isfinite(distances)]
     entries = Pairing(search.gallery, search.probes.take(slice(n))).own
     rows, columns = entries.rows, search.gallery.kept[entries.columns]
     rows, columns = rows[rows != columns], columns[rows != columns]
     if not (rows.size and finite.size):
         return False
-    diagonal, mates = costs.diagonal(), costs[rows, columns]
+    diagonal, mates = distances.diagonal(), distances[rows, columns]
     tolerance = _TOLERANCE * np.ptp(np.quantile(finite, [0.1, 0.9]))
     if not np.mean(np.abs(mates - diagonal[rows]) > tolerance) > 0.5:
         return False  # as for a perfect model, whose mates all score alike
     upper = np.triu_indices(n, 1)
-    p_value = _symmetry_p_value(costs[upper], costs[upper[::-1]])
+    p_value = _symmetry_p_value(distances[upper], distances[upper[::-1]])
     evidence = "The scores are symmetric"
-    is_last = np.count_nonzero(costs >= diagonal[:, None]) == n
+    is_last = np.count_nonzero(distances >= diagonal[:, None]) == n
     if (is_last or np.ptp(diagonal) <= tolerance) and 0.5**n < p_value:
         p_value, evidence = 0.5**n, "The diagonal is unlike the other mates"
     return report(
@@ -132,10 +139,10 @@ def _check_lists(search: Search) -> bool:
     n_first = int(np.count_nonzero(is_self[:, 0]))
     p_value = binomial_tail(n_first, len(rows), 0.5) if n_first > 0.9 * len(rows) else 1
     row, place = np.nonzero(lists[:, :8] > rows[:, None])
-    others = lists[row, place]
-    pair, place_back = np.nonzero(probes.indices[others] == rows[row, None])
+    non_mates = lists[row, place]
+    pair, place_back = np.nonzero(probes.indices[non_mates] == rows[row, None])
     forward = probes.rows[rows[row[pair]], place[pair]].astype(float)
-    backward = probes.rows[others[pair], place_back].astype(float)
+    backward = probes.rows[non_mates[pair], place_back].astype(float)
     return report(
         min(p_value, _symmetry_p_value(forward, backward)),
         "Each probe seems to be among its own candidates. If the probes are the "
@@ -179,11 +186,11 @@ def _has_scaled_rows(
 
     Then so is the worst of each row, or a non-mate has the best in some rows.
     """
-    if search.gallery.distances is not None:
+    if search.gallery.distance_function is not None:
         return False
     rows = evenly_spaced(rows, _SAMPLED_PROBES).tolist()
-    costs = (_costs(search, slice(row, row + 1)) for row in rows)
-    least, most = np.array([(row.min(), row.max()) for row in costs]).T
+    distances = (_distances(search, slice(row, row + 1)) for row in rows)
+    least, most = np.array([(row.min(), row.max()) for row in distances]).T
     has_misses = any(_best_mates(search, row)[0] > best + tolerance for row in rows)
     return bool(
         np.ptp(most) <= tolerance or (has_misses and np.ptp(least) <= tolerance)
@@ -196,18 +203,18 @@ def _check_mirrored(search: Search) -> bool:
     That shows copies under an inner product too, where they have no common score.
     """
     probes, gallery = search.probes, search.gallery
-    if gallery.distances is not None or probes.indices is not None:
+    if gallery.distance_function is not None or probes.indices is not None:
         return False
     rows = np.flatnonzero(count_own(gallery, probes) > 1 + probes.leave_one_out)
     for size in (5, _SAMPLED_ROWS):  # the first sample clears nearly every search
         if len(some := evenly_spaced(rows, size).tolist()) < 5:
             return False
-        costs = np.vstack([_costs(search, slice(row, row + 1)) for row in some])
+        distances = np.vstack([_distances(search, slice(row, row + 1)) for row in some])
         pairing = Pairing(gallery, probes.take(np.array(some)))
         at = pairing.own.rows[pairing.is_mate], pairing.own.columns[pairing.is_mate]
-        mates = np.full(costs.shape, np.inf)
-        mates[at[0], gallery.kept[at[1]]] = costs[at[0], gallery.kept[at[1]]]
-        block, upper = costs[:, mates.argmin(axis=1)], np.triu_indices(len(some), 1)
+        mates = np.full(distances.shape, np.inf)
+        mates[at[0], gallery.kept[at[1]]] = distances[at[0], gallery.kept[at[1]]]
+        block, upper = distances[:, mates.argmin(axis=1)], np.triu_indices(len(some), 1)
         tolerance = _TOLERANCE**2 * np.ptp(block)
         is_equal = np.abs(block - block.T)[upper] <= tolerance
         if not is_equal.mean() > 0.25:
@@ -229,7 +236,7 @@ def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
     if probe.indices is not None:
         columns = gallery.places[probe.indices[0]]
         is_listed = (probe.indices[0] >= 0) & (columns >= 0)
-        usual = _costs(search, slice(row, row + 1))[0, is_listed]
+        usual = _distances(search, slice(row, row + 1))[0, is_listed]
         at = np.zeros(len(usual), np.intp), columns[is_listed]
         mates = usual[
             is_own(gallery, probe, *at) & ~is_left_out(gallery, probe, *at, True)
@@ -238,11 +245,11 @@ def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
         pairing = Pairing(gallery, probe)
         columns = gallery.kept[pairing.own.columns[pairing.is_mate]]
         columns = np.r_[columns, evenly_spaced(gallery.kept, _SAMPLED_COLUMNS)]
-        costs = _costs_against(search, row, columns)
-        mates, usual = np.split(costs, [np.count_nonzero(pairing.is_mate)])
+        distances = _distances_against(search, row, columns)
+        mates, usual = np.split(distances, [np.count_nonzero(pairing.is_mate)])
     if not mates.size:
         return np.inf, 0, 0, 0
-    best = mates.min() if gallery.distances is None else 0
+    best = mates.min() if gallery.distance_function is None else 0
     tolerance = _TOLERANCE * (np.median(usual) - best)
     n_best, n_mates = int(np.count_nonzero(mates <= best + tolerance)), len(mates)
     if probe.indices is not None and len(usual) > n_best:  # the others are worse
@@ -250,11 +257,11 @@ def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
     return best, tolerance, n_best, n_mates
 
 
-def _costs_against(search: Search, row: int, columns: Array) -> Array:
+def _distances_against(search: Search, row: int, columns: Array) -> Array:
     """Return a probe's costs. Embeddings are compared by a random projection."""
-    distances = search.gallery.distances
+    distances = search.gallery.distance_function
     if distances is None:
-        return _costs(search, slice(row, row + 1))[0, columns]
+        return _distances(search, slice(row, row + 1))[0, columns]
     directions = np.random.default_rng(0).normal(size=(distances.gallery.shape[1], 4))
     parts = slices(len(columns), 2**19 // distances.values_per_row)
     projected = np.vstack([distances.gallery[columns[p]] @ directions for p in parts])

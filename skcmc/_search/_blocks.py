@@ -17,7 +17,7 @@ from skcmc._search._pairing import (
     is_left_out,
     is_own,
 )
-from skcmc._search._rows import as_costs, float_type, in_row_order, refuse_nan
+from skcmc._search._rows import as_distances, float_type, in_row_order, refuse_nan
 from skcmc._utils._arrays import (
     Array,
     concatenated_ranges,
@@ -28,19 +28,19 @@ from skcmc._utils._arrays import (
 from skcmc._utils._messages import option
 
 # A piece stays in the processor's cache, and is worth the calls that are made on it.
-_PIECE_SCORES = 2**19
+_CHUNK_SCORES = 2**19
 _LIST_SCORES = 3 * 2**16
 
 
-class Piece(NamedTuple):
+class RowChunk(NamedTuple):
     """The non-mates of a few `rows` of a block, and the cost of the best in each.
 
-    `others` is free to overwrite, and the next piece may do so. Its entries that are
+    `non_mates` is free to overwrite, and the next piece may do so. Its entries that are
     no rivals are inf, so a plain comparison counts non-mates alone.
     """
 
     rows: slice
-    others: Array
+    non_mates: Array
     best: Array
 
 
@@ -55,13 +55,13 @@ class Block(ABC):
         The mates that are not left out, row after row: `n_mates` for each.
     n_relevant
         For each row, its mates in the whole gallery. A list may lack some.
-    n_hidden, n_others
+    n_hidden, n_non_mates
         For each row, the entries that are no rivals, and those that are.
     codes
         The identity of each row.
     best, best_column
         For each row whose piece was read, the best non-mate and its first column.
-    reach
+    depth
         For each list, the places that it fills once the rules are applied.
     """
 
@@ -69,7 +69,7 @@ class Block(ABC):
     n_relevant: Array
     best: Array
     best_column: Array
-    reach: Array | None = None
+    depth: Array | None = None
 
     def __init__(
         self,
@@ -81,11 +81,11 @@ class Block(ABC):
     ) -> None:
         self.gallery, self.codes, self.width = gallery, probes.codes, width
         self.mate_rows, self.mate_columns, self.n_mates = mates
-        self.n_hidden, self.n_others = hidden.counts, width - hidden.counts
+        self.n_hidden, self.n_non_mates = hidden.counts, width - hidden.counts
         self._hidden_bounds = running_total(hidden.counts)
-        self._piece_rows = max(_PIECE_SCORES // gallery.row_length, 1)
+        self._chunk_rows = max(_CHUNK_SCORES // gallery.row_length, 1)
         # Cells are counted from the start of their piece.
-        self._row_starts = np.arange(len(self)) % self._piece_rows * width
+        self._row_starts = np.arange(len(self)) % self._chunk_rows * width
         self._hidden_cells = self._row_starts.take(hidden.rows) + hidden.columns
 
     def __len__(self) -> int:
@@ -99,15 +99,15 @@ class Block(ABC):
         """Return the code of the identity at each of some entries."""
         return self.gallery.candidate_codes[self.candidates_at(rows, columns)]
 
-    def is_other(self, rows: slice) -> Array:
+    def is_non_mate(self, rows: slice) -> Array:
         """Flag the entries of a piece that are real non-mates."""
         flags = np.ones((rows.stop - rows.start, self.width), dtype=bool)
         flags.put(self._hidden_in(rows), False)
         return flags
 
-    def pieces(
+    def chunks(
         self, wanted: Array | None = None, limits: Array | None = None
-    ) -> Iterator[Piece]:
+    ) -> Iterator[RowChunk]:
         """Yield all pieces, or those that hold a row flagged as `wanted`.
 
         With a limit for each row, a cost below it may be given as -inf, and one above
@@ -116,41 +116,43 @@ class Block(ABC):
         wide = np.promote_types(self.mates.dtype, float)  # as fused costs are
         self.best = best = np.zeros(len(self), dtype=wide)
         self.best_column = np.zeros(len(self), dtype=np.intp)
-        for rows in slices(len(self), self._piece_rows):
+        for rows in slices(len(self), self._chunk_rows):
             if wanted is None or wanted[rows].any():
-                others = self._costs(rows, None if limits is None else limits[rows])
-                others.reshape(-1)[self._hidden_in(rows)] = np.inf
-                columns = others.argmin(axis=1, out=self.best_column[rows])
-                best[rows] = others.take(columns + self._row_starts[rows])
-                yield Piece(rows, others, best[rows])
+                non_mates = self._distances(
+                    rows, None if limits is None else limits[rows]
+                )
+                non_mates.reshape(-1)[self._hidden_in(rows)] = np.inf
+                columns = non_mates.argmin(axis=1, out=self.best_column[rows])
+                best[rows] = non_mates.take(columns + self._row_starts[rows])
+                yield RowChunk(rows, non_mates, best[rows])
         # argmin stops at a NaN, which spares a pass to look for one.
         for row in np.flatnonzero(np.isnan(best)).tolist():
             self._refuse_nan(row, self.best_column[row])
         if best.max() == np.inf:  # argmin may then have chosen a hidden entry
-            for rows in slices(len(self), self._piece_rows):
-                first = self.is_other(rows).argmax(axis=1)
+            for rows in slices(len(self), self._chunk_rows):
+                first = self.is_non_mate(rows).argmax(axis=1)
                 np.copyto(self.best_column[rows], first, where=best[rows] == np.inf)
 
     def drop_mates_of_failed_probes(self) -> None:
         """Take the mates from rows that hold only inf, so that they are never found."""
         is_failed = reduce_runs(np.minimum, self.mates, self.n_mates, 0) == np.inf
-        for piece in self.pieces(wanted=is_failed.copy()):
-            is_failed[piece.rows] &= piece.best == np.inf
+        for chunk in self.chunks(wanted=is_failed.copy()):
+            is_failed[chunk.rows] &= chunk.best == np.inf
         is_kept = ~is_failed[self.mate_rows]
         self.mates, self.mate_rows, self.mate_columns = (
             column[is_kept]
             for column in (self.mates, self.mate_rows, self.mate_columns)
         )
         self.n_mates = np.where(is_failed, 0, self.n_mates)
-        if self.reach is not None:  # a longer list would not find them either
-            self.reach = np.where(is_failed, np.inf, self.reach)
+        if self.depth is not None:  # a longer list would not find them either
+            self.depth = np.where(is_failed, np.inf, self.depth)
 
     def _hidden_in(self, rows: slice) -> Array:
         bounds = self._hidden_bounds
         return self._hidden_cells[bounds[rows.start] : bounds[rows.stop]]
 
     @abstractmethod
-    def _costs(self, rows: slice, limits: Array | None) -> Array:
+    def _distances(self, rows: slice, limits: Array | None) -> Array:
         """Return a contiguous copy of the costs of some rows."""
 
     def _refuse_nan(self, row: int, column: int) -> None:
@@ -168,7 +170,7 @@ class MatrixBlock(Block):
         self._probes, self._dtype = probes, float_type(scores)
         self._first, self._dropped = int(probes.numbers[0]), pairing.dropped
         self._has_junk = len(gallery.kept) < gallery.n_columns
-        shape = min(self._piece_rows, len(self)), len(gallery.kept)
+        shape = min(self._chunk_rows, len(self)), len(gallery.kept)
         self._buffer = np.empty(shape, self._dtype)  # which stays in the cache
         own = self._gather(pairing.own.rows, pairing.own.columns)
         if np.isnan(own).any():
@@ -191,19 +193,19 @@ class MatrixBlock(Block):
             scores = scores.take(rows * gallery.n_columns + columns)
         else:
             scores = scores[rows, columns]
-        return as_costs(scores, gallery.is_distance, self._dtype)
+        return as_distances(scores, gallery.is_distance, self._dtype)
 
-    def _costs(self, rows: slice, limits: Array | None) -> Array:
+    def _distances(self, rows: slice, limits: Array | None) -> Array:
         gallery, scores = self.gallery, self._scores[rows]
         if self._has_junk or gallery.fuser is not None:  # either could hide a NaN
             refuse_nan(scores, self._first + rows.start)
         if self._has_junk:
             scores = scores.take(gallery.kept, axis=1, mode="wrap")
-        costs = self._buffer[: len(scores)]
-        as_costs(scores, gallery.is_distance, self._dtype, out=costs)
+        distances = self._buffer[: len(scores)]
+        as_distances(scores, gallery.is_distance, self._dtype, out=distances)
         if gallery.fuser is None:
-            return costs
-        fused = gallery.fuser(costs, limits)
+            return distances
+        fused = gallery.fuser(distances, limits)
         if self._dropped is not None:
             self._fuse_again(fused, rows, self._dropped, gallery.fuser.fusion)
         return fused
@@ -220,10 +222,10 @@ class MatrixBlock(Block):
         sample_rows = np.repeat(owners, sizes)
         columns = gallery.by_identity[concatenated_ranges(gallery.starts[codes], sizes)]
         is_left = ~contains(self._probes.excluded, sample_rows, gallery.kept[columns])
-        costs = self._gather(sample_rows[is_left], columns[is_left])
+        distances = self._gather(sample_rows[is_left], columns[is_left])
         has_some = sizes > n_dropped
         fused[owners[has_some] - rows.start, codes[has_some]] = fuse_runs(
-            costs, sizes - n_dropped, fusion
+            distances, sizes - n_dropped, fusion
         )
 
     def _refuse_nan(self, row: int, column: int) -> None:
@@ -278,31 +280,33 @@ class ListBlock(Block):
             Entries.flagged(flags) for flags in (is_mate, is_mate | ~is_kept)
         )
         super().__init__(gallery, probes, mates, hidden, columns.shape[1])
-        costs = as_costs(scores, gallery.is_distance, float_type(scores))
-        self._sorted_costs = costs.take(order)
-        self.mates, self.n_relevant = self._sorted_costs[is_mate], probes.n_mates
-        self.reach = _reach(gallery, probes, indices, is_kept)
+        distances = as_distances(scores, gallery.is_distance, float_type(scores))
+        self._sorted_distances = distances.take(order)
+        self.mates, self.n_relevant = self._sorted_distances[is_mate], probes.n_mates
+        self.depth = _list_depth(gallery, probes, indices, is_kept)
 
     def candidates_at(self, rows: Array, columns: Array) -> Array:
         """Look the entries up in the lists."""
         return self._candidates[rows, columns]
 
-    def _costs(self, rows: slice, limits: Array | None) -> Array:
-        return self._sorted_costs[rows].copy()
+    def _distances(self, rows: slice, limits: Array | None) -> Array:
+        return self._sorted_distances[rows].copy()
 
 
-def _reach(gallery: Gallery, probes: Probes, indices: Array, is_kept: Array) -> Array:
+def _list_depth(
+    gallery: Gallery, probes: Probes, indices: Array, is_kept: Array
+) -> Array:
     """Count the places of each list that no rule took; inf if it has all there is."""
     n_listed = np.count_nonzero(indices >= 0, axis=1)
-    reach = indices.shape[1] - n_listed + np.count_nonzero(is_kept, axis=1)
+    depth = indices.shape[1] - n_listed + np.count_nonzero(is_kept, axis=1)
     if probes.leave_one_out:
         n_listed += (indices != probes.numbers[:, None]).all(axis=1)
-    return np.where(n_listed >= gallery.n_columns, np.inf, reach)
+    return np.where(n_listed >= gallery.n_columns, np.inf, depth)
 
 
 def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
     """Yield lists in blocks that stay in the cache, or rows in ones with few mates."""
-    scores, distances = probes.rows, gallery.distances
+    scores, distances = probes.rows, gallery.distance_function
     if probes.indices is not None:
         for rows in slices(len(scores), _LIST_SCORES // gallery.row_length):
             yield ListBlock(scores[rows], gallery, probes.take(rows))

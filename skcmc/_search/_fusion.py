@@ -38,81 +38,86 @@ class ColumnFuser:
             if self.sizes[first] > 1
         ]
 
-    def __call__(self, costs: Array, limits: Array | None = None) -> Array:
+    def __call__(self, distances: Array, limits: Array | None = None) -> Array:
         """Return the fused costs; NaN marks an average of inf and -inf.
 
-        `limits` is as in `Block.pieces`.
+        `limits` is as in `Block.chunks`.
         """
-        fused = None if limits is None else self._beside(costs, limits)
+        fused = None if limits is None else self._beside(distances, limits)
         if fused is not None:
             return fused
-        grouped = costs.take(self.columns, axis=1, mode="wrap")
+        grouped = distances.take(self.columns, axis=1, mode="wrap")
         for start, count, size in self.buckets:
             bucket = grouped[:, start : start + count * size]
-            bucket.reshape(len(costs), count, size).sort(axis=2)
+            bucket.reshape(len(distances), count, size).sort(axis=2)
         return _fuse_sorted(grouped, self.sizes, self.fusion).take(self.restore, axis=1)
 
-    def _beside(self, costs: Array, limits: Array) -> Array | None:
+    def _beside(self, distances: Array, limits: Array) -> Array | None:
         """Fuse, but give -inf or inf where a count shows the side of the row's limit.
 
         If over half of an identity's samples lie on one side, so does their median.
         Return None where fusing all is quicker.
         """
-        if self.fusion == "mean" or costs.size < _COUNTED_FROM:
+        if self.fusion == "mean" or distances.size < _COUNTED_FROM:
             return None
         # No cost lies between a limit and its rounding, so only an equal one is unsure.
-        rounded = limits.astype(costs.dtype)
-        is_near = costs <= rounded[:, None]
-        if np.count_nonzero(is_near) * _COUNTED_COST > costs.size:
+        rounded = limits.astype(distances.dtype)
+        is_near = distances <= rounded[:, None]
+        if np.count_nonzero(is_near) * _COUNTED_COST > distances.size:
             return None
         (near,) = is_near.ravel().nonzero()
-        n, rows = len(self.sizes), near // costs.shape[1]
-        cells = rows * n + self.codes.take(near - rows * costs.shape[1])
-        n_near = np.bincount(cells, minlength=len(costs) * n)
+        n, rows = len(self.sizes), near // distances.shape[1]
+        cells = rows * n + self.codes.take(near - rows * distances.shape[1])
+        n_near = np.bincount(cells, minlength=len(distances) * n)
         sizes = self.sizes[self.restore]
         # The best sample, like the median, has a fixed place among the sorted ones.
         middle = (sizes - 1) / 2 * (self.fusion == "median")
         (close,) = (n_near.reshape(-1, n) > middle.astype(int)).ravel().nonzero()
-        np.subtract.at(n_near, cells[costs.take(near) == rounded.take(rows)], 1)
-        fused = np.full((len(costs), n), np.inf, np.promote_types(costs.dtype, float))
+        np.subtract.at(n_near, cells[distances.take(near) == rounded.take(rows)], 1)
+        fused = np.full(
+            (len(distances), n), np.inf, np.promote_types(distances.dtype, float)
+        )
         fused.put(close, -np.inf)
 
         # Identities with too few samples strictly below the limit are on the border.
         rows, codes = np.divmod(close[n_near[close] < middle[close % n] + 1], n)
         sizes, starts = sizes[codes], run_starts(self.sizes)[self.restore[codes]]
-        if sizes.sum() * _PICKED_COST > costs.size:
+        if sizes.sum() * _PICKED_COST > distances.size:
             return None
         columns = self.columns[concatenated_ranges(starts, sizes)]
-        samples = costs[np.repeat(rows, sizes), columns]
+        samples = distances[np.repeat(rows, sizes), columns]
         fused[rows, codes] = fuse_runs(samples, sizes, self.fusion)
         return fused
 
 
-def fuse_runs(costs: Array, sizes: Array, fusion: str) -> Array:
+def fuse_runs(distances: Array, sizes: Array, fusion: str) -> Array:
     """Fuse each run of costs that is not empty."""
-    return _fuse_sorted(sort_runs(costs, sizes), sizes[sizes > 0], fusion)
+    return _fuse_sorted(sort_runs(distances, sizes), sizes[sizes > 0], fusion)
 
 
-def _fuse_sorted(costs: Array, sizes: Array, fusion: str) -> Array:
+def _fuse_sorted(distances: Array, sizes: Array, fusion: str) -> Array:
     """Fuse sorted runs along the last axis, in at least double precision."""
     starts = run_starts(sizes)
     if fusion == "best" or not sizes.size:
-        return costs.take(starts, axis=-1)
-    wide = np.promote_types(costs.dtype, np.float64)
+        return distances.take(starts, axis=-1)
+    wide = np.promote_types(distances.dtype, np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         if fusion == "median":
-            low = costs.take(starts + (sizes - 1) // 2, axis=-1)
-            high = costs.take(starts + sizes // 2, axis=-1)
+            low = distances.take(starts + (sizes - 1) // 2, axis=-1)
+            high = distances.take(starts + sizes // 2, axis=-1)
             fused = np.add(low, high, dtype=wide)
             fused /= 2
             overflowed = np.isinf(fused)
             fused[overflowed] = low[overflowed] / 2 + high[overflowed] / 2
             return fused
-        fused = np.add.reduceat(costs, starts, axis=-1, dtype=wide) / sizes
+        fused = np.add.reduceat(distances, starts, axis=-1, dtype=wide) / sizes
         overflowed = ~np.isfinite(fused)
         if overflowed.any():
-            shares = costs / np.repeat(sizes, sizes)
+            shares = distances / np.repeat(sizes, sizes)
             fused[overflowed] = np.add.reduceat(shares, starts, axis=-1)[overflowed]
     # Equal scores must fuse to that score, or sizes would break their ties.
-    low, high = costs.take(starts, axis=-1), costs.take(starts + sizes - 1, axis=-1)
+    low, high = (
+        distances.take(starts, axis=-1),
+        distances.take(starts + sizes - 1, axis=-1),
+    )
     return np.clip(fused, low, high)

@@ -7,9 +7,9 @@ import numpy as np
 
 from skcmc._search._distances import Distances
 from skcmc._search._fusion import ColumnFuser
-from skcmc._search._lattice import LatticeDistances
 from skcmc._search._masks import Mask
 from skcmc._search._pairwise import PairwiseDistances, open_distances
+from skcmc._search._quantized import QuantizedDistances
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, run_starts
 from skcmc._utils._labels import in_order_of_appearance
@@ -37,7 +37,7 @@ class Gallery:
         *,
         fusion: str | None,
         is_distance: bool,
-        distances: Distances | None,
+        distance_function: Distances | None,
         list_length: int | None = None,
     ) -> None:
         self.n_columns = len(labels)
@@ -58,17 +58,17 @@ class Gallery:
             self.fuser = ColumnFuser(self.codes, fusion)
             self.candidate_codes = np.arange(len(self.identities))
         self.is_distance = is_distance
-        self.distances = distances
+        self.distance_function = distance_function
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        distances = self.distances and {
-            "Y": self.distances.gallery,
-            "metric": self.distances.metric,
-            "metric_params": self.distances.params,
+        distances = self.distance_function and {
+            "Y": self.distance_function.gallery,
+            "metric": self.distance_function.metric,
+            "metric_params": self.distance_function.params,
         }
         # Distances that are computed again must round as they did.
-        are_codes = isinstance(self.distances, LatticeDistances)
+        are_codes = isinstance(self.distance_function, QuantizedDistances)
         return _schema.GALLERY.dump(self, distances=distances, are_codes=are_codes)
 
     @classmethod
@@ -88,13 +88,15 @@ class Gallery:
             is_junk,
             fusion=state["fusion"],
             is_distance=state["is_distance"],
-            distances=distances,
+            distance_function=distances,
         )
 
     def __sizeof__(self) -> int:
         # joblib sends an argument to a Dask cluster once, not with every task,
         # only if it reports more than a kilobyte.
-        embeddings = 0 if self.distances is None else self.distances.nbytes
+        embeddings = (
+            0 if self.distance_function is None else self.distance_function.nbytes
+        )
         return 2048 + 4 * self.codes.nbytes + embeddings
 
 

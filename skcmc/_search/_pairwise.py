@@ -9,8 +9,8 @@ import numpy as np
 
 from skcmc._search._distances import Distances, MetricDistances
 from skcmc._search._frames import check_same_features, check_same_samples
-from skcmc._search._lattice import LatticeDistances, find_lattice
 from skcmc._search._products import PRODUCT_METRICS, ProductDistances
+from skcmc._search._quantized import QuantizedDistances, find_quantization
 from skcmc._search._rows import as_row_table, is_sparse, read_rows
 from skcmc._storage import public
 from skcmc._utils._arrays import slices
@@ -116,8 +116,8 @@ def open_distances(
             _check_finite("Y", Y)
     is_dense = not (is_sparse(X) or is_sparse(Y))
     if metric in PRODUCT_METRICS and not params:
-        if seeks_codes and (lattice := find_lattice(X, Y, str(metric))):
-            return X, LatticeDistances(Y, str(metric), lattice)
+        if seeks_codes and (quantization := find_quantization(X, Y, str(metric))):
+            return X, QuantizedDistances(Y, str(metric), quantization)
         if is_dense:
             return X, ProductDistances(X, Y, str(metric))
     return X, MetricDistances(X, Y, metric, dict(params or {}))

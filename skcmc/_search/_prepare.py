@@ -82,7 +82,7 @@ def prepare_search(
         _is_junk(labels, junk_label),
         fusion=fusion,
         is_distance=scores.is_distance,
-        distances=scores.distances,
+        distance_function=scores.distance_function,
         list_length=y_score.scores.shape[1] if is_lists else None,
     )
     probes = Probes(
@@ -99,7 +99,7 @@ def prepare_search(
     check_same_pairs("exclude", exclude, y_score)
     if is_lists:
         probes = _with_lists(probes, gallery, y_score)
-    is_metric = scores.distances is not None and not callable(y_score.metric)
+    is_metric = scores.distance_function is not None and not callable(y_score.metric)
     is_ordered = is_lists and direction_of(y_score) is not None
     return Search(
         probes=probes,
@@ -120,7 +120,7 @@ class _Sides(NamedTuple):
 
 class _Scores(NamedTuple):
     rows: Any
-    distances: Distances | None
+    distance_function: Distances | None
     is_distance: bool
 
 

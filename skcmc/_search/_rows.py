@@ -90,20 +90,20 @@ def as_floats(scores: Array) -> Array:
     return scores.astype(float_type(scores), copy=False)
 
 
-def as_costs(
+def as_distances(
     scores: Array, is_distance: bool, dtype: np.dtype[Any], out: Array | None = None
 ) -> Array:
     """Copy into a float array in which lower is better, in the same order."""
-    costs = np.empty(scores.shape, dtype) if out is None else out
+    distances = np.empty(scores.shape, dtype) if out is None else out
     if is_distance:
-        costs[...] = scores
-        return costs
-    return np.negative(scores, dtype=dtype, out=costs)
+        distances[...] = scores
+        return distances
+    return np.negative(scores, dtype=dtype, out=distances)
 
 
-def as_scores(costs: Any, is_distance: bool) -> Any:
+def as_scores(distances: Any, is_distance: bool) -> Any:
     """Return costs in the caller's units."""
-    return costs if is_distance else 0.0 - costs
+    return distances if is_distance else 0.0 - distances
 
 
 def as_number(score: Any) -> float:

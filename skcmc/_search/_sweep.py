@@ -60,11 +60,13 @@ def read_blocks(gallery: Gallery, probes: Probes, n_rows: int) -> Iterator[Block
 def _task_rows(gallery: Gallery) -> int:
     """Return the rows of a task, within scikit-learn's `working_memory`."""
     allowed = working_memory()
-    if gallery.distances is None:
+    if gallery.distance_function is None:
         return min(_TASK_SCORES, allowed // 8) // gallery.row_length
     # A probe takes its distances, and two converted copies of its embedding.
-    values_per_row = gallery.n_columns + 2 * gallery.distances.values_per_row
-    return min(_PRODUCT_BYTES, allowed) // (gallery.distances.itemsize * values_per_row)
+    values_per_row = gallery.n_columns + 2 * gallery.distance_function.values_per_row
+    return min(_PRODUCT_BYTES, allowed) // (
+        gallery.distance_function.itemsize * values_per_row
+    )
 
 
 def shared_rows(gallery: Gallery, n_probes: int) -> int:
@@ -73,11 +75,11 @@ def shared_rows(gallery: Gallery, n_probes: int) -> int:
     BLAS rounds a row by its place in the product, so the cut must not depend on
     how many workers there are.
     """
-    if gallery.distances is None:
+    if gallery.distance_function is None:
         return _task_rows(gallery)
     # Every task reads the whole gallery, which only enough probes make up for.
     fewest = max(
-        min(gallery.distances.values_per_row + 32, _EFFICIENT_ROWS),
+        min(gallery.distance_function.values_per_row + 32, _EFFICIENT_ROWS),
         _FEWEST_SCORES // gallery.n_columns,
     )
     n_tasks = 1

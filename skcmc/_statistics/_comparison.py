@@ -101,7 +101,7 @@ def compare(
     undefined = Comparison(difference, np.nan, np.nan, np.nan)
     if not np.isfinite(difference):
         return undefined
-    spread = first.spread(resampling).minus(second.spread(resampling))
+    spread = first.variance(resampling).minus(second.variance(resampling))
     n, error = spread.n_units, checked_error(spread)
     if np.isnan(error) or not (first.has_interval and second.has_interval):
         return undefined

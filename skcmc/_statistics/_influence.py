@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from skcmc._statistics._intervals import Spread
+from skcmc._statistics._intervals import SamplingVariance
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import distinct, encode
 
@@ -18,14 +18,14 @@ _MOST_UNITS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
-class Influence(Spread):
+class Influence(SamplingVariance):
     """How far each unit moves a statistic from its mean.
 
     Attributes
     ----------
     own
         The move through each unit's own probes.
-    as_rival
+    as_non_mate
         The part of each unit's own move (row) that it owes to each rival (column),
         if that is known. The units of the rows come first among the columns.
     distractors
@@ -33,15 +33,15 @@ class Influence(Spread):
     """
 
     own: Array
-    as_rival: Array | None = None
+    as_non_mate: Array | None = None
     distractors: tuple[object, ...] = ()
 
     def standard_error(self) -> float:
         """Return the larger of the error from the probes alone and from both roles."""
         n, variance = self.n_units, self.own @ self.own
         variance *= n / (n - 1)
-        if self.as_rival is not None and n > 3:
-            pairs, rows = self.as_rival, len(self.own)
+        if self.as_non_mate is not None and n > 3:
+            pairs, rows = self.as_non_mate, len(self.own)
             both = self._in_both_roles()
             # Each pair's own term is in the sums of both its sides, but counts once.
             twice = np.vdot(pairs, pairs) + np.vdot(pairs[:, :rows], pairs[:, :rows].T)
@@ -55,26 +55,26 @@ class Influence(Spread):
         return float(ratio(squares.max(), squares.sum(), 0.0))
 
     def _in_both_roles(self) -> Array:
-        if self.as_rival is None:
+        if self.as_non_mate is None:
             return self.own
-        both = self.as_rival.sum(axis=0)
+        both = self.as_non_mate.sum(axis=0)
         both[: len(self.own)] += self.own
         return both
 
     def minus(self, other: Self) -> Self:
         """Return the influence on the difference. Other distractors vary apart."""
-        a, b, rows = self.as_rival, other.as_rival, len(self.own)
-        as_rival = None
+        a, b, rows = self.as_non_mate, other.as_non_mate, len(self.own)
+        as_non_mate = None
         if a is not None and b is not None:
             if self.distractors == other.distractors:
-                as_rival = a - b
+                as_non_mate = a - b
             else:
                 parts = a[:, :rows] - b[:, :rows], a[:, rows:], -b[:, rows:]
-                as_rival = np.hstack(parts)
+                as_non_mate = np.hstack(parts)
         return replace(
             self,
             own=self.own - other.own,
-            as_rival=as_rival,
+            as_non_mate=as_non_mate,
             n_units=min(self.n_units, other.n_units),
         )
 
@@ -116,29 +116,35 @@ class Roles:
         """Sum one value per probe by unit."""
         return np.bincount(self.of_probes, by_probe, self.shape[0])
 
-    def rival_sums(self, probes: Array, rivals: Array, values: Array) -> Array:
+    def non_mate_sums(
+        self, probes: Array, nearest_non_mates: Array, values: Array
+    ) -> Array:
         """Sum values by the unit of their probe and that of their gallery identity."""
-        cells = self.of_probes[probes] * self.shape[1] + self.of_gallery[rivals]
+        cells = (
+            self.of_probes[probes] * self.shape[1] + self.of_gallery[nearest_non_mates]
+        )
         sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
         return sums.reshape(self.shape).astype(float, copy=False)
 
-    def influence(self, own: Array, as_rival: Array | None) -> Influence:
+    def influence(self, own: Array, as_non_mate: Array | None) -> Influence:
         """Measure each rival against the others of its kind, as it could be any."""
         rows = self.shape[0]
-        if as_rival is not None:
+        if as_non_mate is not None:
             sizes = np.bincount(self.of_gallery, minlength=self.shape[1])
             members = np.tile(sizes.astype(float), (rows, 1))
-            for table in (as_rival, members):
+            for table in (as_non_mate, members):
                 np.fill_diagonal(table, 0)
             for kind in (slice(rows), slice(rows, None)):
-                total, n = (table[:, kind].sum(axis=1) for table in (as_rival, members))
-                as_rival[:, kind] -= members[:, kind] * ratio(total, n, 0.0)[:, None]
+                total, n = (
+                    table[:, kind].sum(axis=1) for table in (as_non_mate, members)
+                )
+                as_non_mate[:, kind] -= members[:, kind] * ratio(total, n, 0.0)[:, None]
         return Influence(
             units="identities",
             n_units=rows,
             resolution=0.5 / self.n_probes,
             own=own,
-            as_rival=as_rival,
+            as_non_mate=as_non_mate,
             distractors=self.distractors,
         )
 

@@ -42,7 +42,7 @@ class Resampling(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spread(ABC):
+class SamplingVariance(ABC):
     """How a statistic would vary between test sets.
 
     Attributes
@@ -63,7 +63,7 @@ class Spread(ABC):
     n_units: int
     resolution: float = 0
     bias: float = 0
-    optimism: float = 0
+    downward_bias: float = 0
 
     @abstractmethod
     def standard_error(self) -> float:
@@ -92,7 +92,7 @@ class Estimate:
     unresolved = ""
     has_interval = True
 
-    def spread(self, resampling: Resampling) -> Spread:
+    def variance(self, resampling: Resampling) -> SamplingVariance:
         """Say how a finite value varies, and warn if an interval cannot be trusted."""
         raise NotImplementedError
 
@@ -121,7 +121,7 @@ def estimate_interval(
     value = statistic.value
     if not np.isfinite(value):
         return ConfidenceInterval(np.nan, np.nan)
-    spread = statistic.spread(resampling)
+    spread = statistic.variance(resampling)
     if not statistic.has_interval:
         return ConfidenceInterval(np.nan, np.nan)
     if (spread.n_units < 2 and not warns) or np.isnan(error := checked_error(spread)):
@@ -138,11 +138,11 @@ def estimate_interval(
         n_effective = rate * (1 - rate) / error**2
     low, high = _wilson(value, n_effective, quantile)
     low = max(min(low, value) - max(spread.bias, 0), 0)
-    high = min(max(high, value) + spread.optimism, 1)
+    high = min(max(high, value) + spread.downward_bias, 1)
     return ConfidenceInterval(float(low), float(high))
 
 
-def checked_error(spread: Spread) -> float:
+def checked_error(spread: SamplingVariance) -> float:
     """Return the standard error, with a warning if it rests on too few units."""
     if spread.n_units < 2:
         warn(

@@ -31,7 +31,10 @@ class Record:
 
 # Searches
 CANDIDATES = Record("scores indices leave_one_out _is_distance")
-GALLERY = Record("n_columns kept codes cameras fusion is_distance distances are_codes")
+GALLERY = Record(
+    "n_columns kept codes cameras fusion is_distance are_codes",
+    distances="distance_function",
+)
 PROBES = Record(
     "rows numbers codes cameras leave_one_out relevant excluded indices n_mates"
 )
@@ -42,19 +45,26 @@ SCORE_TABLE = Record(
 
 # Identification
 PROBE_TABLE = Record(
-    "labels weights counted has_mate ranks chance mate_costs other_costs predictions "
+    "labels weights counted has_mate ranks chance predictions "
     "retrieval n_candidates ranks_identities is_distance is_weighted is_ignored "
-    "options rivals cutoffs max_cutoff lists has_identities sides_share_identities "
-    "is_group check_input"
+    "options cutoffs max_cutoff lists has_identities sides_share_identities "
+    "is_group check_input",
+    mate_costs="mate_distances",
+    other_costs="non_mate_distances",
+    rivals="nearest_non_mates",
 )
 TIED_RANKS = Record("ahead tied mates")
 TABULATED_RANKS = Record("chances")
 RETRIEVAL = Record("average_precision inverse_negative_penalty")
 CUTOFFS = Record("n_relevant r_precision map_at_r n_ties ties")
 MATE_TIES = Record("earlier before hits size")
-LISTS = Record("length reach n_found n_relevant")
-RIVALS = Record("nearest identities sizes later_wins_ties")
-NEAREST = Record("n_rivals identities costs n_relevant n_mates ahead not_behind")
+LISTS = Record("length n_found n_relevant", reach="depth")
+NEAREST_NON_MATES = Record("nearest identities sizes later_wins_ties")
+NEAREST = Record(
+    "identities n_relevant n_mates ahead not_behind",
+    n_rivals="n_non_mates",
+    costs="distances",
+)
 MENAGERIE = Record("identities genuine_mean impostor_mean animals _options")
 
 # Verification
@@ -63,8 +73,8 @@ PAIRS = Record(
     "genuine impostors n_genuine n_impostors labels weights is_list is_distance "
     "direction_is_known dtype options layout identities is_symmetric"
 )
-CORNERS = Record("costs tp fp")
-CHUNK = Record("costs first sizes")
+CORNERS = Record("tp fp", costs="distances")
+CHUNK = Record("first sizes", costs="distances")
 LAYOUT = Record("gallery probes identities is_shared candidates")
 REREAD = Record("gallery probes n_rows checksum weights")
 REREAD_PART = Record("whole layout probes candidates")
@@ -77,7 +87,8 @@ BOX_TABLE = Record(
 )
 BOX_COLUMNS = Record(
     "images classes shapes scores tie_order areas is_crowd is_difficult listed places "
-    "is_excused is_ignored"
+    "is_ignored",
+    is_excused="is_ignored_if_unmatched",
 )
 SHAPES = {
     "bbox": Record("corners areas"),

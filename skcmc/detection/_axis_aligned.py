@@ -127,8 +127,8 @@ def are_fractions(coordinates: Array) -> bool:
 
 def check_pixels(name: str, coordinates: Array, box_format: str) -> None:
     """Refuse to add a pixel to fractions of the image."""
-    may_misfit = box_format.endswith("_inclusive") and are_fractions(coordinates)
-    if may_misfit and coordinates.min() >= 0 and coordinates.max() <= 1:
+    may_mismatch = box_format.endswith("_inclusive") and are_fractions(coordinates)
+    if may_mismatch and coordinates.min() >= 0 and coordinates.max() <= 1:
         raise ValueError(
             f"All boxes of {name} lie within [0, 1], but {box_format!r} is for pixel "
             "indices: adding a pixel to fractions makes distant boxes overlap. Use "

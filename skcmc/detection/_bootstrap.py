@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from skcmc._diagnostics._box_images import check_independent
-from skcmc._statistics._intervals import Estimate, Resampling, Spread
+from skcmc._statistics._intervals import Estimate, Resampling, SamplingVariance
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._labels import in_order_of_appearance
 from skcmc._utils._messages import warn, wording
@@ -41,10 +41,10 @@ class ClassMean(Estimate):
         self.area, self.by_class = area, by_class
         self.value = mean_of_defined(by_class)
 
-    def spread(self, resampling: Resampling) -> Spread:
+    def variance(self, resampling: Resampling) -> SamplingVariance:
         """Resample the images, or their groups."""
         check_independent(self.area.matches)
-        return spread_of_mean(self, resampling)
+        return variance_of_mean(self, resampling)
 
     @abstractmethod
     def resampled_by_class(self, draws: Array) -> Array:
@@ -63,7 +63,7 @@ class ClassMean(Estimate):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resamples(Spread):
+class Resamples(SamplingVariance):
     """The statistic on each resample, or NaN."""
 
     values: Array
@@ -86,12 +86,12 @@ class Resamples(Spread):
             values=self.values - other.values,
             n_units=min(self.n_units, other.n_units),
             bias=0,
-            optimism=0,
+            downward_bias=0,
             unequal_bias=abs(self.bias - other.bias),
         )
 
 
-def spread_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
+def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
     """Resample the images, and halve them to find the bias.
 
     Leaving out a class that drops out of a resample would shift the mean, so it keeps
@@ -131,7 +131,7 @@ def spread_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
         resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
         bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_units, resampling),
         values=np.concatenate([mean_of(draws, 1 - 2 * own) for draws in batches]),
-        doubt=doubt_of_mean(in_units, mean.area.area, units),
+        doubt=rare_class_warning(in_units, mean.area.area, units),
     )
 
 
@@ -181,7 +181,7 @@ def by_image(
     return csr_array((values, (rows, images)), shape=shape)
 
 
-def doubt_of_mean(n_images: Array, area: int, units: str) -> str | None:
+def rare_class_warning(n_images: Array, area: int, units: str) -> str | None:
     """Say so if too many classes are rare, given each one's images in an area range.
 
     A class's figures come out too high on few images, by more than those can show.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skcmc._statistics._intervals import Resampling, Spread
+from skcmc._statistics._intervals import Resampling, SamplingVariance
 from skcmc._utils._arrays import Array, ratio, running_total, runs, slices
 from skcmc.detection._average_precision import AreaRange, Curves
 from skcmc.detection._bootstrap import ClassMean, by_image
@@ -75,18 +75,18 @@ class MeanAP(ClassMean):
 
     def _skipped(self, draws: Array) -> Iterator[tuple[slice, Array]]:
         """Yield some resamples at a time, with the `skipped` of the curves in each."""
-        stretches, starts, ends = self._stretches
+        stretches, starts, ends = self._gaps
         step = max(_POINTS_AT_A_TIME // (len(starts) + 16 * len(self.by_class)), 1)
         for many in slices(len(draws), max(step, _RESAMPLES_AT_A_TIME)):
-            in_stretches = (stretches @ draws[many].T.astype(np.int32, order="C")).T
-            for some in slices(len(in_stretches), step):
-                totals = np.cumsum(in_stretches[some], axis=1, dtype=np.int32)
+            in_gaps = (stretches @ draws[many].T.astype(np.int32, order="C")).T
+            for some in slices(len(in_gaps), step):
+                totals = np.cumsum(in_gaps[some], axis=1, dtype=np.int32)
                 skipped = totals.take(ends, axis=1) - totals.take(starts, axis=1)
                 rows = slice(many.start + some.start, many.start + some.stop)
                 yield rows, skipped.astype(np.intp)
 
     @cached_property
-    def _stretches(self) -> tuple["csr_array", Array, Array]:
+    def _gaps(self) -> tuple["csr_array", Array, Array]:
         """Cut the skipped detections at each point's start and end, to sum in between.
 
         Returns the detections of each stretch by image, and each point's two cuts.
@@ -124,10 +124,10 @@ class LogAverageMissRate(ClassMean):
         once = np.ones(len(area.matches.images), dtype=np.intp)
         super().__init__(area, self._of_images(once, area.curves.n_objects))
 
-    def spread(self, resampling: Resampling) -> Spread:
+    def variance(self, resampling: Resampling) -> SamplingVariance:
         """Resample the images. On few of them, a miss rate comes out too low."""
-        spread = super().spread(resampling)
-        return replace(spread, optimism=max(-spread.bias, 0))
+        spread = super().variance(resampling)
+        return replace(spread, downward_bias=max(-spread.bias, 0))
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's value in each resample."""

@@ -56,8 +56,8 @@ def verified(
     is_checked = np.isin(detections.groups(len(labels)), checked)
     detections = detections.where(is_checked & (detections.shapes.areas > 0))
     partly = _listed_groups("not_exhaustive_labels", images, labels)
-    is_excused = np.isin(detections.groups(len(labels)), partly)
-    return truth, replace(detections, is_excused=is_excused)
+    is_ignored_if_unmatched = np.isin(detections.groups(len(labels)), partly)
+    return truth, replace(detections, is_ignored_if_unmatched=is_ignored_if_unmatched)
 
 
 def _listed_groups(key: str, images: Images, labels: Array) -> Array:

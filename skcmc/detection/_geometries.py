@@ -5,24 +5,29 @@ from typing import Any
 from skcmc._utils._messages import option
 from skcmc._utils._validation import check_option
 from skcmc.detection._axis_aligned import AxisAlignedBoxes
-from skcmc.detection._keypoints import Keypoints
-from skcmc.detection._masks import Masks
-from skcmc.detection._oriented_boxes import OrientedBoxes
 from skcmc.detection._shapes import Shapes
 
-GEOMETRIES: dict[str, type[Shapes]] = {
-    "bbox": AxisAlignedBoxes,
-    "segm": Masks,
-    "keypoints": Keypoints,
-    "obb": OrientedBoxes,
-}
+GEOMETRIES = ("bbox", "segm", "keypoints", "obb")
 BoxFormat = str | tuple[str, str]
 
 
 def geometry_of(iou_type: str) -> type[Shapes]:
     """Return the class of a geometry."""
     check_option("iou_type", iou_type, GEOMETRIES)
-    return GEOMETRIES[iou_type]
+    # Each is imported when it is used, which keeps the command quick to start.
+    if iou_type == "segm":
+        from skcmc.detection._masks import Masks
+
+        return Masks
+    if iou_type == "keypoints":
+        from skcmc.detection._keypoints import Keypoints
+
+        return Keypoints
+    if iou_type == "obb":
+        from skcmc.detection._oriented_boxes import OrientedBoxes
+
+        return OrientedBoxes
+    return AxisAlignedBoxes
 
 
 def box_format_pair(box_format: Any) -> tuple[Any, Any]:

@@ -110,8 +110,8 @@ class Matches:
         low, high = self.rules.area_ranges[area]
         ranking = self.ranking
         in_range = (ranking.areas >= low) & (ranking.areas <= high)
-        if ranking.detections.is_excused is not None:
-            in_range &= ~ranking.detections.is_excused.take(ranking.rows)
+        if ranking.detections.is_ignored_if_unmatched is not None:
+            in_range &= ~ranking.detections.is_ignored_if_unmatched.take(ranking.rows)
         return in_range
 
     @cached_property

@@ -33,7 +33,9 @@ class BoxColumns:
     is_ignored: Any = None  # for LVIS, whether the object need not be found
     listed: Any = None  # in an evaluation, the box's row among all that were given
     places: Any = None  # for LVIS, a detection's place in its image
-    is_excused: Any = None  # for LVIS, whether it is ignored if it matches nothing
+    is_ignored_if_unmatched: Any = (
+        None  # for LVIS, whether it is ignored if it matches nothing
+    )
 
     def __len__(self) -> int:
         return len(self.images)

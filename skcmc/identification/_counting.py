@@ -1,6 +1,6 @@
 """The rank of a mate, which is a count.
 
-With `others` the distances from one probe to its non-mates, a mate at the distance
+With `non_mates` the distances from one probe to its non-mates, a mate at the distance
 `mate` has::
 
     ahead = np.sum(others < mate)
@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from skcmc._search._blocks import Block, Piece
+from skcmc._search._blocks import Block, RowChunk
 from skcmc._search._pairing import count_in_runs
 from skcmc._utils._arrays import (
     Array,
@@ -40,54 +40,56 @@ def count_non_mates(
     mates: Array,
     n_mates: Array,
     limits: Array | None = None,
-    observe: Callable[[Piece, Array], None] | None = None,
+    observe: Callable[[RowChunk, Array], None] | None = None,
 ) -> tuple[Array, Array]:
     """Return `ahead` and `tied` for each of the `mates`.
 
     `mates` has the `n_mates` sorted distances of each row, end to end. `limits` is as
-    in `Block.pieces`. `observe` is shown each chunk, and ``ahead + tied`` so far.
+    in `Block.chunks`. `observe` is shown each chunk, and ``ahead + tied`` so far.
     """
     counts = np.zeros((2, len(mates)), dtype=np.intp)  # under each mate, and up to it
     bounds, most = running_total(n_mates), n_mates.max()
     count = _in_rounds if most <= 1 or most * block.width <= _ROW_OVERHEAD else _by_row
-    for piece in block.pieces(limits=limits):
-        starts = bounds[piece.rows.start : piece.rows.stop + 1]
+    for chunk in block.chunks(limits=limits):
+        starts = bounds[chunk.rows.start : chunk.rows.stop + 1]
         span = slice(starts[0], starts[-1])
-        own = piece, mates[span], starts - starts[0], counts[:, span]
+        own = chunk, mates[span], starts - starts[0], counts[:, span]
         if count is _in_rounds or not count_by_sorting_rows(
             *own, block.mate_columns[span]
         ):
             count(*own)
         if observe is not None:
-            observe(piece, counts[1])
+            observe(chunk, counts[1])
     ahead, tied = counts[0], counts[1] - counts[0]
     if mates.max(initial=0) == np.inf:  # as are the entries that are no non-mates
         tied -= np.repeat(block.n_hidden, n_mates) * (mates == np.inf)
     return ahead, tied
 
 
-def _in_rounds(piece: Piece, mates: Array, bounds: Array, counts: Array) -> None:
+def _in_rounds(chunk: RowChunk, mates: Array, bounds: Array, counts: Array) -> None:
     """Compare all rows with their first mate, then with their second, and so on.
 
     Row i has ``mates[bounds[i]:bounds[i + 1]]``.
     """
-    (_, others, best), (under, up_to) = piece, counts
+    (_, non_mates, best), (under, up_to) = chunk, counts
     n_mates = bounds[1:] - bounds[:-1]
     for turn in range(n_mates.max()):
         at = bounds[:-1] + turn
         mate = mates.take(at, mode="clip")
         (rows,) = ((n_mates > turn) & (best <= mate)).nonzero()  # the rest count 0
-        some = others if len(rows) == len(others) else others.take(rows, axis=0)
+        some = (
+            non_mates if len(rows) == len(non_mates) else non_mates.take(rows, axis=0)
+        )
         at, mate = at[rows], mate[rows, None]
         under[at], up_to[at] = count_in_rows(some < mate), count_in_rows(some <= mate)
 
 
-def _by_row(piece: Piece, mates: Array, bounds: Array, counts: Array) -> None:
+def _by_row(chunk: RowChunk, mates: Array, bounds: Array, counts: Array) -> None:
     """Sort each row's non-mates up to its worst mate, and search them for each mate."""
-    _, others, best = piece
+    _, non_mates, best = chunk
     for row, (start, stop) in enumerate(pairwise(bounds.tolist())):
         if start < stop and best[row] <= mates[stop - 1]:
-            near = others[row].compress(others[row] <= mates[stop - 1])
+            near = non_mates[row].compress(non_mates[row] <= mates[stop - 1])
             near.sort()
             counts[0, start:stop] = near.searchsorted(mates[start:stop], "left")
             counts[1, start:stop] = near.searchsorted(mates[start:stop], "right")
@@ -106,13 +108,13 @@ def ties_lost(block: Block, n_mates: Array, tied: Array, ties: str) -> Array:
     )
     n_tied = np.bincount(rows, minlength=len(block))
     bounds, earlier = running_total(n_tied), []
-    for piece in block.pieces(wanted=n_tied > 0):
-        span = slice(bounds[piece.rows.start], bounds[piece.rows.stop])
+    for chunk in block.chunks(wanted=n_tied > 0):
+        span = slice(bounds[chunk.rows.start], bounds[chunk.rows.stop])
         if np.isinf(mates[span]).any():  # hidden entries must not tie with these
-            piece.others[~block.is_other(piece.rows)] = np.nan
-        own_rows = rows[span] - piece.rows.start
+            chunk.non_mates[~block.is_non_mate(chunk.rows)] = np.nan
+        own_rows = rows[span] - chunk.rows.start
         earlier += _equal_and_earlier(
-            piece.others, own_rows, columns[span], mates[span]
+            chunk.non_mates, own_rows, columns[span], mates[span]
         )
     lost = np.zeros_like(tied)
     lost[tied > 0] = np.concatenate(earlier)
@@ -120,16 +122,18 @@ def ties_lost(block: Block, n_mates: Array, tied: Array, ties: str) -> Array:
 
 
 def _equal_and_earlier(
-    others: Array, rows: Array, columns: Array, mates: Array
+    non_mates: Array, rows: Array, columns: Array, mates: Array
 ) -> list[Array]:
     """Count ``others[row, :column] == mate`` for each mate.
 
     Equal mates of one row are neighbours, and share one comparison of that row.
     """
-    width, is_first = others.shape[1], begins_run(rows, mates)
+    width, is_first = non_mates.shape[1], begins_run(rows, mates)
     firsts, groups, counts = np.flatnonzero(is_first), np.cumsum(is_first) - 1, []
     for some in slices(len(firsts), _CELLS_AT_A_TIME // width):
-        equal = np.flatnonzero(others[rows[firsts[some]]] == mates[firsts[some], None])
+        equal = np.flatnonzero(
+            non_mates[rows[firsts[some]]] == mates[firsts[some], None]
+        )
         span = slice(*groups.searchsorted([some.start, some.stop]))
         starts = (groups[span] - some.start) * width
         counts.append(
@@ -140,18 +144,18 @@ def _equal_and_earlier(
 
 def best_mates(block: Block) -> tuple[Array, Array, Array]:
     """Return each probe's best mate's cost and first column, and how many share it."""
-    cost = reduce_runs(np.minimum, block.mates, block.n_mates, np.inf)
+    distance = reduce_runs(np.minimum, block.mates, block.n_mates, np.inf)
     n_best, columns = block.n_mates, block.mate_columns
     if n_best.max() > 1:
-        best = np.flatnonzero(block.mates == np.repeat(cost, block.n_mates))
+        best = np.flatnonzero(block.mates == np.repeat(distance, block.n_mates))
         n_best, columns = count_in_runs(best, block.n_mates), columns[best]
-    return cost, reduce_runs(np.minimum, columns, n_best, block.width), n_best
+    return distance, reduce_runs(np.minimum, columns, n_best, block.width), n_best
 
 
-def top_identities(block: Block, mate_cost: Array, mate_column: Array) -> Array:
+def top_identities(block: Block, mate_distance: Array, mate_column: Array) -> Array:
     """Return the code of each probe's first top candidate, once all are read."""
-    wins_tie = (mate_cost == block.best) & (mate_column < block.best_column)
-    mate_wins = (mate_cost < block.best) | wins_tie | (block.n_others == 0)
+    wins_tie = (mate_distance == block.best) & (mate_column < block.best_column)
+    mate_wins = (mate_distance < block.best) | wins_tie | (block.n_non_mates == 0)
     column = np.where(mate_wins, mate_column, block.best_column)
     has_any = column < block.width
     top = block.identities_at(np.arange(len(block)), column * has_any)

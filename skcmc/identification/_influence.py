@@ -22,7 +22,7 @@ from skcmc._statistics._table import Statistic
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import encode
 from skcmc.identification import _statistics
-from skcmc.identification._nearest_non_mates import MatePlaces, Rivals
+from skcmc.identification._nearest_non_mates import MatePlaces, NearestNonMates
 from skcmc.identification._open_set_rates import OpenSet
 from skcmc.identification._rank_distributions import (
     RankDistribution,
@@ -42,19 +42,26 @@ def estimate_of(statistic: Statistic, table: ProbeTable) -> Estimate:
     if np.isnan(by_probe[table.counted > 0]).any():
         return Undefined()
     by_probe = np.nan_to_num(by_probe)
-    return ProbeMean(table, by_probe, lambda rivals: gains(table, rivals, *arguments))
+    return ProbeMean(
+        table,
+        by_probe,
+        lambda nearest_non_mates: gains(table, nearest_non_mates, *arguments),
+    )
 
 
 class ProbeMean(Estimate):
     """The mean of one value per probe. `gains` has its rise with each removal."""
 
     def __init__(
-        self, table: ProbeTable, by_probe: Array, gains: Callable[[Rivals], Array]
+        self,
+        table: ProbeTable,
+        by_probe: Array,
+        gains: Callable[[NearestNonMates], Array],
     ) -> None:
         self.table, self.by_probe, self.gains = table, by_probe, gains
         self.value = table.mean(by_probe)
 
-    def spread(self, resampling: Resampling) -> Influence:
+    def variance(self, resampling: Resampling) -> Influence:
         """Find what each identity adds with its probes, and takes from the others'."""
         shares = self.table.counted / self.table.counted.sum()
         roles = _roles(self.table, shares)
@@ -63,12 +70,12 @@ class ProbeMean(Estimate):
 
     def losses(self, roles: Roles, shares: Array) -> Array | None:
         """Sum the weighted change that each rival brings to each identity's probes."""
-        rivals = self.table.rivals
-        if rivals is None:
+        nearest_non_mates = self.table.nearest_non_mates
+        if nearest_non_mates is None:
             return None
-        probes, identities = rivals.removals
-        return roles.rival_sums(
-            probes, identities, -shares[probes] * self.gains(rivals)
+        probes, identities = nearest_non_mates.removals
+        return roles.non_mate_sums(
+            probes, identities, -shares[probes] * self.gains(nearest_non_mates)
         )
 
 
@@ -88,7 +95,7 @@ class OpenSetRate(Estimate):
         self.open_set.check()
         super().check()
 
-    def spread(self, resampling: Resampling) -> Influence:
+    def variance(self, resampling: Resampling) -> Influence:
         """Count the mated probes' hits, and the threshold that the others set."""
         open_set, table = self.open_set, self.open_set.table
         kinds = open_set.is_mated, open_set.is_non_mated
@@ -101,14 +108,16 @@ class OpenSetRate(Estimate):
         roles = _roles(table, table.weights)
         own = mated * (self.hits.by_probe * is_accepted - self.value)
         own += pull * (is_accepted - non_mated @ is_accepted)
-        as_rival = self.hits.losses(roles, mated * is_accepted)
-        if as_rival is not None and table.rivals is not None:
+        as_non_mate = self.hits.losses(roles, mated * is_accepted)
+        if as_non_mate is not None and table.nearest_non_mates is not None:
             # A false positive is owed to the identity that it is taken for.
             probes = np.flatnonzero(is_accepted & kinds[1])
-            taken_for = encode(table.predictions[probes], table.rivals.identities)
-            as_rival += roles.rival_sums(probes, taken_for, pull[probes])
+            taken_for = encode(
+                table.predictions[probes], table.nearest_non_mates.identities
+            )
+            as_non_mate += roles.non_mate_sums(probes, taken_for, pull[probes])
         return replace(
-            roles.influence(roles.own_sums(own), as_rival),
+            roles.influence(roles.own_sums(own), as_non_mate),
             units="identities of each kind",
             n_units=min(len(np.unique(roles.of_probes[kind])) for kind in kinds),
         )
@@ -118,87 +127,111 @@ class OpenSetRate(Estimate):
 
 
 def _roles(table: ProbeTable, weights: Array) -> Roles:
-    gallery = table.labels[:0] if table.rivals is None else table.rivals.identities
+    gallery = (
+        table.labels[:0]
+        if table.nearest_non_mates is None
+        else table.nearest_non_mates.identities
+    )
     return Roles(table.labels, weights, gallery, table.sides_share_identities)
 
 
 def _rank_gains(
-    table: ProbeTable, rivals: Rivals, value: Callable[[RankDistribution], Array]
+    table: ProbeTable,
+    nearest_non_mates: NearestNonMates,
+    value: Callable[[RankDistribution], Array],
 ) -> Array:
     """Return the gains in a `value` that depends on the first mate's rank."""
-    ranks, (probes, identities) = table.ranks, rivals.removals
+    ranks, (probes, identities) = table.ranks, nearest_non_mates.removals
     without: RankDistribution
     if isinstance(ranks, TiedRanks):
         ahead, not_behind = (
-            n - rivals.count_among_first(n)
+            n - nearest_non_mates.count_among_first(n)
             for n in (ranks.ahead[probes], (ranks.ahead + ranks.tied)[probes])
         )
         without = TiedRanks(ahead, not_behind - ahead, ranks.mates[probes])
     else:
-        n_ahead = _mate_gains(rivals, lambda mate: -mate.share * mate.place)
-        without = _SingleShotRemovals(ranks, probes, n_ahead / rivals.sizes[identities])
+        n_ahead = _mate_gains(nearest_non_mates, lambda mate: -mate.share * mate.place)
+        without = _SingleShotRemovals(
+            ranks, probes, n_ahead / nearest_non_mates.sizes[identities]
+        )
     return value(without) - value(ranks)[probes]
 
 
-def _mate_gains(rivals: Rivals, term: Callable[[MatePlaces], Array]) -> Array:
+def _mate_gains(
+    nearest_non_mates: NearestNonMates, term: Callable[[MatePlaces], Array]
+) -> Array:
     """Return the gains in a value that is, but for ties, a sum over the mates."""
-    total = np.zeros(len(rivals.removals[0]))
-    for removals, before, after in rivals.mate_places():
+    total = np.zeros(len(nearest_non_mates.removals[0]))
+    for removals, before, after in nearest_non_mates.mate_places():
         total[removals] += term(after) - term(before)
     return total
 
 
-def _of_rank_k(table: ProbeTable, rivals: Rivals, k: int) -> Array:
-    return _rank_gains(table, rivals, lambda ranks: ranks.within(k))
+def _of_rank_k(table: ProbeTable, nearest_non_mates: NearestNonMates, k: int) -> Array:
+    return _rank_gains(table, nearest_non_mates, lambda ranks: ranks.within(k))
 
 
-def _of_reciprocal_rank(table: ProbeTable, rivals: Rivals) -> Array:
-    return _rank_gains(table, rivals, lambda ranks: ranks.reciprocal())
+def _of_reciprocal_rank(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
+    return _rank_gains(table, nearest_non_mates, lambda ranks: ranks.reciprocal())
 
 
-def _of_cmc_auc(table: ProbeTable, rivals: Rivals) -> Array:
+def _of_cmc_auc(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
     share_behind = partial(_statistics.share_behind, n=table.n_candidates)
-    return _rank_gains(table, rivals, share_behind)
+    return _rank_gains(table, nearest_non_mates, share_behind)
 
 
-def _of_average_precision(table: ProbeTable, rivals: Rivals) -> Array:
-    return _mate_gains(rivals, lambda mate: mate.share * mate.order / mate.place)
-
-
-def _of_inverse_negative_penalty(table: ProbeTable, rivals: Rivals) -> Array:
+def _of_average_precision(
+    table: ProbeTable, nearest_non_mates: NearestNonMates
+) -> Array:
     return _mate_gains(
-        rivals, lambda mate: (mate.order == mate.n_relevant) * mate.order / mate.place
+        nearest_non_mates, lambda mate: mate.share * mate.order / mate.place
     )
 
 
-def _of_precision_at_k(table: ProbeTable, rivals: Rivals, k: int) -> Array:
+def _of_inverse_negative_penalty(
+    table: ProbeTable, nearest_non_mates: NearestNonMates
+) -> Array:
     return _mate_gains(
-        rivals, lambda mate: mate.share * mate.n_relevant * mate.within(k) / k
+        nearest_non_mates,
+        lambda mate: (mate.order == mate.n_relevant) * mate.order / mate.place,
     )
 
 
-def _of_r_precision(table: ProbeTable, rivals: Rivals) -> Array:
-    return _mate_gains(rivals, lambda mate: mate.share * mate.within(mate.n_relevant))
+def _of_precision_at_k(
+    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int
+) -> Array:
+    return _mate_gains(
+        nearest_non_mates,
+        lambda mate: mate.share * mate.n_relevant * mate.within(k) / k,
+    )
+
+
+def _of_r_precision(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
+    return _mate_gains(
+        nearest_non_mates, lambda mate: mate.share * mate.within(mate.n_relevant)
+    )
 
 
 def _of_average_precision_at(
-    table: ProbeTable, rivals: Rivals, k: int | None = None
+    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int | None = None
 ) -> Array:
     def term(mate: MatePlaces) -> Array:
         last = mate.n_relevant if k is None else k
         return mate.share * mate.within(last) * mate.order / mate.place_within(last)
 
-    return _mate_gains(rivals, term)
+    return _mate_gains(nearest_non_mates, term)
 
 
-def _of_ndcg_at_k(table: ProbeTable, rivals: Rivals, k: int) -> Array:
+def _of_ndcg_at_k(
+    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int
+) -> Array:
     ideal = _statistics.cutoffs_of(table, "ndcg", k).ideal_gain(k)
 
     def term(mate: MatePlaces) -> Array:
         gain = mate.within(k) / np.log2(mate.place_within(k) + 1)
         return mate.share * mate.n_relevant * gain / ideal[mate.probes]
 
-    return _mate_gains(rivals, term)
+    return _mate_gains(nearest_non_mates, term)
 
 
 # The value of each probe, and its gains.

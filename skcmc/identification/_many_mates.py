@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from skcmc._search._blocks import Piece
+from skcmc._search._blocks import RowChunk
 from skcmc._utils._arrays import Array, concatenated_ranges
 
 # It pays if the mates, and the non-mates before the worst mate, are these shares.
@@ -20,21 +20,21 @@ _AS_INTEGERS: dict[int, Any] = {4: (np.int32, np.uint32), 8: (np.int64, np.uint6
 
 
 def count_by_sorting_rows(
-    piece: Piece, mates: Array, bounds: Array, counts: Array, columns: Array
+    chunk: RowChunk, mates: Array, bounds: Array, counts: Array, columns: Array
 ) -> bool:
     """Fill in the non-mates under and up to each mate, or return False if that is slow.
 
     Row i has ``mates[bounds[i]:bounds[i + 1]]``, whose `columns` are free in the chunk.
     """
-    _, others, best = piece
-    if len(mates) <= others.size * _LEAST_MATES:
+    _, non_mates, best = chunk
+    if len(mates) <= non_mates.size * _LEAST_MATES:
         return False
-    is_near = others[:, ::16] <= mates[bounds[1:] - 1, None]
+    is_near = non_mates[:, ::16] <= mates[bounds[1:] - 1, None]
     if np.count_nonzero(is_near) < is_near.size * _LEAST_NON_MATES:
         return False
     if (as_keys := _even_keys(mates, best)) is None:
         return False
-    keys, mate_keys = as_keys(others), as_keys(mates)
+    keys, mate_keys = as_keys(non_mates), as_keys(mates)
     flat, n_mates = keys.reshape(-1), bounds[1:] - bounds[:-1]
     row_starts = np.arange(0, keys.size, keys.shape[1])
     flat[row_starts.repeat(n_mates) + columns] = mate_keys + 1
@@ -63,12 +63,12 @@ def _even_keys(mates: Array, best: Array) -> Callable[[Array], Array] | None:
         return None
     signed, unsigned = _AS_INTEGERS[mates.itemsize]
     if min(best.min(), mates.min()) >= 0:
-        return lambda costs: costs.view(unsigned) << 1
+        return lambda distances: distances.view(unsigned) << 1
     sizes, sign_bit = np.abs(mates).view(signed), 8 * mates.itemsize - 1
     low, high = signed(max(int(sizes.min()) - 1, 0)), signed(int(sizes.max()) + 1)
 
-    def as_keys(costs: Array) -> Array:
-        keys, signs = np.abs(costs).view(signed), costs.view(signed) >> sign_bit
+    def as_keys(distances: Array) -> Array:
+        keys, signs = np.abs(distances).view(signed), distances.view(signed) >> sign_bit
         keys.clip(low, high, out=keys)
         keys -= low
         keys ^= signs

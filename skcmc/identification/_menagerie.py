@@ -162,7 +162,7 @@ def menagerie(
         raise ValueError(
             "The gallery holds one identity, so it has no impostor score. Enrol others."
         )
-    identities, genuine, impostor = _mean_costs(search, unmatched)
+    identities, genuine, impostor = _mean_distances(search, unmatched)
     if np.mean(genuine < impostor) < 0.75:
         check_poor_search(search)
     levels = _levels(-genuine, quantile), _levels(-impostor, quantile)
@@ -174,7 +174,7 @@ def menagerie(
     return Menagerie(identities, genuine, impostor, animals, options)
 
 
-def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
+def _mean_distances(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
     """Return the identities that have a mate, and their mean costs of both kinds."""
     identities, codes = distinct(search.labels)
     weights = np.ones(len(codes)) if search.weights is None else search.weights
@@ -188,7 +188,7 @@ def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
     has_mate = totals.n_mates > 0
     if not has_mate.any():
         raise no_mate_error(search)
-    lacking = identities[~has_mate & (totals.n_others > 0)]
+    lacking = identities[~has_mate & (totals.n_non_mates > 0)]
     if lacking.size and unmatched == "raise":
         raise ValueError(
             f"{len(lacking)} identities have no mate in the gallery "
@@ -196,7 +196,7 @@ def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
             "to leave them out."
         )
     genuine = totals.mates[has_mate] / totals.n_mates[has_mate]
-    impostor = totals.others[has_mate] / totals.n_others[has_mate]
+    impostor = totals.non_mates[has_mate] / totals.n_non_mates[has_mate]
     unbounded = ~(np.isfinite(genuine) & np.isfinite(impostor))
     if unbounded.any():
         raise ValueError(
@@ -209,20 +209,22 @@ def _mean_costs(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
 class _Sums(NamedTuple):
     mates: Array
     n_mates: Array
-    others: Array
-    n_others: Array
+    non_mates: Array
+    n_non_mates: Array
 
 
 def _sum_block(block: Block) -> _Sums:
     with np.errstate(invalid="ignore", over="ignore"):
-        others = np.concatenate(
+        non_mates = np.concatenate(
             [
-                piece.others.sum(axis=1, where=block.is_other(piece.rows), dtype=float)
-                for piece in block.pieces()
+                chunk.non_mates.sum(
+                    axis=1, where=block.is_non_mate(chunk.rows), dtype=float
+                )
+                for chunk in block.chunks()
             ]
         )
     mates = np.bincount(block.mate_rows, block.mates.astype(float), len(block))
-    return _Sums(mates, block.n_mates, others, block.n_others)
+    return _Sums(mates, block.n_mates, non_mates, block.n_non_mates)
 
 
 def _levels(similarities: Array, quantile: float) -> Array:

@@ -143,7 +143,7 @@ def evaluate_identification(
             ties,
             unmatched,
             method=method,
-            keeps_rivals=True,
+            keeps_non_mates=True,
             max_cutoff=check_count("max_cutoff", max_cutoff),
             n_jobs=n_jobs,
             verbose=verbose,

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skcmc._search._blocks import Block, Piece
+from skcmc._search._blocks import Block, RowChunk
 from skcmc._statistics._groups import Grouping
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import (
@@ -19,7 +19,7 @@ from skcmc._utils._arrays import (
 )
 
 # A probe keeps this many rivals, unless all probes together would keep few or many.
-_RIVALS_PER_PROBE, _FEWEST_PER_PROBE = 64, 8
+_USUAL_PER_PROBE, _FEWEST_PER_PROBE = 64, 8
 _FEW_IN_ALL, _MANY_IN_ALL = 2**19, 2**23
 _MATES_PER_PROBE = 64
 
@@ -29,7 +29,7 @@ class Nearest(NamedTuple):
 
     Attributes
     ----------
-    n_rivals, identities, costs
+    n_non_mates, identities, costs
         For each probe, all the non-mates that are not behind one of its mates: the
         last mate for which they are few enough.
     n_mates, ahead, not_behind
@@ -39,22 +39,22 @@ class Nearest(NamedTuple):
         Its mates in the whole gallery, of which a list may lack some.
     """
 
-    n_rivals: Array
+    n_non_mates: Array
     identities: Array
-    costs: Array
+    distances: Array
     n_relevant: Array
     n_mates: Array
     ahead: Array
     not_behind: Array
 
 
-def most_rivals(n_probes: int) -> int:
+def most_non_mates(n_probes: int) -> int:
     """Return how many rivals each probe may keep."""
-    usual = min(_RIVALS_PER_PROBE, _MANY_IN_ALL // n_probes)
+    usual = min(_USUAL_PER_PROBE, _MANY_IN_ALL // n_probes)
     return max(usual, _FEW_IN_ALL // n_probes, _FEWEST_PER_PROBE)
 
 
-class RivalKeeper:
+class NonMateKeeper:
     """Gathers the nearest rivals of a block's sorted mates, as they are counted."""
 
     def __init__(self, block: Block, mates: Array, n_mates: Array, most: int) -> None:
@@ -63,20 +63,20 @@ class RivalKeeper:
         self.rows = np.repeat(np.arange(len(block)), n_mates)
         self.limits = np.full((len(block), 1), np.nan, dtype=mates.dtype)
         self.cells: list[Array] = []
-        self.costs: list[Array] = []
+        self.distances: list[Array] = []
 
-    def take(self, piece: Piece, not_behind: Array) -> None:
+    def take(self, chunk: RowChunk, not_behind: Array) -> None:
         """Keep the rivals of a piece, given the counts for the block's mates."""
-        rows = piece.rows
+        rows = chunk.rows
         start, stop = self.bounds[rows.start], self.bounds[rows.stop]
         few = (not_behind[start:stop] <= self.most).nonzero()[0] + start
         self.limits.put(self.rows.take(few), self.mates.take(few))  # the last one stays
-        is_near = piece.others <= self.limits[rows]
+        is_near = chunk.non_mates <= self.limits[rows]
         if np.inf in self.limits[rows]:  # a mate at inf ties with the hidden entries
-            is_near &= self.block.is_other(rows)
+            is_near &= self.block.is_non_mate(rows)
         (cells,) = is_near.ravel().nonzero()
-        self.costs.append(piece.others.take(cells))
-        self.cells.append(cells + rows.start * piece.others.shape[1])
+        self.distances.append(chunk.non_mates.take(cells))
+        self.cells.append(cells + rows.start * chunk.non_mates.shape[1])
 
     def nearest(self, ahead: Array, tied: Array) -> Nearest:
         """Return all that was kept, with the standing under the tie rule."""
@@ -87,9 +87,9 @@ class RivalKeeper:
         kept -= positions_in_runs(sizes) * np.repeat(steps, sizes)
         narrow = np.min_scalar_type(block.width)
         return Nearest(
-            n_rivals=np.bincount(rows, minlength=len(block)),
+            n_non_mates=np.bincount(rows, minlength=len(block)),
             identities=block.identities_at(rows, columns).astype(np.int32),
-            costs=np.concatenate(self.costs),
+            distances=np.concatenate(self.distances),
             n_relevant=block.n_relevant,
             n_mates=self.n_mates,
             ahead=ahead[kept].astype(narrow),
@@ -132,7 +132,7 @@ class MatePlaces(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rivals:
+class NearestNonMates:
     """The nearest rivals of all probes, in a gallery of `identities` with `sizes`.
 
     A *removal* takes one rival identity out of one probe's ranking.
@@ -145,13 +145,15 @@ class Rivals:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        return _schema.RIVALS.dump(self, nearest=_schema.NEAREST.dump(self.nearest))
+        return _schema.NEAREST_NON_MATES.dump(
+            self, nearest=_schema.NEAREST.dump(self.nearest)
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
         nearest = Nearest(**_schema.NEAREST.load(state["nearest"]))
-        return cls(**_schema.RIVALS.load(state, nearest=nearest))
+        return cls(**_schema.NEAREST_NON_MATES.load(state, nearest=nearest))
 
     def split(self, grouping: Grouping) -> list[Self]:
         """Return the part of each group."""
@@ -159,9 +161,9 @@ class Rivals:
         _, n_kept = _thinned(nearest.n_mates)
         parts = map(
             Nearest,
-            grouping.split(nearest.n_rivals),
-            grouping.split_runs(nearest.identities, nearest.n_rivals),
-            grouping.split_runs(nearest.costs, nearest.n_rivals),
+            grouping.split(nearest.n_non_mates),
+            grouping.split_runs(nearest.identities, nearest.n_non_mates),
+            grouping.split_runs(nearest.distances, nearest.n_non_mates),
             grouping.split(nearest.n_relevant),
             grouping.split(nearest.n_mates),
             grouping.split_runs(nearest.ahead, n_kept),
@@ -212,18 +214,18 @@ class Rivals:
 
     @cached_property
     def _n_positions(self) -> int:
-        return int(self.nearest.n_rivals.max()) + 1
+        return int(self.nearest.n_non_mates.max()) + 1
 
     @cached_property
     def _sorted_keys(self) -> tuple[Array, Array]:
         """Sort rivals by probe, identity and position; find each removal's start."""
         nearest = self.nearest
-        probes = np.repeat(np.arange(len(nearest.n_rivals)), nearest.n_rivals)
+        probes = np.repeat(np.arange(len(nearest.n_non_mates)), nearest.n_non_mates)
         columns = np.arange(len(probes)) * (-1 if self.later_wins_ties else 1)
-        order = np.lexsort((columns, nearest.costs, probes))
+        order = np.lexsort((columns, nearest.distances, probes))
         removals = probes * len(self.identities) + nearest.identities[order]
         keys = np.sort(
-            removals * self._n_positions + positions_in_runs(nearest.n_rivals)
+            removals * self._n_positions + positions_in_runs(nearest.n_non_mates)
         )
         starts = np.flatnonzero(begins_run(keys // self._n_positions))
         return keys, np.append(starts, len(keys))

@@ -15,11 +15,13 @@ class OpenSet:
         self.table = table
         self.is_mated = table.has_mate & (table.weights > 0)
         self.is_non_mated = ~table.has_mate & (table.weights > 0)
-        best = np.minimum(table.mate_costs, table.other_costs)
-        mate_costs = table.mate_costs[self.is_mated]
-        self.costs = np.unique(np.concatenate([best[table.weights > 0], mate_costs]))
-        self.mated_steps = self.costs.searchsorted(mate_costs)
-        self.non_mated_steps = self.costs.searchsorted(best[self.is_non_mated])
+        best = np.minimum(table.mate_distances, table.non_mate_distances)
+        mate_distances = table.mate_distances[self.is_mated]
+        self.distances = np.unique(
+            np.concatenate([best[table.weights > 0], mate_distances])
+        )
+        self.mated_steps = self.distances.searchsorted(mate_distances)
+        self.non_mated_steps = self.distances.searchsorted(best[self.is_non_mated])
 
     def check(self) -> None:
         """Refuse a closed set."""
@@ -32,7 +34,7 @@ class OpenSet:
     def thresholds(self) -> Array:
         """Return the thresholds in the caller's units."""
         return as_scores(
-            np.concatenate([[-np.inf], self.costs]), self.table.is_distance
+            np.concatenate([[-np.inf], self.distances]), self.table.is_distance
         )
 
     def fpir(self) -> Array:
@@ -61,7 +63,7 @@ class OpenSet:
 
     def is_accepted_at(self, fpir: float) -> Array:
         """Flag the probes whose mate, or else best candidate, is accepted there."""
-        steps = np.full(len(self.is_mated), len(self.costs))
+        steps = np.full(len(self.is_mated), len(self.distances))
         steps[self.is_mated] = self.mated_steps
         steps[self.is_non_mated] = self.non_mated_steps
         return steps < self._last_within(fpir)
@@ -70,4 +72,4 @@ class OpenSet:
         return last_within(self.fpir(), 1, fpir)
 
     def _accepted(self, steps: Array, weights: Array) -> Array:
-        return running_total(np.bincount(steps, weights, len(self.costs)))
+        return running_total(np.bincount(steps, weights, len(self.distances)))

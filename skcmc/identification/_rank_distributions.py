@@ -130,9 +130,9 @@ class TabulatedRanks:
 Ranks: TypeAlias = TiedRanks | TabulatedRanks
 
 
-def tie_survival(n_others: int, n_mates: int) -> Array:
+def tie_survival(n_non_mates: int, n_mates: int) -> Array:
     """Return the chance that a shuffled tie opens with 0, 1, ... n + 1 non-mates."""
-    left = np.arange(n_others, -1, -1)
+    left = np.arange(n_non_mates, -1, -1)
     return np.concatenate([[1.0], np.cumprod(left / (left + n_mates))])
 
 
@@ -162,21 +162,21 @@ def subsample_gallery(mass: Array, gallery_size: int) -> Array:
     """
     from scipy.special import gammaln
 
-    n_others, n_drawn = len(mass) - 1, gallery_size - 1
+    n_non_mates, n_drawn = len(mass) - 1, gallery_size - 1
     aheads, subsampled = np.flatnonzero(mass), np.zeros(gallery_size)
     # Farther from its mean, the chance is under 1e-17 (Serfling 1974).
-    reach = int(np.sqrt(20 * n_drawn * (1 - (n_drawn - 1) / max(n_others, 1)))) + 2
+    reach = int(np.sqrt(20 * n_drawn * (1 - (n_drawn - 1) / max(n_non_mates, 1)))) + 2
     width = min(2 * reach + 1, gallery_size)
     # A negative count indexes the infinite end, and so has no chance.
     log_factorials = np.r_[gammaln(np.arange(len(mass)) + 1.0), [np.inf] * len(mass)]
     for part in slices(len(aheads), CELLS_AT_A_TIME // width):
         ahead = aheads[part, None]
-        mean = ahead * n_drawn // max(n_others, 1)
+        mean = ahead * n_drawn // max(n_non_mates, 1)
         drawn_ahead = (mean - reach).clip(0, gallery_size - width) + np.arange(width)
         drawn_behind = n_drawn - drawn_ahead
         rarity = log_factorials[drawn_ahead] + log_factorials[drawn_behind]
         rarity += log_factorials[ahead - drawn_ahead]
-        rarity += log_factorials[n_others - ahead - drawn_behind]
+        rarity += log_factorials[n_non_mates - ahead - drawn_behind]
         chances = np.exp(rarity.min(axis=1, keepdims=True) - rarity)
         chances *= mass[ahead] / chances.sum(axis=1, keepdims=True)
         subsampled += np.bincount(drawn_ahead.ravel(), chances.ravel(), gallery_size)

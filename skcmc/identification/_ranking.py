@@ -23,9 +23,9 @@ from skcmc.identification._counting import (
 )
 from skcmc.identification._nearest_non_mates import (
     Nearest,
-    RivalKeeper,
-    Rivals,
-    most_rivals,
+    NearestNonMates,
+    NonMateKeeper,
+    most_non_mates,
 )
 from skcmc.identification._precision import (
     Cutoffs,
@@ -64,15 +64,15 @@ class _Ranked(NamedTuple):
     tied_mates: Array
     n_mates: Array
     n_relevant: Array
-    n_others: Array
-    mate_costs: Array
-    other_costs: Array
+    n_non_mates: Array
+    mate_distances: Array
+    non_mate_distances: Array
     top: Array
     retrieval: Retrieval | None
     chances: Array | None
     nearest: Nearest | None
     cutoffs: Cutoffs | None
-    reach: Array | None
+    depth: Array | None
 
 
 def rank_probes(
@@ -82,7 +82,7 @@ def rank_probes(
     *,
     method: str | None = None,
     single_shot: bool = False,
-    keeps_rivals: bool = False,
+    keeps_non_mates: bool = False,
     ranks_only: bool = False,
     max_cutoff: int = 0,
     n_jobs: int | None = None,
@@ -110,7 +110,7 @@ def rank_probes(
         method=method,
         single_shot=single_shot,
         max_cutoff=max_cutoff,
-        n_kept=most_rivals(len(search.labels)) if keeps_rivals else 0,
+        n_kept=most_non_mates(len(search.labels)) if keeps_non_mates else 0,
         ranks_only=ranks_only,
     )
     ranked = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
@@ -126,7 +126,7 @@ def rank_probes(
             f"The gallery holds one identity ({preview(gallery.identities)}), so a "
             "mate has no rival and always comes first. Enrol other identities."
         )
-    elif ranked.reach is not None:
+    elif ranked.depth is not None:
         _check_direction_of_lists(search, ranked, has_mate)
     elif 2 * np.count_nonzero((ranked.ahead + ranked.tied)[has_mate]) > has_mate.sum():
         check_poor_search(search)
@@ -134,25 +134,27 @@ def rank_probes(
     tied = ranked.tied * (ties == "average")
     ranks: Ranks = TiedRanks(ranked.passed, tied, ranked.tied_mates)
     n_candidates = len(gallery.candidate_codes)
-    n_mates, n_others = ranked.n_relevant, ranked.n_others
+    n_mates, n_non_mates = ranked.n_relevant, ranked.n_non_mates
     lists = None
-    if ranked.reach is not None:
-        lists = Lists(_list_length(search), ranked.reach, ranked.n_mates, n_mates)
+    if ranked.depth is not None:
+        lists = Lists(_list_length(search), ranked.depth, ranked.n_mates, n_mates)
         is_own_entry = search.probes.leave_one_out and gallery.fuser is None
-        n_others = (n_candidates - n_mates - is_own_entry).clip(min=0)
+        n_non_mates = (n_candidates - n_mates - is_own_entry).clip(min=0)
     if ranked.chances is not None:
         ranks, n_candidates = TabulatedRanks(ranked.chances), len(gallery.identities)
         n_mates = n_mates.clip(max=1)
-        n_others = np.full_like(n_others, n_candidates - 1)
+        n_non_mates = np.full_like(n_non_mates, n_candidates - 1)
     return ProbeTable(
         labels=search.labels,
         weights=np.ones(len(has_mate)) if search.weights is None else search.weights,
         counted=counted,
         has_mate=has_mate,
         ranks=ranks,
-        chance=TiedRanks(np.zeros_like(n_mates), n_others, n_mates),
-        mate_costs=ranked.mate_costs,
-        other_costs=ranked.other_costs[:0] if ranks_only else ranked.other_costs,
+        chance=TiedRanks(np.zeros_like(n_mates), n_non_mates, n_mates),
+        mate_distances=ranked.mate_distances,
+        non_mate_distances=ranked.non_mate_distances[:0]
+        if ranks_only
+        else ranked.non_mate_distances,
         predictions=gallery.identities[ranked.top],
         retrieval=ranked.retrieval,
         n_candidates=n_candidates,
@@ -161,8 +163,10 @@ def rank_probes(
         is_weighted=search.weights is not None,
         is_ignored=~has_mate & (unmatched == "ignore"),
         options=search.options | {"ties": ties, "unmatched": unmatched},
-        rivals=ranked.nearest
-        and Rivals(ranked.nearest, gallery.identities, gallery.sizes, ties == "last"),
+        nearest_non_mates=ranked.nearest
+        and NearestNonMates(
+            ranked.nearest, gallery.identities, gallery.sizes, ties == "last"
+        ),
         cutoffs=ranked.cutoffs,
         max_cutoff=max_cutoff,
         lists=lists,
@@ -217,20 +221,20 @@ def _rank_block(
 ) -> _Ranked:
     if block.mates.max(initial=0) == np.inf:
         block.drop_mates_of_failed_probes()
-    mate_costs, mate_columns, tied_mates = best_mates(block)
+    mate_distances, mate_columns, tied_mates = best_mates(block)
     if method is None:
-        mates, n_mates = mate_costs[block.n_mates > 0], np.sign(block.n_mates)
+        mates, n_mates = mate_distances[block.n_mates > 0], np.sign(block.n_mates)
     else:
         mates, n_mates = sort_runs(block.mates, block.n_mates), block.n_mates
-    keeper = RivalKeeper(block, mates, n_mates, n_kept) if n_kept else None
-    limits = np.where(n_mates > 0, mate_costs, -np.inf) if ranks_only else None
+    keeper = NonMateKeeper(block, mates, n_mates, n_kept) if n_kept else None
+    limits = np.where(n_mates > 0, mate_distances, -np.inf) if ranks_only else None
     ahead, tied = count_non_mates(
         block, mates, n_mates, limits, keeper.take if keeper else None
     )
-    other_costs = block.best
+    non_mate_distances = block.best
     top = block.codes[:0]
     if not ranks_only:
-        top = top_identities(block, mate_costs, mate_columns)
+        top = top_identities(block, mate_distances, mate_columns)
     # A tie taken as one group is passed only at its end.
     rule = "pessimistic" if ties == "group" else ties
     ruled = ahead, tied
@@ -251,15 +255,15 @@ def _rank_block(
         tied_mates=tied_mates,
         n_mates=block.n_mates,
         n_relevant=block.n_relevant,
-        n_others=block.n_others,
-        mate_costs=mate_costs,
-        other_costs=other_costs,
+        n_non_mates=block.n_non_mates,
+        mate_distances=mate_distances,
+        non_mate_distances=non_mate_distances,
         top=top,
         retrieval=retrieval,
         chances=single_shot_chances(block, rule) if single_shot else None,
         nearest=None if keeper is None else keeper.nearest(*ruled),
         cutoffs=cutoffs,
-        reach=block.reach,
+        depth=block.depth,
     )
 
 
@@ -279,11 +283,11 @@ def _check_direction_of_lists(search: Search, ranked: _Ranked, has_mate: Array) 
     """
     if search.direction_is_known or not search.check_input:
         return
-    is_found, is_non_mated = ranked.n_mates > 0, ~has_mate & (ranked.n_others > 0)
-    mates = np.sort(ranked.mate_costs[is_found])
-    others = ranked.other_costs[is_non_mated]
-    if mates.size and others.size:
-        wins = mates.searchsorted(others) + mates.searchsorted(others, "right")
+    is_found, is_non_mated = ranked.n_mates > 0, ~has_mate & (ranked.n_non_mates > 0)
+    mates = np.sort(ranked.mate_distances[is_found])
+    non_mates = ranked.non_mate_distances[is_non_mated]
+    if mates.size and non_mates.size:
+        wins = mates.searchsorted(non_mates) + mates.searchsorted(non_mates, "right")
         m, n = (len(np.unique(search.labels[f])) for f in (is_found, is_non_mated))
         auc = float(wins.mean() / (2 * len(mates)))
         check_pair_direction(auc, m, n, search.gallery.is_distance)

@@ -205,7 +205,7 @@ def evaluate_reid(
         unmatched,
         method=method,
         single_shot=single_shot,
-        keeps_rivals=True,
+        keeps_non_mates=True,
         max_cutoff=check_count("max_cutoff", max_cutoff),
         n_jobs=n_jobs,
         verbose=verbose,
@@ -276,12 +276,12 @@ def top_candidates(
     )
     gallery = search.gallery
     reduce = partial(_best_of_block, k=min(int(k), gallery.row_length))
-    costs, indices = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
+    distances, indices = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
     first = gallery.codes[gallery.places[indices[:, 0]]]
     if search.probes.indices is None and np.mean(first == search.probes.codes) < 0.5:
         check_poor_search(search)
     lists = Candidates(
-        as_scores(costs, gallery.is_distance),
+        as_scores(distances, gallery.is_distance),
         indices,
         leave_one_out=search.probes.leave_one_out,
     )
@@ -289,26 +289,28 @@ def top_candidates(
 
 
 class _Best(NamedTuple):
-    costs: Array
+    distances: Array
     indices: Array
 
 
 def _best_of_block(block: Block, k: int) -> _Best:
     shape, last = (len(block), k), min(k, block.width) - 1
     best = _Best(np.full(shape, np.inf, block.mates.dtype), np.full(shape, -1))
-    for piece in block.pieces():
-        first, costs = piece.rows.start, piece.others
-        mates = slice(*block.mate_rows.searchsorted([first, piece.rows.stop]))
+    for chunk in block.chunks():
+        first, distances = chunk.rows.start, chunk.non_mates
+        mates = slice(*block.mate_rows.searchsorted([first, chunk.rows.stop]))
         at_mates = block.mate_rows[mates] - first, block.mate_columns[mates]
-        is_candidate = block.is_other(piece.rows)
-        costs[at_mates], is_candidate[at_mates] = block.mates[mates], True
-        is_candidate &= costs <= np.partition(costs, last, axis=1)[:, last, None]
+        is_candidate = block.is_non_mate(chunk.rows)
+        distances[at_mates], is_candidate[at_mates] = block.mates[mates], True
+        is_candidate &= (
+            distances <= np.partition(distances, last, axis=1)[:, last, None]
+        )
 
         rows, columns = np.divmod(np.flatnonzero(is_candidate), block.width)
         places = positions_in_runs(np.bincount(rows))
-        top = np.lexsort((costs[rows, columns], rows))[places < k]
+        top = np.lexsort((distances[rows, columns], rows))[places < k]
         rows, columns, places = rows[top], columns[top], places[places < k]
-        best.costs[first + rows, places] = costs[rows, columns]
+        best.distances[first + rows, places] = distances[rows, columns]
         found = block.candidates_at(first + rows, columns)
         best.indices[first + rows, places] = block.gallery.kept[found]
     return best

@@ -150,8 +150,8 @@ class IdentificationResult(Result):
         """
         table = self._table
         mate, other = (
-            widened(as_scores(costs, table.is_distance))
-            for costs in (table.mate_costs, table.other_costs)
+            widened(as_scores(distances, table.is_distance))
+            for distances in (table.mate_distances, table.non_mate_distances)
         )
         ranks = self.probe_ranks
         columns = {
@@ -265,7 +265,9 @@ class IdentificationResult(Result):
         notes = [describe_options(**table.options)]
         is_failed = table.has_mate & np.isinf(self.probe_ranks)
         if table.lists is not None:
-            is_failed &= np.isinf(table.lists.reach) & (table.other_costs == np.inf)
+            is_failed &= np.isinf(table.lists.depth) & (
+                table.non_mate_distances == np.inf
+            )
         if n_failed := np.count_nonzero(is_failed):
             failed = describe_counts({"failed probe": n_failed})
             notes.append(f"Never found: {failed}, with only the worst score")

@@ -18,20 +18,22 @@ def single_shot_chances(block: Block, ties: str) -> Array:
     starts = run_starts(block.n_mates)
     rows = (
         row
-        for piece in block.pieces()
-        for row in zip(piece.others, block.is_other(piece.rows), strict=True)
+        for chunk in block.chunks()
+        for row in zip(chunk.non_mates, block.is_non_mate(chunk.rows), strict=True)
     )
-    for row, (costs, is_other) in enumerate(rows):
+    for row, (distances, is_non_mate) in enumerate(rows):
         if not block.n_mates[row]:
             continue
         span = slice(starts[row], starts[row] + block.n_mates[row])
         mates = block.mates[span]
         if ties in ("first", "last"):
-            costs, mates = _untie(costs, mates, block.mate_columns[span], ties)
+            distances, mates = _untie(distances, mates, block.mate_columns[span], ties)
         mates, repeats = np.unique(mates, return_counts=True)
-        rivals, codes = costs[is_other], gallery.codes[is_other]
+        nearest_non_mates, codes = distances[is_non_mate], gallery.codes[is_non_mate]
         ahead, not_behind = (
-            _shares_ahead(mates.searchsorted(rivals, side), len(mates), codes, n)
+            _shares_ahead(
+                mates.searchsorted(nearest_non_mates, side), len(mates), codes, n
+            )
             for side in ("right", "left")
         )
         if ties == "average":
@@ -44,12 +46,12 @@ def single_shot_chances(block: Block, ties: str) -> Array:
 
 
 def _untie(
-    costs: Array, mates: Array, columns: Array, ties: str
+    distances: Array, mates: Array, columns: Array, ties: str
 ) -> tuple[Array, Array]:
     """Replace costs by their places in a stable sort."""
-    costs[columns] = mates
-    order = np.arange(len(costs))[:: 1 if ties == "first" else -1]
-    places = np.argsort(order[np.argsort(costs[order], kind="stable")])
+    distances[columns] = mates
+    order = np.arange(len(distances))[:: 1 if ties == "first" else -1]
+    places = np.argsort(order[np.argsort(distances[order], kind="stable")])
     return places, places[columns]
 
 

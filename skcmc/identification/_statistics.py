@@ -43,7 +43,7 @@ def inverse_negative_penalty(table: ProbeTable) -> Array:
     by_probe = _retrieval(table).inverse_negative_penalty
     if table.lists is None:
         return by_probe
-    return np.where(np.isinf(table.lists.reach), by_probe, np.nan)
+    return np.where(np.isinf(table.lists.depth), by_probe, np.nan)
 
 
 def precision_at_k(table: ProbeTable, k: int) -> Array:
@@ -100,9 +100,9 @@ def cutoffs_of(table: ProbeTable, name: str, k: int | None = None) -> Cutoffs:
         counted = table.counted > 0
         if k is not None:
             _check_place(name, k, lists.known_places(counted))
-        elif (short := counted & (lists.reach < lists.n_relevant)).any():
-            n_mates, reach = lists.n_relevant[short][0], lists.reach[short][0]
-            _check_place(f"{name}, for a probe with {n_mates} mates,", n_mates, reach)
+        elif (short := counted & (lists.depth < lists.n_relevant)).any():
+            n_mates, depth = lists.n_relevant[short][0], lists.depth[short][0]
+            _check_place(f"{name}, for a probe with {n_mates} mates,", n_mates, depth)
     return cutoffs
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from skcmc._statistics._groups import Grouping, options_of_group
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, ratio
-from skcmc.identification._nearest_non_mates import Rivals
+from skcmc.identification._nearest_non_mates import NearestNonMates
 from skcmc.identification._precision import Cutoffs, MateTies, Retrieval
 from skcmc.identification._rank_distributions import Ranks, TabulatedRanks, TiedRanks
 
@@ -17,8 +17,8 @@ _PER_PROBE = (
     "weights",
     "counted",
     "has_mate",
-    "mate_costs",
-    "other_costs",
+    "mate_distances",
+    "non_mate_distances",
     "predictions",
     "is_ignored",
 )
@@ -31,14 +31,14 @@ class Lists(NamedTuple):
     ----------
     length
         The places of a full list, without the probe itself.
-    reach
+    depth
         Its places that no rule took, or inf if it holds the whole gallery.
     n_found, n_relevant
         Its mates in the list, and in the gallery.
     """
 
     length: int
-    reach: Array
+    depth: Array
     n_found: Array
     n_relevant: Array
 
@@ -49,7 +49,7 @@ class Lists(NamedTuple):
     def known_places(self, counted: Array) -> float:
         """Return the last place up to which every mate is known."""
         return float(
-            self.reach[counted & (self.n_found < self.n_relevant)].min(initial=np.inf)
+            self.depth[counted & (self.n_found < self.n_relevant)].min(initial=np.inf)
         )
 
     def split(self, grouping: Grouping) -> list[Self]:
@@ -69,7 +69,7 @@ class ProbeTable:
     cutoffs, max_cutoff
         What is kept of the top places, and of how many.
     lists
-        How far the candidate lists reach; None for a matrix.
+        How far the candidate lists depth; None for a matrix.
     has_identities, sides_share_identities
         As in `Search`.
     is_group
@@ -84,8 +84,8 @@ class ProbeTable:
     has_mate: Array
     ranks: Ranks
     chance: TiedRanks
-    mate_costs: Array
-    other_costs: Array
+    mate_distances: Array
+    non_mate_distances: Array
     predictions: Array
     retrieval: Retrieval | None
     n_candidates: int
@@ -94,7 +94,7 @@ class ProbeTable:
     is_weighted: bool
     is_ignored: Array
     options: dict[str, object]
-    rivals: Rivals | None = None
+    nearest_non_mates: NearestNonMates | None = None
     cutoffs: Cutoffs | None = None
     max_cutoff: int = 0
     lists: Lists | None = None
@@ -106,7 +106,7 @@ class ProbeTable:
     @property
     def last_rank(self) -> float:
         """The last rank that a summary or a curve shows, which is inf for a matrix."""
-        if self.lists is None or np.isinf(self.lists.reach).all():
+        if self.lists is None or np.isinf(self.lists.depth).all():
             return np.inf
         return min(self.lists.length, self.lists.known_ranks(self.counted > 0))
 
@@ -124,7 +124,7 @@ class ProbeTable:
         if self.retrieval is not None:
             parts = map(grouping.split, self.retrieval)
             columns["retrieval"] = list(map(Retrieval, *parts))
-        for name in ("rivals", "cutoffs", "lists"):
+        for name in ("nearest_non_mates", "cutoffs", "lists"):
             if (record := getattr(self, name)) is not None:
                 columns[name] = record.split(grouping)
         group = replace(self, is_group=True, options=options_of_group(self.options))
@@ -142,7 +142,7 @@ class ProbeTable:
             ranks=ranks.dump(self.ranks),
             chance=_schema.TIED_RANKS.dump(self.chance),
             retrieval=self.retrieval and _schema.RETRIEVAL.dump(self.retrieval),
-            rivals=self.rivals and self.rivals.state(),
+            rivals=self.nearest_non_mates and self.nearest_non_mates.state(),
             cutoffs=cutoffs
             and _schema.CUTOFFS.dump(
                 cutoffs, ties=_schema.MATE_TIES.dump(cutoffs.ties)
@@ -164,7 +164,7 @@ class ProbeTable:
             else TiedRanks(**_schema.TIED_RANKS.load(ranks)),
             chance=TiedRanks(**_schema.TIED_RANKS.load(state["chance"])),
             retrieval=retrieval and Retrieval(**_schema.RETRIEVAL.load(retrieval)),
-            rivals=state["rivals"] and Rivals.from_state(state["rivals"]),
+            rivals=state["rivals"] and NearestNonMates.from_state(state["rivals"]),
             cutoffs=cutoffs,
             lists=lists and Lists(**_schema.LISTS.load(lists)),
         )

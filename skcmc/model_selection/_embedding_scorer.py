@@ -126,7 +126,7 @@ class EmbeddingScorer(BaseScorer):
             fusion=self.fusion,
             pair_fusion=self.fusion,
             ties=self.ties,
-            keeps_rivals=False,
+            keeps_non_mates=False,
             max_cutoff=largest_cutoff(statistics.values()),
         )
         scores = {}

@@ -99,17 +99,20 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         """
         X = self._check_probes(X)
         scores, first = np.empty(0), 0
-        for costs in self._costs(X):
+        for distances in self._distances(X):
             if not first:
-                scores = np.empty((X.shape[0], len(self.classes_)), costs.dtype)
-            np.negative(costs, out=scores[first : first + len(costs)])
-            first += len(costs)
-            del costs  # or it would outlast the making of the next piece
+                scores = np.empty((X.shape[0], len(self.classes_)), distances.dtype)
+            np.negative(distances, out=scores[first : first + len(distances)])
+            first += len(distances)
+            del distances  # or it would outlast the making of the next piece
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
         """Return the nearest identity of each probe, or the first one if they tie."""
-        nearest = [costs.argmin(axis=1) for costs in self._costs(self._check_probes(X))]
+        nearest = [
+            distances.argmin(axis=1)
+            for distances in self._distances(self._check_probes(X))
+        ]
         return self.classes_[np.concatenate(nearest)]
 
     def score(
@@ -150,7 +153,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             )
         )
 
-    def _costs(self, X: Any) -> Iterator[Array]:
+    def _distances(self, X: Any) -> Iterator[Array]:
         """Yield the fused distances to `classes_`, a few probes at a time."""
         X, distances = self._open(X)
         fusion = self.fusion or "best"
@@ -160,7 +163,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             np.zeros(len(self._codes), dtype=bool),
             fusion=fusion,
             is_distance=True,
-            distances=distances,
+            distance_function=distances,
         )
         n_rows = shared_rows(gallery, X.shape[0])
         if distances is not None and self.metric == "nan_euclidean":
@@ -170,11 +173,11 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         # Probes that are nobody's mate have all their scores among the non-mates.
         numbers = np.arange(X.shape[0])
         codes = np.full_like(numbers, -1)
-        strangers = Probes(X, numbers, codes, cameras=None, leave_one_out=False)
+        non_mated = Probes(X, numbers, codes, cameras=None, leave_one_out=False)
         columns = np.argsort(gallery.identities)
-        for block in read_blocks(gallery, strangers, n_rows):
-            for piece in block.pieces():
-                yield piece.others[:, columns]
+        for block in read_blocks(gallery, non_mated, n_rows):
+            for chunk in block.chunks():
+                yield chunk.non_mates[:, columns]
             del block  # or its distances would outlast the making of the next
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcmc._search._blocks import Block, Piece
+from skcmc._search._blocks import Block, RowChunk
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._pairing import Pairing
 from skcmc._search._problem import Search
@@ -41,7 +41,7 @@ class Layout:
     def of(cls, search: Search) -> Self:
         """Keep all of a search but its scores and embeddings."""
         gallery = copy(search.gallery)
-        gallery.distances = None
+        gallery.distance_function = None
         probes = replace(search.probes, rows=None)
         return cls(gallery, probes, gallery.identities, search.sides_share_identities)
 
@@ -84,7 +84,7 @@ class Chunk:
     A sample is a probe, or a pair of a bare list.
     """
 
-    costs: Array
+    distances: Array
     first: int
     sizes: Array
 
@@ -93,14 +93,14 @@ class Chunk:
         """The samples that the costs belong to."""
         return slice(self.first, self.first + len(self.sizes))
 
-    def spread(self, by_sample: Array) -> Array:
+    def repeat(self, by_sample: Array) -> Array:
         """Return, for each cost, the value of its sample."""
         return np.repeat(by_sample[self.samples], self.sizes)
 
     def weighted(self, value: Callable[[Array], Array], weights: Array | None) -> Array:
         """Return a `value` of each cost, times the weight of its sample."""
-        values = value(self.costs)
-        return values if weights is None else values * self.spread(weights)
+        values = value(self.distances)
+        return values if weights is None else values * self.repeat(weights)
 
 
 class Reread:
@@ -123,7 +123,7 @@ class Reread:
                 "the result to keep a copy. Evaluate it again."
             )
         blocks = read_blocks(self.gallery, self.probes, self.n_rows)
-        return (others for _, others in split_blocks(blocks, self.weights))
+        return (non_mates for _, non_mates in split_blocks(blocks, self.weights))
 
     def state(self) -> State:
         """Return the input, for a pickle."""
@@ -141,7 +141,7 @@ class Reread:
         return reread
 
     def _current_checksum(self) -> int:
-        distances = self.gallery.distances
+        distances = self.gallery.distance_function
         return checksum(self.probes.rows, *([distances.gallery] if distances else []))
 
 
@@ -161,7 +161,7 @@ class RereadPart:
             start, stop = self.probes.searchsorted([chunk.first, chunk.samples.stop])
             if start < stop:
                 sizes = chunk.sizes[self.probes[start:stop] - chunk.first]
-                yield Chunk(chunk.costs, int(start), sizes)
+                yield Chunk(chunk.distances, int(start), sizes)
 
 
 def same_group(
@@ -178,7 +178,7 @@ def same_group(
         is_kept = is_pair & (probe_groups[probes, None] == candidate_groups)
         sizes = np.zeros(len(chunk.sizes), dtype=np.intp)
         sizes[probes - chunk.first] = np.count_nonzero(is_kept, axis=1)
-        yield Chunk(chunk.costs[is_kept[is_pair]], chunk.first, sizes)
+        yield Chunk(chunk.distances[is_kept[is_pair]], chunk.first, sizes)
 
 
 def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
@@ -188,7 +188,7 @@ def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
         for samples in slices(len(chunk.sizes), step):
             sizes = chunk.sizes[samples]
             stop = start + int(sizes.sum())
-            yield Chunk(chunk.costs[start:stop], chunk.first + samples.start, sizes)
+            yield Chunk(chunk.distances[start:stop], chunk.first + samples.start, sizes)
             start = stop
 
 
@@ -228,8 +228,8 @@ def split_blocks(
         has_weight = np.ones(len(block), dtype=bool)
         if weights is not None:
             has_weight = weights[first : first + len(block)] > 0
-        others = [
-            _others(block, piece, has_weight[piece.rows]) for piece in block.pieces()
+        non_mates = [
+            _impostors(block, chunk, has_weight[chunk.rows]) for chunk in block.chunks()
         ]
         yield (
             Chunk(
@@ -237,14 +237,14 @@ def split_blocks(
                 first,
                 block.n_mates * has_weight,
             ),
-            Chunk(np.concatenate(others), first, block.n_others * has_weight),
+            Chunk(np.concatenate(non_mates), first, block.n_non_mates * has_weight),
         )
         first += len(block)
 
 
-def _others(block: Block, piece: Piece, has_weight: Array) -> Array:
-    is_kept = piece.others != np.inf
-    if np.count_nonzero(is_kept) < block.n_others[piece.rows].sum():
-        is_kept = block.is_other(piece.rows)  # some real scores are infinite too
+def _impostors(block: Block, chunk: RowChunk, has_weight: Array) -> Array:
+    is_kept = chunk.non_mates != np.inf
+    if np.count_nonzero(is_kept) < block.n_non_mates[chunk.rows].sum():
+        is_kept = block.is_non_mate(chunk.rows)  # some real scores are infinite too
     is_kept[~has_weight] = False
-    return piece.others[is_kept]
+    return chunk.non_mates[is_kept]

@@ -9,7 +9,7 @@ from skcmc._search._rows import as_scores
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_numbers, check_count
 from skcmc.verification._chunks import Chunk
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._pair_distances import Pairs
 from skcmc.verification._roc import UNDER, UP_TO, accepted
 
 _FEWEST_BINS, _MOST_BINS = 10, 100
@@ -76,34 +76,36 @@ def _landmarks(pairs: Pairs) -> Array:
     # np.nan_to_num turns an infinity into the largest float, which no axis holds.
     huge = float(np.sqrt(min(_limits(pairs).max, np.finfo(float).max)))
     samples = [_sample(side, -huge, huge) for side in sides]
-    costs = np.concatenate(samples)
-    if not costs.size:
+    distances = np.concatenate(samples)
+    if not distances.size:
         return np.zeros(1)
     bulk = np.array(
         [np.quantile(s, _BULK, method="nearest") for s in samples if s.size]
     )
     low, high = bulk.min() - np.ptp(bulk), bulk.max() + np.ptp(bulk)
-    if low < high and (costs.min() < low or costs.max() > high):
-        costs = np.concatenate([_sample(side, low, high) for side in sides])
-    return np.unique(as_scores(costs, pairs.is_distance))
+    if low < high and (distances.min() < low or distances.max() > high):
+        distances = np.concatenate([_sample(side, low, high) for side in sides])
+    return np.unique(as_scores(distances, pairs.is_distance))
 
 
 def _sample(side: Iterable[Chunk], low: float, high: float) -> Array:
     """Return some of the costs from `low` to `high`, with the least and the most."""
     found, extremes = [], []
     for chunk in side:
-        costs = chunk.costs
-        if costs.size and (costs.min() < low or costs.max() > high):
-            costs = costs[(costs >= low) & (costs <= high)]
-        if costs.size:
-            extremes += [costs.min(), costs.max()]
-            found.append(costs[:: 1 + len(costs) // _SAMPLED_PER_CHUNK].astype(float))
+        distances = chunk.distances
+        if distances.size and (distances.min() < low or distances.max() > high):
+            distances = distances[(distances >= low) & (distances <= high)]
+        if distances.size:
+            extremes += [distances.min(), distances.max()]
+            found.append(
+                distances[:: 1 + len(distances) // _SAMPLED_PER_CHUNK].astype(float)
+            )
     ends = [min(extremes), max(extremes)] if extremes else []
     return np.concatenate([np.array(ends, dtype=float), *found])
 
 
 def _limits(pairs: Pairs) -> "np.finfo[Any]":
-    return np.finfo(next(iter(pairs.genuine)).costs.dtype)
+    return np.finfo(next(iter(pairs.genuine)).distances.dtype)
 
 
 def _even_edges(scores: Array, most_bins: int) -> Array:

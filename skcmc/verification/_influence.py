@@ -42,7 +42,7 @@ class PairStatistic(Estimate):
             self.unresolved = unresolved("far", far, n_impostors, "impostor pairs")
             self.has_interval = far > 0 and not self.unresolved
 
-    def spread(self, resampling: Resampling) -> Influence:
+    def variance(self, resampling: Resampling) -> Influence:
         """Sum the influence of the pairs by identity."""
         by_pair = self._influence(self._roc, self.value, *self._arguments)
         influence = sum_by_identity(self._roc.pairs, by_pair)
@@ -55,7 +55,9 @@ class PairStatistic(Estimate):
                 "for a failed comparison, or use eer, which depends on order alone."
             )
         resolution = max(influence.resolution, by_pair.resolution)
-        return replace(influence, resolution=resolution, optimism=by_pair.optimism)
+        return replace(
+            influence, resolution=resolution, downward_bias=by_pair.downward_bias
+        )
 
 
 def _of_auc(roc: Roc, value: float) -> PairInfluence:
@@ -121,14 +123,16 @@ def _of_min_dcf(roc: Roc, value: float, prior: float) -> PairInfluence:
     accepted = _accepted_steps(roc, best)
     influence = _by_step(roc, -miss * accepted, false_alarm * accepted)
     # The minimum of a noisy parabola lies too low by the cube root of the count.
-    optimism = one_error * np.cbrt(n_errors + 1)
-    return influence._replace(resolution=one_error, optimism=optimism)
+    downward_bias = one_error * np.cbrt(n_errors + 1)
+    return influence._replace(resolution=one_error, downward_bias=downward_bias)
 
 
 def _of_cllr(roc: Roc, value: float) -> PairInfluence:
     def of_kind(is_genuine: bool, total: float) -> Callable[[Array], Array]:
         mean = _statistics.mean_log_loss(roc, is_genuine)
-        return lambda costs: (_statistics.log_loss(costs, is_genuine) - mean) / total
+        return lambda distances: (
+            (_statistics.log_loss(distances, is_genuine) - mean) / total
+        )
 
     _, tp, fp = roc.corners
     return PairInfluence(of_kind(True, tp[-1]), of_kind(False, fp[-1]))
@@ -143,7 +147,7 @@ def _of_min_cllr(roc: Roc, value: float) -> PairInfluence:
         1 - levels
     ) / pairs.n_distinct_genuine + levels / pairs.n_distinct_impostors
     influence = _by_step(roc, genuine, impostor)
-    return influence._replace(optimism=units.sum() / (4 * np.log(2)))
+    return influence._replace(downward_bias=units.sum() / (4 * np.log(2)))
 
 
 def _of_d_prime(roc: Roc, value: float) -> PairInfluence:
@@ -154,9 +158,9 @@ def _of_d_prime(roc: Roc, value: float) -> PairInfluence:
     deviation = np.sqrt((genuine.variance + impostor.variance) / 2)
 
     def of_kind(
-        sign: int, own: _statistics.Moments, total: float, costs: Array
+        sign: int, own: _statistics.Moments, total: float, distances: Array
     ) -> Array:
-        offsets = (costs.astype(float) - own.mean) / deviation
+        offsets = (distances.astype(float) - own.mean) / deviation
         widening = offsets**2 - own.variance / deviation**2
         return (sign * offsets - value / 4 * widening) / total
 
@@ -186,31 +190,31 @@ def _by_step(
     roc: Roc, genuine: Array, impostor: Array, centred: bool = True
 ) -> PairInfluence:
     """Turn a value for each step of the ROC into the influence on its mean."""
-    costs, tp, fp = roc.corners
+    distances, tp, fp = roc.corners
     sides = []
     for values, counts in ((genuine, tp), (impostor, fp)):
         mean = np.diff(counts) @ values / counts[-1] if centred else 0
-        sides.append(_step_function(costs, (values - mean) / counts[-1]))
+        sides.append(_step_function(distances, (values - mean) / counts[-1]))
     return PairInfluence(sides[0], sides[1])
 
 
-def _step_function(costs: Array, values: Array) -> Callable[[Array], Array]:
-    """Look up the value under, at and between the sorted `costs`."""
+def _step_function(distances: Array, values: Array) -> Callable[[Array], Array]:
+    """Look up the value under, at and between the sorted `distances`."""
     changes = np.flatnonzero(
         (values[1::2] != values[:-1:2]) | (values[1::2] != values[2::2])
     )
-    edges = costs[changes]
+    edges = distances[changes]
     values = values[
         np.r_[0, np.column_stack([2 * changes + 1, 2 * changes + 2]).ravel()]
     ]
 
-    def by_cost(costs: Array) -> Array:
+    def by_distance(distances: Array) -> Array:
         # Most impostors lie past all edges, and need no search.
-        moves = np.full(len(costs), values[-1])
+        moves = np.full(len(distances), values[-1])
         if edges.size:
-            near = np.flatnonzero(costs <= edges[-1])
-            steps = edges.searchsorted(costs[near])
-            moves[near] = values[2 * steps + (edges[steps] == costs[near])]
+            near = np.flatnonzero(distances <= edges[-1])
+            steps = edges.searchsorted(distances[near])
+            moves[near] = values[2 * steps + (edges[steps] == distances[near])]
         return moves
 
-    return by_cost
+    return by_distance

@@ -25,7 +25,7 @@ from skcmc._utils._validation import (
     check_weights,
 )
 from skcmc.verification._chunks import Chunk
-from skcmc.verification._pair_costs import Pairs, matrix_pairs
+from skcmc.verification._pair_distances import Pairs, matrix_pairs
 
 _PAIRS_AT_A_TIME = 2**17
 _MATRIX_RULES = ("labels", "cameras", "gallery_cameras", "junk_label", "exclude")
@@ -229,8 +229,8 @@ def _chunks(scores: Array, chosen: Array, count: int, is_distance: bool) -> list
     for part in slices(len(scores), _PAIRS_AT_A_TIME):
         flags = chosen[part]
         some = scores[part].compress(flags) if is_rare else scores[part][flags]
-        costs, free = free[: len(some)], free[len(some) :]
-        chunks.append(Chunk(convert(some, out=costs), part.start, flags))
+        distances, free = free[: len(some)], free[len(some) :]
+        chunks.append(Chunk(convert(some, out=distances), part.start, flags))
     return chunks
 
 

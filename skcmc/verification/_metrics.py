@@ -14,7 +14,7 @@ from skcmc._diagnostics._scores import (
     count_identities,
 )
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_costs, float_type
+from skcmc._search._rows import as_distances, float_type
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import wording
@@ -26,7 +26,7 @@ from skcmc._utils._validation import (
     check_length,
 )
 from skcmc.verification._input import listed_pairs, prepare_pairs
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._pair_distances import Pairs
 from skcmc.verification._results import VerificationResult
 
 
@@ -299,11 +299,11 @@ def verification_accuracy_score(
     pairs = listed_pairs(y_true, scores, pos_label, score_type, sample_weight)
     if check_flag("check_input", check_input):
         count_pairs(pairs, None)  # which checks the direction
-    costs = as_costs(
+    distances = as_distances(
         scores, pairs.is_distance, np.promote_types(float_type(scores), float)
     )
     is_genuine = pairs.labels
-    weights = np.ones(len(costs)) if pairs.weights is None else pairs.weights
+    weights = np.ones(len(distances)) if pairs.weights is None else pairs.weights
 
     accuracies = []
     for fold, (train, test) in enumerate(_folds(cv, is_genuine, groups)):
@@ -314,15 +314,15 @@ def verification_accuracy_score(
                 "impostor pair to choose its threshold on. Pass an integer as cv, "
                 "or add pairs."
             )
-        others = listed_pairs(
+        non_mates = listed_pairs(
             is_genuine[train],
-            costs[train],
+            distances[train],
             None,
             "distance",
             None if pairs.weights is None else weights[train],
         )
-        threshold = VerificationResult(others).threshold_at_best_accuracy()
-        is_right = (costs[test] <= threshold) == is_genuine[test]
+        threshold = VerificationResult(non_mates).threshold_at_best_accuracy()
+        is_right = (distances[test] <= threshold) == is_genuine[test]
         accuracies.append(np.average(is_right, weights=weights[test]))
     if not accuracies:
         raise ValueError("cv gave no fold. Pass an integer, a splitter or a list.")

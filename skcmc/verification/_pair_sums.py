@@ -9,19 +9,19 @@ from skcmc._statistics._influence import Influence, Roles, deal
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import distinct
 from skcmc.verification._chunks import Chunk, parts
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._pair_distances import Pairs
 
 
 class PairInfluence(NamedTuple):
     """How far one unit of weight at each cost moves a statistic, for either kind.
 
-    The other fields are as in `Spread`.
+    The other fields are as in `SamplingVariance`.
     """
 
     genuine: Callable[[Array], Array]
     impostor: Callable[[Array], Array]
     resolution: float = 0
-    optimism: float = 0
+    downward_bias: float = 0
 
 
 def sum_by_identity(pairs: Pairs, by_pair: PairInfluence) -> Influence:
@@ -41,7 +41,7 @@ def sum_by_identity(pairs: Pairs, by_pair: PairInfluence) -> Influence:
     in_group = slice(None) if layout.candidates is None else layout.candidates
     present, codes = distinct(layout.gallery.candidate_codes[in_group])
     roles = Roles(pairs.labels, weights, layout.identities[present], layout.is_shared)
-    as_rival = np.zeros(roles.shape)
+    as_non_mate = np.zeros(roles.shape)
     column_units = np.zeros(layout.width, dtype=np.intp)
     column_units[in_group] = roles.of_gallery[codes]
     for chunk in parts(pairs.impostors, layout.width):
@@ -49,9 +49,11 @@ def sum_by_identity(pairs: Pairs, by_pair: PairInfluence) -> Influence:
         cells = roles.of_probes[probes, None] * roles.shape[1] + column_units
         cells = cells[layout.flags(probes, is_genuine=False)]
         np.add.at(
-            as_rival.reshape(-1), cells, chunk.weighted(by_pair.impostor, pairs.weights)
+            as_non_mate.reshape(-1),
+            cells,
+            chunk.weighted(by_pair.impostor, pairs.weights),
         )
-    return roles.influence(roles.own_sums(own) + as_rival.sum(axis=1), as_rival)
+    return roles.influence(roles.own_sums(own) + as_non_mate.sum(axis=1), as_non_mate)
 
 
 def _list_influence(pairs: Pairs, by_pair: Array) -> Influence:
@@ -67,16 +69,18 @@ def _list_influence(pairs: Pairs, by_pair: Array) -> Influence:
     identities, codes = distinct(pairs.identities[counted].ravel())
     first, second = deal(len(identities))[codes].reshape(-1, 2).T
     n = int(max(first.max(), second.max())) + 1
-    as_rival = np.bincount(first * n + second, by_pair[counted], n * n).reshape(n, n)
-    as_rival = (as_rival + as_rival.T) / 2  # a pair is the same either way round
-    own = as_rival.sum(axis=1)
-    np.fill_diagonal(as_rival, 0)
+    as_non_mate = np.bincount(first * n + second, by_pair[counted], n * n).reshape(n, n)
+    as_non_mate = (
+        as_non_mate + as_non_mate.T
+    ) / 2  # a pair is the same either way round
+    own = as_non_mate.sum(axis=1)
+    np.fill_diagonal(as_non_mate, 0)
     return Influence(
         units="identities that have a genuine pair",
         n_units=len(np.unique(first[pairs.labels[counted]])),
         resolution=resolution,
         own=own,
-        as_rival=as_rival,
+        as_non_mate=as_non_mate,
     )
 
 

@@ -21,7 +21,7 @@ from skcmc._utils._printing import Table, describe_options
 from skcmc._utils._validation import check_flag, check_fraction, check_number
 from skcmc.verification import _thresholds
 from skcmc.verification._influence import PairStatistic
-from skcmc.verification._pair_costs import Pairs, split_pairs
+from skcmc.verification._pair_distances import Pairs, split_pairs
 from skcmc.verification._roc import Counts, Roc, accepted, at_observed, corners
 from skcmc.verification._thresholds import OperatingPoint
 
@@ -138,24 +138,24 @@ class VerificationResult(Result):
     ) -> tuple[Array, Array, Array]:
         """Return FAR, TAR and thresholds, as :func:`sklearn.metrics.roc_curve` does."""
         counts = at_observed(self._pairs)
-        if drop_intermediate and len(counts.costs) > 2:
+        if drop_intermediate and len(counts.distances) > 2:
             bends = (np.diff(counts.tp, 2) != 0) | (np.diff(counts.fp, 2) != 0)
             counts = Counts(*(column[np.r_[True, bends, True]] for column in counts))
-        costs, tp, fp = _from_origin(counts)
-        return ratio(fp, fp[-1]), ratio(tp, tp[-1]), self._as_scores(costs)
+        distances, tp, fp = _from_origin(counts)
+        return ratio(fp, fp[-1]), ratio(tp, tp[-1]), self._as_scores(distances)
 
     def precision_recall_curve(self) -> tuple[Array, Array, Array]:
         """Return precision, recall and thresholds, in scikit-learn's order."""
-        costs, tp, fp = (column[::-1] for column in at_observed(self._pairs))
+        distances, tp, fp = (column[::-1] for column in at_observed(self._pairs))
         precision, recall = tp / (tp + fp), ratio(tp, tp[:1])
-        return np.append(precision, 1), np.append(recall, 0), self._as_scores(costs)
+        return np.append(precision, 1), np.append(recall, 0), self._as_scores(distances)
 
     def det_curve(self) -> tuple[Array, Array, Array]:
         """Return FAR, FRR and thresholds, as :func:`sklearn.metrics.det_curve` does."""
-        costs, tp, fp = _from_origin(at_observed(self._pairs))
+        distances, tp, fp = _from_origin(at_observed(self._pairs))
         span = slice(fp.searchsorted(0, "right") - 1, tp.searchsorted(tp[-1]) + 1)
         far, frr = ratio(fp[span], fp[-1]), ratio(tp[-1] - tp[span], tp[-1])
-        return far[::-1], frr[::-1], self._as_scores(costs[span])[::-1]
+        return far[::-1], frr[::-1], self._as_scores(distances[span])[::-1]
 
     def rows(self) -> dict[str, Array]:
         """Return columns for a data frame, with one row per probe or listed pair.
@@ -171,7 +171,7 @@ class VerificationResult(Result):
             ("worst_genuine", pairs.genuine, np.maximum),
             ("best_impostor", pairs.impostors, np.minimum),
         ):
-            parts = [reduce_runs(extreme, c.costs, c.sizes, np.nan) for c in side]
+            parts = [reduce_runs(extreme, c.distances, c.sizes, np.nan) for c in side]
             columns[name] = widened(self._as_scores(np.concatenate(parts)))
         return columns
 
@@ -218,8 +218,8 @@ class VerificationResult(Result):
             return np.nan
         return as_number(self._as_scores(choose(roc_of(self))))
 
-    def _as_scores(self, costs: Array | float) -> Array:
-        return as_scores(costs, self._pairs.is_distance)
+    def _as_scores(self, distances: Array | float) -> Array:
+        return as_scores(distances, self._pairs.is_distance)
 
     def _settings(self) -> dict[str, object]:
         return self._pairs.options
@@ -290,5 +290,5 @@ def roc_of(result: VerificationResult) -> Roc:
 
 def _from_origin(counts: Counts) -> Counts:
     """Add the point of a threshold that accepts nothing."""
-    costs, tp, fp = counts
-    return Counts(np.r_[-np.inf, costs], np.r_[0, tp], np.r_[0, fp])
+    distances, tp, fp = counts
+    return Counts(np.r_[-np.inf, distances], np.r_[0, tp], np.r_[0, fp])

@@ -19,10 +19,10 @@ import numpy as np
 from skcmc._statistics._false_rates import SLACK
 from skcmc._utils._arrays import Array, begins_run, running_total, slices
 from skcmc.verification._chunks import Chunk
-from skcmc.verification._pair_costs import Pairs
+from skcmc.verification._pair_distances import Pairs
 from skcmc.verification._sieve import Weighted, sift
 
-_COSTS_AT_A_TIME = 2**17
+_VALUES_AT_A_TIME = 2**17
 _LARGE_BATCH = 2**21
 _THRESHOLDS_AT_A_TIME = 2**15
 # Under this, the sum of two counts fits in 32 bits.
@@ -34,7 +34,7 @@ UNDER, UP_TO = slice(1, -1, 2), slice(2, -1, 2)
 class Counts(NamedTuple):
     """The genuine and impostor weight accepted at each of some rising costs."""
 
-    costs: Array
+    distances: Array
     tp: Array
     fp: Array
 
@@ -50,21 +50,21 @@ def corners(pairs: Pairs) -> Counts:
     """Return the points where the ROC can bend, which fix every summary statistic.
 
     Between genuine scores the curve runs flat. So there are two points for each of
-    `costs`, the distinct genuine ones: just before it and at it; and both ends.
+    `distances`, the distinct genuine ones: just before it and at it; and both ends.
     """
-    costs = observed([pairs.genuine])
+    distances = observed([pairs.genuine])
     is_narrow = max(pairs.n_genuine, pairs.n_impostors) < _NARROW_COUNT
     fp, tp = (
-        accepted(side, pairs.weights, costs, np.int32 if is_narrow else np.int64)
+        accepted(side, pairs.weights, distances, np.int32 if is_narrow else np.int64)
         for side in (pairs.impostors, pairs.genuine)
     )
-    return Counts(costs, tp, fp)
+    return Counts(distances, tp, fp)
 
 
 def sum_over_steps(counts: Counts, term: Callable[[Array, Array], Array]) -> float:
     """Sum a term for each step between points, from the `tp` and `fp` at its ends."""
     total = 0.0
-    for steps in slices(len(counts.tp) - 1, _COSTS_AT_A_TIME):
+    for steps in slices(len(counts.tp) - 1, _VALUES_AT_A_TIME):
         ends = slice(steps.start, steps.stop + 1)
         total += term(
             counts.tp[ends].astype(float), counts.fp[ends].astype(float)
@@ -77,7 +77,7 @@ def best_corner(counts: Counts, reward: float, penalty: float) -> tuple[int, flo
     # Sums of weights are rounded; of peaks that are equal on paper, the first counts.
     rounding = (SLACK - 1) * reward * float(counts.tp[-1])
     best, peak = 0, 0.0
-    for points in slices(len(counts.tp), _COSTS_AT_A_TIME):
+    for points in slices(len(counts.tp), _VALUES_AT_A_TIME):
         gains = float(reward) * counts.tp[points] - float(penalty) * counts.fp[points]
         if gains.max() > peak + rounding:
             peak = float(gains.max())
@@ -94,27 +94,31 @@ def last_before_eer(tp: Array, fp: Array) -> int:
 def at_observed(pairs: Pairs, low: float = -np.inf, high: float = np.inf) -> Counts:
     """Return the counts at every observed cost from `low` to `high`."""
     sides = pairs.genuine, pairs.impostors
-    costs = observed(sides, low, high)
-    tp, fp = (accepted(side, pairs.weights, costs)[UP_TO] for side in sides)
-    return Counts(costs, tp, fp)
+    distances = observed(sides, low, high)
+    tp, fp = (accepted(side, pairs.weights, distances)[UP_TO] for side in sides)
+    return Counts(distances, tp, fp)
 
 
-def next_observed(pairs: Pairs, cost: Any) -> Any:
+def next_observed(pairs: Pairs, distance: Any) -> Any:
     """Return the least observed cost above the given one, or None."""
     chunks = chain(pairs.genuine, pairs.impostors)
-    above = (chunk.costs[chunk.costs > cost] for chunk in chunks)
-    return min((costs.min() for costs in above if costs.size), default=None)
+    above = (chunk.distances[chunk.distances > distance] for chunk in chunks)
+    return min((distances.min() for distances in above if distances.size), default=None)
 
 
 def observed(
     sides: Iterable[Iterable[Chunk]], low: float = -np.inf, high: float = np.inf
 ) -> Array:
     """Return the distinct costs from `low` to `high`, sorted."""
-    costs = np.concatenate(
-        [c.costs[(c.costs >= low) & (c.costs <= high)] for side in sides for c in side]
+    distances = np.concatenate(
+        [
+            c.distances[(c.distances >= low) & (c.distances <= high)]
+            for side in sides
+            for c in side
+        ]
     )
-    costs.sort()
-    return costs[begins_run(costs)]
+    distances.sort()
+    return distances[begins_run(distances)]
 
 
 def accepted(
@@ -126,17 +130,21 @@ def accepted(
     """Return 0, the weight under and up to each sorted threshold, and the total."""
     n = len(thresholds)
     totals: Array = np.zeros(2 * n + 2, dtype=count_type if weights is None else float)
-    parts = ((c.costs, None if weights is None else c.spread(weights)) for c in side)
-    for costs, spread in _sorted_batches(sift(parts, thresholds, totals), n):
+    parts = (
+        (c.distances, None if weights is None else c.repeat(weights)) for c in side
+    )
+    for distances, spread in _sorted_batches(sift(parts, thresholds, totals), n):
         reached = None if spread is None else running_total(spread)
-        skipped = int(thresholds.searchsorted(costs[0]))  # these accept none
+        skipped = int(thresholds.searchsorted(distances[0]))  # these accept none
         for start in range(skipped, n, _THRESHOLDS_AT_A_TIME):
-            places = _places(costs, thresholds[start : start + _THRESHOLDS_AT_A_TIME])
+            places = _places(
+                distances, thresholds[start : start + _THRESHOLDS_AT_A_TIME]
+            )
             totals[2 * start + 1 :][: len(places)] += (
                 places if reached is None else reached[places]
             )
-        totals[-1] += len(costs) if reached is None else reached[-1]
-        del costs  # before the next batch is built
+        totals[-1] += len(distances) if reached is None else reached[-1]
+        del distances  # before the next batch is built
     return totals
 
 
@@ -145,7 +153,7 @@ def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[We
     # Batches outgrow the thresholds, or searching them would outweigh sorting. Where
     # those are millions, memory matters more.
     most = max(_LARGE_BATCH, n_thresholds // 2)
-    size = max(_COSTS_AT_A_TIME, min(2 * n_thresholds, most))
+    size = max(_VALUES_AT_A_TIME, min(2 * n_thresholds, most))
     batch, filled = list[Weighted](), 0
     for part in parts:
         batch.append(part)
@@ -158,19 +166,19 @@ def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[We
 
 
 def _sort(parts: list[Weighted]) -> Weighted:
-    costs = np.concatenate([costs for costs, _ in parts])
+    distances = np.concatenate([distances for distances, _ in parts])
     weights = [spread for _, spread in parts if spread is not None]
     if not weights:
-        costs.sort()
-        return costs, None
-    order = costs.argsort()
-    return costs[order], np.concatenate(weights)[order]
+        distances.sort()
+        return distances, None
+    order = distances.argsort()
+    return distances[order], np.concatenate(weights)[order]
 
 
-def _places(costs: Array, thresholds: Array) -> Array:
+def _places(distances: Array, thresholds: Array) -> Array:
     """Count the sorted costs under each threshold and up to it, in turns."""
-    first = costs.searchsorted(thresholds[0])
-    near = costs[first : costs.searchsorted(thresholds[-1], "right") + 1]
+    first = distances.searchsorted(thresholds[0])
+    near = distances[first : distances.searchsorted(thresholds[-1], "right") + 1]
     places = np.zeros((len(thresholds), 2), dtype=np.intp)
     if near.size:
         places[:, 0] = places[:, 1] = under = near.searchsorted(thresholds)

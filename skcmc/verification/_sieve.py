@@ -9,8 +9,8 @@ from skcmc._utils._arrays import Array, running_total
 
 Weighted: TypeAlias = tuple[Array, Array | None]
 _BINS = 2**17
-_COSTS_AT_A_TIME = 2**16
-_FEWEST_COSTS = 2**15
+_VALUES_AT_A_TIME = 2**16
+_FEWEST_VALUES = 2**15
 # Past these, so many costs share a bin with a threshold that sorting all is quicker.
 _MOST_THRESHOLDS, _MOST_LEFT = 2**20, 0.35
 
@@ -23,26 +23,26 @@ def sift(
     In the end, the others are added to `totals`, which is laid out as in `accepted`.
     """
     bins, repays = None, len(thresholds) <= _MOST_THRESHOLDS
-    for costs, weights in parts:
+    for distances, weights in parts:
         done = 0
-        if len(costs) >= _FEWEST_COSTS and costs.dtype == thresholds.dtype:
-            while repays and done < len(costs):
+        if len(distances) >= _FEWEST_VALUES and distances.dtype == thresholds.dtype:
+            while repays and done < len(distances):
                 bins = bins or _Bins(thresholds, weights is not None)
-                piece = pick(costs, weights, slice(done, done + _COSTS_AT_A_TIME))
-                left = bins.add(*piece)
-                yield pick(*piece, left)
-                done += len(piece[0])
-                repays = len(left) <= _MOST_LEFT * _COSTS_AT_A_TIME
-        yield pick(costs, weights, slice(done, None))
+                chunk = pick(distances, weights, slice(done, done + _VALUES_AT_A_TIME))
+                left = bins.add(*chunk)
+                yield pick(*chunk, left)
+                done += len(chunk[0])
+                repays = len(left) <= _MOST_LEFT * _VALUES_AT_A_TIME
+        yield pick(distances, weights, slice(done, None))
     if bins:
         reached = running_total(bins.weights * ~bins.holds_threshold)
         totals[1:-1] += reached[bins.of_thresholds].repeat(2)
         totals[-1] += reached[-1]
 
 
-def pick(costs: Array, weights: Array | None, which: slice | Array) -> Weighted:
+def pick(distances: Array, weights: Array | None, which: slice | Array) -> Weighted:
     """Return some costs with their weights, if they have any."""
-    return costs[which], None if weights is None else weights[which]
+    return distances[which], None if weights is None else weights[which]
 
 
 class _Bins:
@@ -60,22 +60,22 @@ class _Bins:
         with np.errstate(over="ignore", divide="ignore"):
             scale = (_BINS - 4) / (last - self.origin)
         self.scale = dtype.type(np.clip(scale, limits.tiny, limits.max))
-        size = max(_COSTS_AT_A_TIME, len(thresholds))
+        size = max(_VALUES_AT_A_TIME, len(thresholds))
         self.buffers = [np.empty(size, kind) for kind in (dtype, np.int32, np.intp)]
         self.of_thresholds = self._find(thresholds).copy()
         self.holds_threshold = np.bincount(self.of_thresholds, minlength=_BINS) > 0
         self.weights = np.zeros(_BINS, dtype=float if is_weighted else np.intp)
 
-    def add(self, costs: Array, weights: Array | None) -> Array:
+    def add(self, distances: Array, weights: Array | None) -> Array:
         """Count some costs, and return where those are that share a threshold's bin."""
-        bins = self._find(costs)
+        bins = self._find(distances)
         np.add.at(self.weights, bins, 1 if weights is None else weights)
         return np.flatnonzero(self.holds_threshold.take(bins))
 
-    def _find(self, costs: Array) -> Array:
-        places, narrow, bins = (buffer[: len(costs)] for buffer in self.buffers)
+    def _find(self, distances: Array) -> Array:
+        places, narrow, bins = (buffer[: len(distances)] for buffer in self.buffers)
         with np.errstate(over="ignore", under="ignore"):
-            np.subtract(costs, self.origin, out=places)
+            np.subtract(distances, self.origin, out=places)
             places *= self.scale
         places += 1.5  # leaves the first bin to what lies under all thresholds
         # NumPy has vector instructions for a cast to 32 bits alone.

@@ -15,7 +15,7 @@ from skcmc._utils._arrays import Array, ratio, slices
 from skcmc.verification._chunks import Chunk, weighted_sum
 from skcmc.verification._roc import Roc, best_corner, last_before_eer, sum_over_steps
 
-_COSTS_AT_A_TIME = 2**17
+_VALUES_AT_A_TIME = 2**17
 
 
 def auc(roc: Roc) -> float:
@@ -92,9 +92,9 @@ def mean_log_loss(roc: Roc, is_genuine: bool) -> float:
     return float(weighted_sum(side, pairs.weights, loss) / total)
 
 
-def log_loss(costs: Array, is_genuine: bool) -> Array:
+def log_loss(distances: Array, is_genuine: bool) -> Array:
     """Return half of log2(1 + exp(-score)), for impostors of log2(1 + exp(score))."""
-    return np.logaddexp(0, (1 if is_genuine else -1) * costs.astype(float)) / (
+    return np.logaddexp(0, (1 if is_genuine else -1) * distances.astype(float)) / (
         2 * np.log(2)
     )
 
@@ -151,10 +151,12 @@ def moments(side: Iterable[Chunk], weights: Array | None) -> Moments:
     """Return the moments of one kind of pair."""
     rows = []
     for chunk in side:
-        spread = None if weights is None else chunk.spread(weights)
-        for part in slices(len(chunk.costs), _COSTS_AT_A_TIME):
+        spread = None if weights is None else chunk.repeat(weights)
+        for part in slices(len(chunk.distances), _VALUES_AT_A_TIME):
             rows.append(
-                _moments(chunk.costs[part], None if spread is None else spread[part])
+                _moments(
+                    chunk.distances[part], None if spread is None else spread[part]
+                )
             )
     totals, means, variances = np.array(rows).T
     with np.errstate(invalid="ignore", over="ignore"):
@@ -163,14 +165,14 @@ def moments(side: Iterable[Chunk], weights: Array | None) -> Moments:
     return Moments(mean, variance)
 
 
-def _moments(costs: Array, weights: Array | None) -> tuple[float, float, float]:
+def _moments(distances: Array, weights: Array | None) -> tuple[float, float, float]:
     with np.errstate(invalid="ignore", over="ignore"):
         # Offsets from one of the costs are small, so their squares keep their digits.
-        origin = costs[0 if weights is None else weights.argmax()]
-        offsets = costs.astype(np.promote_types(costs.dtype, float))
+        origin = distances[0 if weights is None else weights.argmax()]
+        offsets = distances.astype(np.promote_types(distances.dtype, float))
         offsets -= origin
         weighted = offsets if weights is None else offsets * weights
-        total = len(costs) if weights is None else weights.sum()
+        total = len(distances) if weights is None else weights.sum()
         mean = np.einsum("i->", weighted) / total
         squares = np.einsum("i->", np.multiply(weighted, offsets, out=offsets))
         return total, origin + mean, np.maximum(squares / total - mean**2, 0)

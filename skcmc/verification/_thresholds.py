@@ -121,15 +121,15 @@ def at_far(roc: Roc, far: float) -> Any:
     fp = roc.corners.fp
     near = _around(roc, last_within(fp, fp[-1], far))
     last = last_within(near.fp, fp[-1], far)
-    return near.costs[last] if last >= 0 else -np.inf
+    return near.distances[last] if last >= 0 else -np.inf
 
 
 def at_frr(roc: Roc, frr: float) -> Any:
     """Return the lowest observed cost within an FRR."""
-    costs, tp, _ = roc.corners
+    distances, tp, _ = roc.corners
     allowed = frr * tp[-1] * SLACK
     first = bisect_left(tp, True, key=lambda n: bool(tp[-1] - n <= allowed))
-    return costs[first // 2 - 1] if first else _around(roc, 0).costs[0]
+    return distances[first // 2 - 1] if first else _around(roc, 0).distances[0]
 
 
 def at_eer(roc: Roc, midpoint: bool) -> Any:
@@ -137,8 +137,8 @@ def at_eer(roc: Roc, midpoint: bool) -> Any:
     _, tp, fp = roc.corners
     near = _around(roc, last_before_eer(tp, fp))
     gaps = np.abs(near.fp / fp[-1] + near.tp / tp[-1] - 1)
-    cost = near.costs[(gaps <= gaps.min() + (SLACK - 1)).argmax()]
-    return _midway_past(roc, cost, at_end=cost) if midpoint else cost
+    distance = near.distances[(gaps <= gaps.min() + (SLACK - 1)).argmax()]
+    return _midway_past(roc, distance, at_end=distance) if midpoint else distance
 
 
 def at_best_accuracy(roc: Roc) -> Any:
@@ -146,22 +146,24 @@ def at_best_accuracy(roc: Roc) -> Any:
     best, _ = best_corner(roc.corners, 1, 1)
     if not best:
         return -np.inf
-    return _midway_past(roc, roc.corners.costs[best // 2 - 1], at_end=np.inf)
+    return _midway_past(roc, roc.corners.distances[best // 2 - 1], at_end=np.inf)
 
 
-def _midway_past(roc: Roc, cost: Any, at_end: Any) -> Any:
+def _midway_past(roc: Roc, distance: Any, at_end: Any) -> Any:
     """Move a threshold halfway to the next score, which changes no decision."""
-    following = next_observed(roc.pairs, cost)
+    following = next_observed(roc.pairs, distance)
     if following is None:
         return at_end
-    middle = float(cost) / 2 + float(following) / 2
+    middle = float(distance) / 2 + float(following) / 2
     # Next to an infinity, or between neighbouring floats, there is no middle.
     dtype = roc.pairs.dtype if roc.pairs.dtype.kind == "f" else np.dtype(float)
-    return middle if cost <= dtype.type(middle) < following else cost
+    return middle if distance <= dtype.type(middle) < following else distance
 
 
 def _around(roc: Roc, corner: int) -> Counts:
     """Return every point of the ROC between the genuine scores around a corner."""
-    costs, index = roc.corners.costs, corner // 2
-    low = costs[index - 1] if index else -np.inf
-    return at_observed(roc.pairs, low, costs[index] if index < len(costs) else np.inf)
+    distances, index = roc.corners.distances, corner // 2
+    low = distances[index - 1] if index else -np.inf
+    return at_observed(
+        roc.pairs, low, distances[index] if index < len(distances) else np.inf
+    )

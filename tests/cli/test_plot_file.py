@@ -56,7 +56,7 @@ def test_plot_is_checked_before_the_work(run, monkeypatch, command):
     assert "must end in one of .png" in run(command, "--plot", "good.csv").error
     assert "there is no folder" in run(command, "--plot", "nowhere/plot.png").error
     assert "name of a file" in run(command, "--plot", "folder.png").error
-    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "pip install matplotlib" in run(command, "--plot", "plot.png").error
 
 

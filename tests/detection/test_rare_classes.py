@@ -40,7 +40,7 @@ def test_the_jackknife_finds_about_the_bias_of_ap():
     estimates = [
         estimate(detection_results(rng, 20, n_classes=1)[0], "map") for _ in range(300)
     ]
-    found = np.mean([e.spread(Resampling(10, 0)).bias for e in estimates])
+    found = np.mean([e.variance(Resampling(10, 0)).bias for e in estimates])
     assert found == pytest.approx(
         np.mean([e.value for e in estimates]) - truth, rel=0.6
     )

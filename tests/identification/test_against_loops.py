@@ -20,7 +20,7 @@ close = partial(assert_allclose, rtol=0, atol=1e-12)
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
-    monkeypatch.setattr(_blocks, "_PIECE_SCORES", 25)
+    monkeypatch.setattr(_blocks, "_CHUNK_SCORES", 25)
     monkeypatch.setattr(_blocks, "_LIST_SCORES", 25)
     monkeypatch.setattr(_pairing, "_BLOCK_ENTRIES", 25)
 

@@ -67,7 +67,7 @@ def awkward_searches(dtype, n_columns):
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
-    monkeypatch.setattr(_blocks, "_PIECE_SCORES", 100)
+    monkeypatch.setattr(_blocks, "_CHUNK_SCORES", 100)
     monkeypatch.setattr(_blocks, "_LIST_SCORES", 100)
     for name in ("_COUNTED_FROM", "_COUNTED_COST", "_PICKED_COST"):
         monkeypatch.setattr(_fusion, name, 0)

@@ -12,7 +12,7 @@ from skcmc._statistics._result import estimate
 
 
 def standard_error(result, name):
-    return estimate(result, name).spread(None).standard_error()
+    return estimate(result, name).variance(None).standard_error()
 
 
 def search(seed, n=8, n_levels=None):
@@ -24,12 +24,12 @@ def search(seed, n=8, n_levels=None):
     return arguments | {"y_score": scores.round() if n_levels else scores}
 
 
-def two_way_error(own, as_rival):
-    n, n_all = as_rival.shape
+def two_way_error(own, as_non_mate):
+    n, n_all = as_non_mate.shape
     pairs = np.zeros((n_all, n_all))
     for a in range(n):
         for kind in ([j for j in range(n) if j != a], list(range(n, n_all))):
-            pairs[a, kind] = as_rival[a, kind] - as_rival[a, kind].mean()
+            pairs[a, kind] = as_non_mate[a, kind] - as_non_mate[a, kind].mean()
     both = np.r_[own, np.zeros(n_all - n)] + pairs.sum(axis=0)
     twice = (pairs**2).sum() + (pairs * pairs.T).sum()
     factor = n * (n - 1) / ((n - 2) * (n - 3))
@@ -65,10 +65,10 @@ def test_ranks_without_each_identity(name, options, seed):
 
     whole = values(None)
     own = np.bincount(y, shares * (whole - shares @ whole))
-    as_rival = [np.bincount(y, shares * (whole - values(j))) for j in range(16)]
+    as_non_mate = [np.bincount(y, shares * (whole - values(j))) for j in range(16)]
     assert standard_error(
         skcmc.evaluate_identification(**arguments), name
-    ) == pytest.approx(two_way_error(own, np.transpose(as_rival)))
+    ) == pytest.approx(two_way_error(own, np.transpose(as_non_mate)))
 
 
 @pytest.mark.parametrize(
@@ -85,9 +85,9 @@ def test_top_places_without_each_identity(name):
         return groups.rows(name)[name]
 
     whole = by_identity(-5)
-    as_rival = np.transpose([shares * (whole - by_identity(j)) for j in range(16)])
+    as_non_mate = np.transpose([shares * (whole - by_identity(j)) for j in range(16)])
     assert standard_error(evaluate_reid(**arguments), name) == pytest.approx(
-        two_way_error(shares * (whole - shares @ whole), as_rival)
+        two_way_error(shares * (whole - shares @ whole), as_non_mate)
     )
 
 

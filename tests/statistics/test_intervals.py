@@ -169,6 +169,6 @@ def test_equal_differences_leave_a_sign_test(n):
 def test_a_rate_near_zero_keeps_a_width_like_its_error():
     spread = Influence(units="people", n_units=100, own=np.full(100, 0.005))
     rate = SimpleNamespace(
-        value=0.001, is_rate=True, has_interval=True, spread=lambda _: spread
+        value=0.001, is_rate=True, has_interval=True, variance=lambda _: spread
     )
     assert 0.1 < estimate_interval(rate, 0.95, None).high < 0.2

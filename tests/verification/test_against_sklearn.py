@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*cannot resolve")
 def pairs(request, monkeypatch):
     """A list of pairs, its result, and the list without pairs of no weight."""
     monkeypatch.setattr(_input, "_PAIRS_AT_A_TIME", 17)
-    monkeypatch.setattr(_roc, "_COSTS_AT_A_TIME", 30)
+    monkeypatch.setattr(_roc, "_VALUES_AT_A_TIME", 30)
     seed = request.param
     rng = np.random.default_rng(seed)
     y = rng.random(200) < (0.1, 0.5, 0.9)[seed % 3]
@@ -150,7 +150,7 @@ def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
 
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_counts_in_many_batches(is_weighted, monkeypatch):
-    sizes = ("_COSTS_AT_A_TIME", "_LARGE_BATCH", "_THRESHOLDS_AT_A_TIME")
+    sizes = ("_VALUES_AT_A_TIME", "_LARGE_BATCH", "_THRESHOLDS_AT_A_TIME")
     for name, size in zip(sizes, (50, 300, 7), strict=True):
         monkeypatch.setattr(_roc, name, size)
     rng = np.random.default_rng(0)

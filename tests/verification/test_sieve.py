@@ -35,22 +35,29 @@ def awkward(kind, dtype, rng):
     ],
 )
 def test_counts_equal_plain_comparisons(kind, dtype, monkeypatch):
-    for name, size in {"_BINS": 64, "_COSTS_AT_A_TIME": 70, "_FEWEST_COSTS": 9}.items():
+    for name, size in {
+        "_BINS": 64,
+        "_VALUES_AT_A_TIME": 70,
+        "_FEWEST_VALUES": 9,
+    }.items():
         monkeypatch.setattr(_sieve, name, size)
     rng = np.random.default_rng(0)
     pool = awkward(kind, dtype, rng)
     for n_thresholds in (0, 1, 2, 5, 12, 100):
-        costs = rng.choice(pool, 900)
+        distances = rng.choice(pool, 900)
         thresholds = np.sort(rng.choice(pool, n_thresholds))
         side = [
-            Chunk(costs[start:stop], start, np.ones(stop - start, dtype=int))
+            Chunk(distances[start:stop], start, np.ones(stop - start, dtype=int))
             for start, stop in [(0, 300), (300, 305), (305, 900)]
         ]
         for weights in (None, rng.integers(1, 9, size=900) / 4):
             each = np.ones(900) if weights is None else weights
             expected = [0]
             for threshold in thresholds:
-                expected += [each @ (costs < threshold), each @ (costs <= threshold)]
+                expected += [
+                    each @ (distances < threshold),
+                    each @ (distances <= threshold),
+                ]
             assert_array_equal(
                 _roc.accepted(side, weights, thresholds), [*expected, each.sum()]
             )
@@ -65,7 +72,7 @@ def test_a_good_model_leaves_little_to_sort(is_weighted, monkeypatch):
     sizes, sort = [], _roc._sort
 
     def counting_sort(parts):
-        sizes.extend(len(costs) for costs, _ in parts)
+        sizes.extend(len(distances) for distances, _ in parts)
         return sort(parts)
 
     monkeypatch.setattr(_roc, "_sort", counting_sort)

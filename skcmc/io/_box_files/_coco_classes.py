@@ -71,7 +71,7 @@ def labelled(rows: Rows, content: Content, truth: BoxTable, options: Options) ->
             )
         ids, rows.is_unknown = _without_unknown(rows, truth, options.check_input)
     rows.labels = _label_by_id(ids, truth, names)
-    rows.other_readings = _by_file_number(content.name, content.image_ids, truth)
+    rows.format_hypotheses = _by_file_number(content.name, content.image_ids, truth)
     return rows
 
 

@@ -189,7 +189,7 @@ class _Reading:
         rows: Rows = reader.read_detections(source, self.truth, self._options)
         _forget(source)
         if not self._options.check_input:
-            rows.other_readings = ()
+            rows.format_hypotheses = ()
         elif self.truth.origin.format == "table":
             check_new_images(rows.images, self.truth)
         return rows

@@ -58,7 +58,7 @@ def read_detections(source: File, truth: BoxTable, options: Options) -> Rows:
         f"The detections in {source} would fit the truth far better if the score were "
         "the last number of a line. It must come right after the class."
     )
-    rows.other_readings = [(message, {"coordinates": numbers[:, :4]})]
+    rows.format_hypotheses = [(message, {"coordinates": numbers[:, :4]})]
     return rows
 
 

@@ -44,7 +44,7 @@ class Rows:
         What the file holds beyond the boxes that were read.
     categories
         The name that was chosen for each class number.
-    other_readings
+    format_hypotheses
         A message for each way in which the file may be meant, with the fields that
         would then differ.
     is_unknown
@@ -62,7 +62,7 @@ class Rows:
     shapes: Shapes | None = None
     other_shapes: tuple[str, ...] = ()
     categories: Names = field(default_factory=dict)
-    other_readings: Iterable[tuple[str, dict[str, Any]]] = ()
+    format_hypotheses: Iterable[tuple[str, dict[str, Any]]] = ()
     is_unknown: Array | None = None
 
 
@@ -122,7 +122,7 @@ def detection_table(rows: Rows, truth: BoxTable) -> BoxTable:
     if rows.is_unknown is not None:
         columns = columns.where(~rows.is_unknown)
     columns = _in_image_order(columns)
-    _check_other_readings(rows, columns, truth)
+    _check_format_hypotheses(rows, columns, truth)
     named = set(rows.images.values)
     images = replace(truth.images, is_listed=[i in named for i in truth.images.ids])
     origin = Origin(
@@ -222,15 +222,15 @@ def _in_image_order(columns: BoxColumns) -> BoxColumns:
     return columns.take(np.argsort(columns.images, kind="stable"))
 
 
-def _check_other_readings(rows: Rows, found: BoxColumns, truth: BoxTable) -> None:
+def _check_format_hypotheses(rows: Rows, found: BoxColumns, truth: BoxTable) -> None:
     """Report another way to read the file, if that finds far more objects."""
-    if not (rows.other_readings and len(truth.columns) and len(found)):
+    if not (rows.format_hypotheses and len(truth.columns) and len(found)):
         return
     as_read = Sample.of(truth.columns, found)
     if 2 * np.count_nonzero(as_read.best_ious()) > len(as_read.truth):
         return
     n_images, hypotheses = as_read.truth.images[-1] + 1, []
-    for message, changes in rows.other_readings:
+    for message, changes in rows.format_hypotheses:
         other, _ = sampled_boxes(replace(rows, **changes), truth, n_images)
         hypotheses.append(Hypothesis(message, Sample.of(truth.columns, other)))
     if hypotheses:

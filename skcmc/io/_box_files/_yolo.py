@@ -192,7 +192,7 @@ def read_detections(source: File, truth: BoxTable, options: Options) -> Rows:
         message = f"The detections in {source} would fit the truth far better with "
         message += option("score_column", 1) + "."
         changes = {"coordinates": numbers[:, 1:], "scores": numbers[:, 0]}
-        rows.other_readings = [(message, changes)]
+        rows.format_hypotheses = [(message, changes)]
     return rows
 
 

@@ -48,7 +48,7 @@ class ShapeLines:
             return
         if options.yaml_file:
             self._keypoint_shape = Project(options.yaml_file).keypoint_shape()
-        find_boxes = self._upright if options.iou_type == "bbox" else self._of_shapes
+        find_boxes = self._as_boxes if options.iou_type == "bbox" else self._of_shapes
         self.boxes = find_boxes(prod(self._keypoint_shape or [0]))
 
     def held(self) -> list[str]:
@@ -127,7 +127,7 @@ class ShapeLines:
             return stated
         return () if (k, n_per_point) == (17, 3) else (1 / k,) * k
 
-    def _upright(self, n_more: int) -> Array:
+    def _as_boxes(self, n_more: int) -> Array:
         """Read longer lines as boxes. `n_more` numbers are known to be keypoints."""
         counts = self._counts
         if n_more:

@@ -19,7 +19,7 @@ _VALUES_AT_A_TIME = 2**17
 _TILE = 2**20
 
 
-class Lattice(NamedTuple):
+class Quantization(NamedTuple):
     """How to read vectors as codes.
 
     Attributes
@@ -34,7 +34,7 @@ class Lattice(NamedTuple):
     largest_square: float
 
 
-def find_lattice(probes: Any, gallery: Any, metric: str) -> Lattice | None:
+def find_quantization(probes: Any, gallery: Any, metric: str) -> Quantization | None:
     """Return the lattice on which all vectors lie, if there is one."""
     sides = [gallery] if probes is gallery else [gallery, probes]
     for step in dict.fromkeys([1.0, _common_step(gallery), None]):
@@ -42,23 +42,23 @@ def find_lattice(probes: Any, gallery: Any, metric: str) -> Lattice | None:
         needs_unit_length = step is None and metric != "cosine"
         largest = 0.0
         for vectors in (tile for side in sides for tile in _growing_tiles(side)):
-            if not _is_on_lattice(vectors, step) or (
+            if not _is_quantized(vectors, step) or (
                 needs_unit_length and not _have_unit_length(vectors)
             ):
                 break
             largest = max(largest, _squared_norms(_codes(vectors, step)).max())
         else:
-            return Lattice(step, largest)
+            return Quantization(step, largest)
     return None
 
 
-class LatticeDistances(Distances):
+class QuantizedDistances(Distances):
     """Any of the `PRODUCT_METRICS` between codes."""
 
-    def __init__(self, gallery: Any, metric: str, lattice: Lattice) -> None:
+    def __init__(self, gallery: Any, metric: str, quantization: Quantization) -> None:
         super().__init__(gallery)
-        self.metric, self.params, self.step = metric, {}, lattice.step
-        self.dtype = np.float32 if lattice.largest_square < 2**24 else np.float64
+        self.metric, self.params, self.step = metric, {}, quantization.step
+        self.dtype = np.float32 if quantization.largest_square < 2**24 else np.float64
         self.squares = np.concatenate(
             [_squared_norms(_codes(gallery[tile], self.step)) for tile in self.tiles()]
         )
@@ -125,7 +125,7 @@ def _growing_tiles(vectors: Any) -> Iterator[Any]:
     yield from (vectors[rows] for rows in slices(vectors.shape[0], n_rows))
 
 
-def _is_on_lattice(vectors: Any, step: float | None) -> bool:
+def _is_quantized(vectors: Any, step: float | None) -> bool:
     with np.errstate(over="ignore"):
         sizes = np.abs(_entries(_scaled(vectors, step, np.float64)))
     tolerance = 0 if step == 1 else _tolerance(vectors)

@@ -114,19 +114,19 @@ def matrix_pairs(search: Search) -> Pairs:
     genuine, copies, n_impostors = [], [], 0
     n_rows = shared_rows(gallery, len(search.labels))
     blocks = read_blocks(gallery, probes, n_rows)
-    for mates, others in split_blocks(blocks, search.weights):
+    for mates, non_mates in split_blocks(blocks, search.weights):
         genuine.append(mates)
-        n_impostors += len(others.costs)
-        if n_pairs * others.costs.itemsize <= room:
-            copies.append(others)
+        n_impostors += len(non_mates.distances)
+        if n_pairs * non_mates.distances.itemsize <= room:
+            copies.append(non_mates)
     dtype = np.dtype(np.float64)
     keeps_scores = gallery.fuser is None or gallery.fusion == "best"
-    if gallery.distances is None and keeps_scores:
+    if gallery.distance_function is None and keeps_scores:
         dtype = read_rows("y_score", probes.rows, slice(0, 1)).dtype
     return Pairs(
         genuine=genuine,
         impostors=copies or Reread(gallery, probes, search.weights, n_rows),
-        n_genuine=sum(len(chunk.costs) for chunk in genuine),
+        n_genuine=sum(len(chunk.distances) for chunk in genuine),
         n_impostors=n_impostors,
         labels=search.labels,
         weights=search.weights,
@@ -159,13 +159,13 @@ def split_pairs(
     room = np.inf if isinstance(pairs.impostors, list) else _room_for_copies()
     sides = _split(genuine, grouping, np.inf), _split(impostors, grouping, room)
 
-    for code, (rows, mates, others) in enumerate(zip(members, *sides, strict=True)):
+    for code, (rows, mates, non_mates) in enumerate(zip(members, *sides, strict=True)):
         part = replace(
             pairs,
             genuine=[mates],
-            impostors=[others],
+            impostors=[non_mates],
             n_genuine=int(mates.sizes.sum()),
-            n_impostors=int(others.sizes.sum()),
+            n_impostors=int(non_mates.sizes.sum()),
             labels=pairs.labels[rows],
             weights=None if pairs.weights is None else pairs.weights[rows],
             identities=None if pairs.identities is None else pairs.identities[rows],
@@ -173,7 +173,7 @@ def split_pairs(
         )
         if layout is not None and codes is not None:
             part = replace(part, layout=layout.part(rows, codes == code))
-            if len(others.costs) < part.n_impostors:
+            if len(non_mates.distances) < part.n_impostors:
                 again = RereadPart(pairs.impostors, layout, rows, codes == code)
                 part = replace(part, impostors=again)
         yield part
@@ -181,15 +181,15 @@ def split_pairs(
 
 def _split(side: Iterable[Chunk], grouping: Grouping, room: float) -> list[Chunk]:
     """Return one chunk for each group; without costs, if those exceed the `room`."""
-    costs, all_sizes = [], []
+    distances, all_sizes = [], []
     for chunk in side:
-        room -= chunk.costs.nbytes
-        costs.append(chunk.costs)
+        room -= chunk.distances.nbytes
+        distances.append(chunk.distances)
         if room < 0:
-            costs = [chunk.costs[:0].copy()]
+            distances = [chunk.distances[:0].copy()]
         all_sizes.append(chunk.sizes)
     sizes = np.concatenate(all_sizes)
-    runs = grouping.split_runs(np.concatenate(costs), sizes * (room >= 0))
+    runs = grouping.split_runs(np.concatenate(distances), sizes * (room >= 0))
     return [
         Chunk(run, 0, n) for run, n in zip(runs, grouping.split(sizes), strict=True)
     ]
