@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 import select
 import shlex
 import shutil
@@ -15,9 +16,6 @@ import pytest
 from scipy.io import savemat
 
 import skcmc
-from skcmc._cli import _parser
-from skcmc.io._box_files import _formats
-from skcmc.io._score_files import _read
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs sh and signals")
 
@@ -58,9 +56,7 @@ def test_coco_json_loads_no_library_of_another_reader(tmp_path):
     loaded = set(done.stdout.splitlines()[-1].split())
     assert loaded.isdisjoint({"yaml", "PIL", "scipy", "sklearn", "defusedxml"})
     assert loaded.isdisjoint({"narwhals", "pyarrow", "python_calamine"})
-    own = {name.rpartition(".")[2] for name in loaded if name.startswith("skcmc.")}
-    assert own.isdisjoint({"_masks", "_keypoints", "_oriented_boxes"})
-    assert own.isdisjoint({"plot", "_plot_file"})
+    assert loaded.isdisjoint({"matplotlib", "skcmc.plot"})
 
 
 def test_a_caller_keeps_its_garbage_collector(run):
@@ -75,16 +71,34 @@ def test_choices_take_any_letter_case(run):
     assert run(f"cmc good.csv {typed}") == run(f"cmc good.csv {flags}")
 
 
-def test_examples_parse():
-    for line in (_parser._CMC_EXAMPLES + "\n" + _parser._DETECT_EXAMPLES).splitlines():
-        if line != "examples:":
-            _, command, *arguments = line.split()
-            assert _parser.parse([command, *arguments]).command == command
+def help_of(run, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        run(command, "--help")
+    return capsys.readouterr().out
 
 
-def test_help_offers_the_readers_formats():
-    assert _parser.SCORE_FORMATS == _read.FORMATS
-    assert tuple(_formats.FORMATS) == _parser.BOX_FORMATS
+@pytest.mark.parametrize("command", ["cmc", "detect"])
+def test_examples_lack_only_their_files(run, capsys, command):
+    examples = re.findall(r"(?m)^  skcmc (.*)", help_of(run, capsys, command))
+    assert examples
+    for example in examples:
+        assert run(example).status == 1  # a usage error would exit with 2
+
+
+def test_the_command_offers_the_readers_formats(run, capsys):
+    def choices(command):
+        with pytest.raises(SystemExit, match="2"):
+            run(command, "?")
+        listed = capsys.readouterr().err.partition("choose from")[2]
+        return set(re.findall(r"[\w-]+", listed.partition(")")[0]))
+
+    with pytest.raises(ValueError, match="format") as caught:
+        skcmc.io.read_scores("good.csv", format="?")
+    formats = re.findall(r"'([a-z][\w-]*)'", str(caught.value))
+    assert formats
+    assert choices("cmc a --format") == set(formats)
+    readers = {n.split("_")[-1] for n in skcmc.io.__all__ if n.startswith("read_")}
+    assert choices("detect a b --truth-format") == readers - {"scores"}
 
 
 @pytest.mark.parametrize("command", ["", "cmc", "cmc a --distance --similarity"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from skcmc import DetectionProtocol
+from skcmc import DetectionProtocol, evaluate_detections
 
 A, B, F = [10, 10, 50, 50], [100, 100, 140, 140], [500, 500, 540, 540]
 
@@ -135,3 +135,28 @@ def with_masks(y_true, y_pred, size=(150, 140)):
         return item | {"masks": masks, "image_size": size}
 
     return list(map(add, y_true)), list(map(add, y_pred))
+
+
+def paired_ious(found, true, iou_type, min_iou=0, crowds=False, **options):
+    """Return the IoU of each detection with its own object, or 0 if under `min_iou`.
+
+    Each pair gets its own image.
+    """
+    key = "masks" if iou_type == "segm" else "boxes"
+    one, flags = np.ones(1), np.broadcast_to(crowds, len(found))[:, None]
+    result = evaluate_detections(
+        [
+            {key: true[i : i + 1], "labels": one, "iscrowd": f}
+            for i, f in enumerate(flags)
+        ],
+        [
+            {key: found[i : i + 1], "labels": one, "scores": one}
+            for i in range(len(found))
+        ],
+        protocol=VOC.replace(strict=False, iou_threshold=min_iou),
+        iou_type=iou_type,
+        check_input=False,
+        **options,
+    )
+    rows = result.rows("detection")
+    return np.where(rows["outcome"] == "fp", 0, np.nan_to_num(rows["iou"]))

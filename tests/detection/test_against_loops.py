@@ -2,14 +2,10 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from skcmc import detection_average_precision_score, evaluate_detections
-from skcmc.detection import _matching, _nearby
-from skcmc.detection._sorting import (
-    descending_within,
-)
 from tests.detection import loops
 from tests.detection.scenes import VOC, quiet, random_scenes
 
@@ -82,20 +78,24 @@ def test_weighted_mean_weighs_classes_by_their_objects():
     assert found == pytest.approx(np.mean(each))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_matching_in_rounds_in_turn_and_in_small_batches_agree(seed, monkeypatch):
-    scenes = random_scenes(seed, n_images=30, n_classes=1)
-    monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 0)
-    in_rounds = evaluate_detections(*scenes, protocol="coco").summary()
-    monkeypatch.setattr(_matching, "_LEAST_PROGRESS", 1)
-    monkeypatch.setattr(_nearby, "_PAIRS_AT_A_TIME", 7)
-    assert evaluate_detections(*scenes, protocol="coco").summary() == in_rounds
-
-
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
-def test_packed_sort_keeps_the_last_bit_of_a_score(dtype):
-    rng = np.random.default_rng(0)
-    close = 0.5 + np.arange(20) * np.finfo(dtype).eps
-    values = np.array([*close, -np.inf, np.inf, 0.0, -0.0, -3], dtype=dtype)
-    groups, scores = rng.integers(5, size=2000), rng.choice(values, 2000)
-    assert_array_equal(descending_within(groups, scores), np.lexsort((-scores, groups)))
+@pytest.mark.parametrize("far", [[], [-np.inf, np.inf, -3, -2]])
+def test_the_last_bit_of_a_score_counts_and_the_sign_of_zero_does_not(dtype, far):
+    rng, n = np.random.default_rng(0), 1025
+    steps = np.arange(10) * np.finfo(dtype).eps
+    values = [*(0.5 + steps), *(0.75 + steps), *far] if far else steps * 1e-3
+    scores = rng.choice(np.array([*values, 0.0, -0.0], dtype=dtype), n)
+    labels, is_hit = rng.integers(5, size=n), rng.random(n) < 0.5
+    boxes = np.arange(n)[:, None] * [20, 0, 20, 0] + [0, 0, 10, 10]
+    found = detection_average_precision_score(
+        [{"boxes": boxes[is_hit], "labels": labels[is_hit]}],
+        [{"boxes": boxes, "labels": labels, "scores": scores}],
+        interpolation="none",
+        average=None,
+    )
+    places = np.argsort(np.argsort(-scores, kind="stable"))
+    expected = [
+        average_precision_score(is_hit[labels == k], -places[labels == k])
+        for k in range(5)
+    ]
+    assert_allclose(found, expected, rtol=1e-12)

@@ -11,7 +11,6 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
 
 import skcmc
-from skcmc.detection._input import as_table
 from tests.detection.scenes import quiet, random_scenes, with_poses
 
 KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "boxes"}
@@ -109,21 +108,6 @@ def test_inputs_stay_as_they_are_and_results_pickle(iou_type, evaluate):
         assert_equal(everything(other), everything(anew))
         assert_equal(list(map(other.rows, ROWS)), list(map(anew.rows, ROWS)))
     assert repr(stored) == repr(anew)
-
-
-def test_boxes_objects_and_their_dicts(iou_type, evaluate):
-    sides = scenes(iou_type)
-    truth, found = (
-        skcmc.Boxes(as_table("y", side, "xyxy", scored=scored, iou_type=iou_type))
-        for side, scored in zip(sides, (False, True), strict=True)
-    )
-    expected = everything(evaluate(*(side[3:] for side in sides)))
-    for convert in (list, copy.deepcopy):
-        assert_equal(
-            everything(evaluate(convert(truth[3:]), convert(found[3:]))), expected
-        )
-    with pytest.raises(ValueError, match=f"iou_type='{iou_type}'"):
-        evaluate(truth, found, iou_type="segm" if iou_type == "bbox" else "bbox")
 
 
 def test_rows_and_groups_add_up(iou_type, evaluate):

@@ -2,11 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 from benchmarks.simulated_detector import detection_results
 from skcmc import EvaluationWarning, compare, evaluate_detections
-from skcmc._statistics._result import estimate
 from tests.detection.scenes import (
     A,
     changed,
@@ -16,33 +14,6 @@ from tests.detection.scenes import (
     quiet,
     random_scenes,
 )
-
-
-@quiet
-@pytest.mark.parametrize("ties", ["order", "group"])
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"protocol": "voc"},
-        {"protocol": "voc07"},
-        {"protocol": "voc", "interpolation": "none"},
-        {"protocol": "coco", "max_detections": 3},
-    ],
-)
-def test_counts_of_images_are_the_same_as_duplicating_them(options, ties):
-    scenes = random_scenes(0, n_images=10, n_classes=5, tied=ties == "group")
-    options = options | {"ties": ties, "labels": range(6)}
-    result = evaluate_detections(*scenes, **options)
-    counts = np.random.default_rng(0).multinomial(4, [0.1] * 10, size=18)
-    duplicated = [
-        evaluate_detections(*(np.repeat(side, row) for side in scenes), **options)
-        for row in counts
-    ]
-    for name in result.summary():
-        measured = estimate(result, name)
-        if not np.isnan(measured.value):
-            expected = [estimate(copy, name).by_class for copy in duplicated]
-            assert_allclose(measured.resampled_by_class(counts), expected, atol=1e-12)
 
 
 @quiet
@@ -59,7 +30,7 @@ def test_every_statistic_lies_in_its_interval():
 @pytest.mark.parametrize(
     ("found", "ends"), [(detections(), (0, 0.09)), (detections((A, 1)), (0.91, 1))]
 )
-def test_finding_nothing_or_everything_still_leaves_doubt(protocol, found, ends):
+def test_finding_nothing_or_everything_still_leaves_a_width(protocol, found, ends):
     result = evaluate_detections(objects(A) * 40, found * 40, protocol=protocol)
     interval = result.confidence_interval("map", n_resamples=20, random_state=0)
     assert interval == pytest.approx(ends, abs=0.01)

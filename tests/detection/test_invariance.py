@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from skcmc import DetectionProtocol, detection_f1_score, evaluate_detections
-from skcmc.detection._axis_aligned import AxisAlignedBoxes
 from tests.detection.scenes import changed, in_format, quiet, random_scenes
 
 pytestmark = [quiet, pytest.mark.parametrize("protocol", ["voc", "voc07", "coco"])]
@@ -82,7 +81,9 @@ def test_a_monotone_change_of_scores(protocol, change):
     assert_same((y_true, y_pred), others, {"protocol": protocol})
 
 
-@pytest.mark.parametrize("box_format", AxisAlignedBoxes.box_formats)
+@pytest.mark.parametrize(
+    "box_format", ["xyxy", "xywh", "cxcywh", "xyxy_inclusive", "xywh_inclusive"]
+)
 def test_the_box_format(protocol, box_format):
     y_true, y_pred = scenes = random_scenes(3)
     truth, found = in_format(y_true, box_format), in_format(y_pred, box_format)

@@ -1,6 +1,6 @@
 """Piles and large scenes take other paths than a few boxes do, to the same answers."""
 
-from dataclasses import dataclass, field
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,11 +8,7 @@ from numpy.testing import assert_array_equal
 
 from benchmarks.detection_cliffs import greedy_loop, scene
 from skcmc import DetectionPostprocessor, box_iou, evaluate_detections
-from skcmc.detection import _errors, _nearby
-from skcmc.detection._axis_aligned import AxisAlignedBoxes
-from skcmc.detection._suppression import is_unsuppressed
-from skcmc.detection._table import BoxColumns
-from tests.detection.scenes import quiet, random_scenes
+from tests.detection.scenes import COCO, quiet, random_scenes
 
 
 @pytest.mark.parametrize("max_iou", [0, 0.3, 0.5, 0.85])
@@ -43,69 +39,78 @@ def test_piles_of_other_images_and_classes_do_not_suppress_each_other():
             assert_array_equal(kept["boxes"][kept["labels"] == label], expected)
 
 
-@dataclass(frozen=True)
-class Counted:
-    """Shapes that offer only the interface, and note how many pairs they list."""
-
-    _boxes: AxisAlignedBoxes
-    n_pairs: list = field(default_factory=list)
-
-    @property
-    def corners(self):
-        return self._boxes.corners
-
-    def take(self, rows):
-        return Counted(self._boxes.take(rows), self.n_pairs)
-
-    def overlaps(self, objects, *how):
-        pairs = self._boxes.overlaps(objects._boxes, *how)
-        self.n_pairs.append(len(pairs.ious))
-        return pairs
-
-
 @pytest.mark.parametrize("in_order", [False, True])
-def test_nms_of_a_pile_lists_few_pairs_for_each_box(in_order):
+def test_nms_of_a_pile_takes_little_memory(in_order):
     _, image = scene(np.random.default_rng(0), 3, 2800, 600)
     if in_order:
         image["scores"] = np.sort(image["scores"])
-    shapes = Counted(AxisAlignedBoxes.from_format(image["boxes"], "xyxy"))
-    zeros = image["labels"]
-    is_kept = is_unsuppressed(BoxColumns(zeros, zeros, shapes, image["scores"]), 1, 0.5)
-    assert_array_equal(np.flatnonzero(is_kept), greedy_loop(image, 0.5))
-    assert sum(shapes.n_pairs) < 20 * 8400  # of 2,800 for each box
+    postprocessor = DetectionPostprocessor(nms_iou=0.5)
+    tracemalloc.start()
+    try:
+        (kept,) = postprocessor.predict([image])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(kept["boxes"], image["boxes"][greedy_loop(image, 0.5)])
+    assert peak < 3 * 2800**2  # under a byte for each pair of a pile
+
+
+def test_nms_of_more_images_than_are_taken_at_a_time():
+    rng = np.random.default_rng(0)
+    raw = [scene(rng, 5, n_each, 200)[1] for n_each in rng.integers(1, 60, 100)]
+    filtered = DetectionPostprocessor(nms_iou=0.5).predict(raw)
+    for image, kept in zip(raw, filtered, strict=True):
+        assert_array_equal(kept["boxes"], image["boxes"][greedy_loop(image, 0.5)])
+
+
+def match_in_a_loop(true, found, min_iou):
+    """Return the object that each detection takes in turn by COCO's rule, or -1."""
+    a, b, is_crowd = found["boxes"], true["boxes"], true["iscrowd"]
+    ious = box_iou(a, b, box_format="xyxy")
+    low, high = np.maximum(a[:, None], b[is_crowd]), np.minimum(a[:, None], b[is_crowd])
+    shared = (high[..., 2:] - low[..., :2]).clip(min=0).prod(axis=2)
+    ious[:, is_crowd] = shared / (a[:, 2:] - a[:, :2]).prod(axis=1).clip(min=1)[:, None]
+    may_match = (ious >= min_iou) & (found["labels"][:, None] == true["labels"])
+    taken = np.full(len(a), -1)
+    for row, flags in enumerate(may_match):
+        if (free := np.flatnonzero(flags)).size:
+            taken[row] = best = free[np.lexsort((ious[row, free], ~is_crowd[free]))[-1]]
+            may_match[:, best] &= is_crowd[best]
+    return taken
 
 
 @quiet
-@pytest.mark.parametrize("wide_window", [0, 10**6])
-@pytest.mark.parametrize("min_iou", [0, 5e-324, 0.01, 0.25, 0.5, 0.6, 0.8, 1])
-@pytest.mark.parametrize("seed", range(3))
-def test_windows_and_strips_lose_no_pair(wide_window, min_iou, seed, monkeypatch):
-    monkeypatch.setattr(_nearby, "_WIDE_WINDOW", wide_window)
-    rng = np.random.default_rng(seed)
-    # On a grid, many IoUs equal the limit. Some boxes are empty or inverted.
-    corners = rng.integers(-12, 12, (500, 2)) * [1, seed]
-    sizes = rng.choice([-1, 0, 1, 2, 3, 4, 5, 5, 5, 10, 40], corners.shape)
-    a, b = np.split(np.hstack([corners, corners + sizes]).astype(float), [300])
-    groups = rng.integers(2, size=300), rng.integers(2, size=200)
-    crowds = rng.random(200) < 0.2
-    found, objects = (AxisAlignedBoxes.from_format(side, "xyxy") for side in (a, b))
+@pytest.mark.parametrize("stretch", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("n", "min_iou"),
+    [(60, iou) for iou in (0, 5e-324, 0.01, 0.25, 0.5, 0.6, 0.8, 1)]
+    + [(400, 0.01), (400, 0.25), (900, 0.5), (900, 0.6)],
+)
+def test_sparse_and_dense_scenes_lose_no_pair(n, min_iou, stretch):
+    rng = np.random.default_rng(stretch)
 
-    ious = box_iou(b, a, box_format="xyxy")
-    low, high = np.maximum(b[:, None], a)[..., :2], np.minimum(b[:, None], a)[..., 2:]
-    shared = (high - low).clip(min=0).prod(axis=2)
-    ious[crowds] = (shared / np.maximum(found.areas, 1))[crowds]
-    expected = np.argwhere((ious >= min_iou) & (groups[1][:, None] == groups[0]))
+    def side(n, sizes):
+        # On a grid, many IoUs equal the limit.
+        corners = rng.integers(-12, 12, (n, 2)) * [1, stretch]
+        boxes = np.hstack([corners, corners + rng.choice(sizes, corners.shape)])
+        return {"boxes": boxes.astype(float), "labels": rng.integers(2, size=n)}
 
-    pairs = found.overlaps(objects, groups, min_iou, crowds)
-    assert (np.diff(pairs.objects) >= 0).all()
-    listed = sorted(zip(pairs.objects, pairs.detections, strict=True))
-    assert_array_equal(listed, expected)
+    sizes = [1, 2, 3, 4, 5, 5, 5, 10, 40]
+    true = side(n, sizes) | {"iscrowd": rng.random(n) < 0.05}
+    found = side(2 * n, [-1, *sizes]) | {"scores": np.linspace(1, 0, 2 * n)}
+    protocol = COCO.replace(iou_threshold=min_iou, max_detections=None)
+    result = evaluate_detections(
+        [true], [found], protocol=protocol, box_format="xyxy", check_input=False
+    )
+    rows = result.rows("detection")
+    taken = np.where(rows["outcome"] == "fp", -1, rows["object"])
+    assert_array_equal(taken, match_in_a_loop(true, found, min_iou))
 
 
 @quiet
 @pytest.mark.parametrize("ties", ["order", "group"])
-def test_errors_do_not_depend_on_how_many_are_sorted_at_a_time(ties, monkeypatch):
-    result = evaluate_detections(*random_scenes(0, n_images=40), ties=ties)
-    at_once = result.error_breakdown()
-    monkeypatch.setattr(_errors, "_DETECTIONS_AT_A_TIME", 1)
-    assert result.error_breakdown() == at_once
+def test_thousands_of_errors_are_of_the_kinds_that_they_are_alone(ties):
+    y_true, y_pred = random_scenes(0, n_images=40)
+    once = evaluate_detections(y_true, y_pred, ties=ties).error_breakdown().counts
+    many = evaluate_detections(y_true * 40, y_pred * 40, ties=ties, check_input=False)
+    assert many.error_breakdown().counts == {k: 40 * n for k, n in once.items()}

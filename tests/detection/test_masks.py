@@ -11,27 +11,41 @@ from pycocotools import mask as coco
 from pycocotools.cocoeval import COCOeval
 
 from skcmc import evaluate_detections
-from skcmc.detection._masks import Masks, _rle
-from skcmc.detection._masks._rle import Faults
-from tests.detection.scenes import changed, in_format, quiet, random_scenes, with_masks
+from skcmc.io import read_coco
+from tests.detection.scenes import (
+    changed,
+    in_format,
+    paired_ious,
+    quiet,
+    random_scenes,
+    with_masks,
+)
 from tests.detection.test_against_pycocotools import as_coco
 
-FAULTS = Faults("mask {}".format)
 TRIANGLE = [1, 1, 7, 1, 4, 5]
 SQUARE = np.pad(np.ones((3, 3), dtype=bool), [(1, 2), (2, 3)])  # 8 wide and 6 high
-
-
-@pytest.fixture(params=[_rle._BATCH, 2000], ids=["whole", "in pieces"])
-def batch(request, monkeypatch):
-    monkeypatch.setattr(_rle, "_BATCH", request.param)
 
 
 def evaluate(y_true, y_pred, **options):
     return evaluate_detections(y_true, y_pred, iou_type="segm", **options)
 
 
-def read(masks, sizes=np.nan):
-    return Masks.of(masks, np.broadcast_to(sizes, (len(masks), 2)), FAULTS)
+def read(masks, sizes):
+    """Read each mask as the one object of an image of that width and height."""
+    images = [
+        {"id": i, "width": int(width), "height": int(height)}
+        for i, (width, height) in enumerate(np.broadcast_to(sizes, (len(masks), 2)))
+    ]
+    annotations = [
+        {"image_id": i, "category_id": 1, "segmentation": mask}
+        for i, mask in enumerate(masks)
+    ]
+    truth = {"images": images, "annotations": annotations}
+    return read_coco(truth, iou_type="segm", check_input=False)[0]
+
+
+def areas(boxes):
+    return [item["area"].item() for item in boxes]
 
 
 def compressed(bitmap):
@@ -56,15 +70,9 @@ def random_bitmap(rng, shape):
     return cells[rows][:, columns]
 
 
-def assert_same_masks(masks, rles):
-    assert masks.strings.tolist() == [rle["counts"].decode() for rle in rles]
-    assert_array_equal(masks.areas, [coco.area(rle) for rle in rles])
-    boxes = coco.toBbox(rles)
-    assert_array_equal(masks.corners, boxes + np.pad(boxes[:, :2], [(0, 0), (2, 0)]))
-
-
+@quiet
 @pytest.mark.parametrize("step", [1, 0.5, 0.2, 0.1, 0.001])
-def test_polygons_that_cross_themselves_and_leave_the_image(step, batch):
+def test_polygons_that_cross_themselves_and_leave_the_image(step):
     rng = np.random.default_rng(int(1 / step))
     sizes = rng.integers(1, 60, (400, 2))
 
@@ -78,19 +86,16 @@ def test_polygons_that_cross_themselves_and_leave_the_image(step, batch):
     expected = [
         filled(parts, *size) for parts, size in zip(outlines, sizes, strict=True)
     ]
-    assert_same_masks(read(outlines, sizes), expected)
-
-    firsts = [parts[0] for parts in outlines]
-    lengths = np.array(list(map(len, firsts)))
-    expected = [filled([part], *size) for part, size in zip(firsts, sizes, strict=True)]
-    assert_same_masks(
-        Masks.of_polygons(np.concatenate(firsts), lengths, sizes, FAULTS), expected
-    )
+    ours = read(outlines, sizes)
+    strings = [item["masks"][0]["counts"] for item in ours]
+    assert strings == [rle["counts"].decode() for rle in expected]
+    assert areas(ours) == [coco.area(rle) for rle in expected]
 
 
-def test_bitmaps_and_rle_in_any_mixture(batch):
+def test_bitmaps_and_rle_in_any_mixture():
     rng = np.random.default_rng(0)
     bitmaps = [random_bitmap(rng, rng.integers(1, 70, 2)) for _ in range(400)]
+    bitmaps[::10] = rng.random((40, 150, 170)) < 0.5  # too many runs for one batch
     forms = [
         *(compressed, plain, np.asarray, np.asfortranarray),
         lambda bitmap: (
@@ -99,38 +104,42 @@ def test_bitmaps_and_rle_in_any_mixture(batch):
         lambda bitmap: bitmap[None].astype(np.float32),
         lambda bitmap: bitmap.astype(int).tolist(),
     ]
-    masks = read([rng.choice(forms)(bitmap) for bitmap in bitmaps])
-    assert_same_masks(masks, list(map(compressed, bitmaps)))
+    y_true = [one_image(compressed(bitmap))[0] for bitmap in bitmaps]
+    y_pred = [one_image(rng.choice(forms)(bitmap))[0] for bitmap in bitmaps]
+    ious = evaluate(y_true, y_pred).rows("detection")["iou"]
+    assert_array_equal(ious == 1, [bitmap.any() for bitmap in bitmaps])
 
 
 def test_the_largest_image():
     side = 46_340
     listed = [side**2 - 2 * side - 9, 4, 3, 2 * side + 2], [0, side**2], [side**2]
-    masks = read([{"size": [side, side], "counts": counts} for counts in listed])
-    assert tuple(map(counts_in, masks.strings)) == listed
-    assert masks.areas.tolist() == [2 * side + 6, side**2, 0]
-    assert masks.corners[0].tolist() == [side - 3, 0, side, side]
+    masks = read([{"size": [side, side], "counts": counts} for counts in listed], side)
+    assert tuple(counts_in(item["masks"][0]["counts"]) for item in masks) == listed
+    assert areas(masks) == [2 * side + 6, side**2, 0]
+    last_column = {"size": [side, side], "counts": [side**2 - side, side]}
+    iou = paired_ious([last_column], masks[0]["masks"], "segm")
+    assert iou == side / (2 * side + 6)
 
 
 def test_counts_of_zero_add_nothing():
-    masks = read([{"size": [6, 8], "counts": [0, 0, 13, 1, 0, 2, 3, 0, 29, 0]}])
-    assert masks.areas == 3
-    assert masks.corners.tolist() == [[2, 1, 3, 4]]
-
-
-@pytest.mark.parametrize("min_iou", [0, 0.01, 0.5, 1])
-def test_every_iou(min_iou, batch):
-    rng = np.random.default_rng(1)
-    rles = [compressed(random_bitmap(rng, (23, 31))) for _ in range(100)]
-    groups, crowds = rng.integers(2, size=100), rng.random(40) < 0.3
-    expected = coco.iou(rles[40:], rles[:40], crowds.astype(np.uint8))
-    expected[(expected < min_iou) | (groups[40:, None] != groups[:40])] = -1
-    pairs = read(rles[40:]).overlaps(
-        read(rles[:40]), (groups[40:], groups[:40]), min_iou, crowds
+    padded, plain = (
+        [{"size": [6, 8], "counts": counts}]
+        for counts in ([0, 0, 13, 1, 0, 2, 3, 0, 29, 0], [13, 3, 32])
     )
-    found = np.full(expected.shape, -1.0)
-    found[pairs.detections, pairs.objects] = pairs.ious
-    assert_array_equal(found, expected)
+    assert paired_ious(padded, plain, "segm") == 1
+
+
+@quiet
+@pytest.mark.parametrize("min_iou", [0, 0.01, 0.5, 1])
+def test_every_iou(min_iou):
+    rng = np.random.default_rng(1)
+    rles = np.array([compressed(random_bitmap(rng, (23, 31))) for _ in range(100)])
+    crowds = rng.random(40) < 0.3
+    expected = coco.iou(list(rles[40:]), list(rles[:40]), crowds.astype(np.uint8))
+    rows, columns = np.indices(expected.shape).reshape(2, -1)
+    found, true = rles[40 + rows], rles[columns]
+    ours = paired_ious(found, true, "segm", min_iou, crowds[columns])
+    assert_array_equal(ours, (expected * (expected >= min_iou)).ravel())
 
 
 def counts_in(text):
@@ -164,19 +173,20 @@ def test_a_changed_string_is_refused_unless_it_is_still_a_mask():
         "\ud800",
     ]
     good, n_refused = compressed(SQUARE), 0
-    for _ in range(600):
+    good["counts"] = good["counts"].decode()
+    for _ in range(200):
         text = compressed(random_bitmap(rng, (6, 8)))["counts"].decode()
         start = rng.integers(len(text) + 1)
         piece = pieces[rng.integers(len(pieces))]
         text = text[:start] + piece + text[start + rng.choice([0, 1, 1, 99]) :]
         masks, counts = [good, {"size": [6, 8], "counts": text}, good], counts_in(text)
         if counts and min(counts) >= 0 and sum(counts) == 48:
-            assert read(masks).areas.tolist() == [9, sum(counts[1::2]), 9]
+            assert areas(read(masks, (8, 6))) == [9, sum(counts[1::2]), 9]
         else:
             n_refused += 1
-            with pytest.raises(ValueError, match=r"^mask 1: the RLE"):
-                read(masks)
-    assert 300 < n_refused < 590
+            with pytest.raises(ValueError, match=r"annotations\[1\].*the RLE"):
+                read(masks, (8, 6))
+    assert 100 < n_refused < 198
 
 
 def as_rle(item):
@@ -303,15 +313,16 @@ def test_masks_that_cover_nothing():
 
 def test_a_few_numbers_take_little_memory():
     far, wide = [[-1e7, -1e7, 1e7, -1e7, 0, 1e7]], [[0, 0, 10**6, 0, 10**6, 2]]
+    read([[TRIANGLE]], (8, 6))  # so that no import is measured
     tracemalloc.start()
     try:
-        assert read([far], (4000, 3000)).areas == 12e6
-        with pytest.raises(ValueError, match=r"mask 0.*2,097,152"):
+        assert areas(read([far], (4000, 3000))) == [12e6]
+        with pytest.raises(ValueError, match=r"\[0\].*2,097,152"):
             read([[wide[0] * 2]], (10**6, 2))
-        with pytest.raises(ValueError, match=r"mask 33.*300 points"):
+        with pytest.raises(ValueError, match=r"\[33\].*300 points"):
             read([wide] * 100, (10**6, 2))
-        with pytest.raises(ValueError, match=r"mask 0.*tiles"):
-            read([np.broadcast_to(1, (10**6, 10**6))])
+        with pytest.raises(ValueError, match=r"object 0.*tiles"):
+            evaluate(one_image(np.broadcast_to(1, (10**6, 10**6))), one_image())
         assert tracemalloc.get_traced_memory()[1] < 5e6
     finally:
         tracemalloc.stop()

@@ -5,8 +5,9 @@ import pytest
 import shapely.affinity
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skcmc import Boxes, EvaluationWarning, evaluate_detections
-from skcmc.detection._input import as_table
+from skcmc import EvaluationWarning, evaluate_detections
+from skcmc.io import read_dota
+from tests.detection.scenes import paired_ious
 
 SQUARE = [0, 0, 10, 0, 10, 10, 0, 10]
 
@@ -16,16 +17,18 @@ def image(boxes):
     return {"boxes": boxes, "labels": [0] * n, "scores": np.linspace(0.9, 0.1, n)}
 
 
-def table(boxes, box_format="xyxy"):
-    return as_table("y_pred", [image(boxes)], box_format, scored=True, iou_type="obb")
+def read(folder, quads):
+    """Return one image of quadrilaterals, as a reader gives it."""
+    lines = (" ".join(map(repr, quad)) + " ship 0\n" for quad in quads.tolist())
+    (folder / "a.txt").write_text("".join(lines))
+    return read_dota(folder)[0]
 
 
-def ious(a, b, box_format="xyxy", min_iou=0, crowds=None):
-    first, second = (table(side, box_format).columns for side in (a, b))
-    pairs = first.overlaps(second, min_iou, crowds=crowds)
-    matrix = np.zeros((len(a), len(b)))
-    matrix[pairs.detections, pairs.objects] = pairs.ious
-    return matrix
+def ious(a, b, box_format="xyxy", min_iou=0, crowds=False):
+    rows, columns = np.indices((len(a), len(b))).reshape(2, -1)
+    found, true = np.array(a)[rows], np.array(b)[columns]
+    values = paired_ious(found, true, "obb", min_iou, crowds, box_format=box_format)
+    return values.reshape(len(a), len(b))
 
 
 def shapely_ious(a, b):
@@ -84,7 +87,7 @@ def test_centre_size_and_angle():
 
 def test_a_crowd_is_measured_by_the_detection():
     inside, half = [4, 5, 5, 4, 6, 5, 5, 6], [9, 5, 10, 4, 11, 5, 10, 6]
-    found = ious([inside, half], [SQUARE], crowds=np.array([True]))
+    found = ious([inside, half], [SQUARE], crowds=True)
     assert found.tolist() == [[1], [0.5]]
 
 
@@ -95,12 +98,12 @@ def test_boxes_without_area_overlap_nothing():
     assert not ious([SQUARE], flat).any()
 
 
-def test_thin_boxes_that_were_rounded_or_clipped_raise_no_doubt():
-    thin = rectangles(np.random.default_rng(3), 3000) * [1, 1, 1, 0.05, 1]
-    points = table(thin, "cxcywhr").columns.shapes.points
+def test_thin_boxes_that_were_rounded_or_clipped_keep_their_area(tmp_path):
+    thin = rectangles(np.random.default_rng(3), 1000) * [1, 1, 1, 0.05, 1]
+    points = np.array([turned(box).exterior.coords[:4] for box in thin]).reshape(-1, 8)
     for quads in (points.round(), points.round(1).clip(10, 50)):
         expected = shapely.area(shapely.polygons(quads.reshape(-1, 4, 2)))
-        assert_allclose(table(quads).columns.shapes.areas, expected, atol=1e-9)
+        assert_allclose(read(tmp_path, quads)[0]["box_area"], expected, atol=1e-9)
 
 
 def test_those_that_cross_themselves_are_read_as_their_hull():
@@ -131,11 +134,14 @@ def test_bars_that_cross_are_neither_a_match_nor_duplicates():
     assert evaluate(bars, bars, ties="group").tp.tolist() == [2]
 
 
-def test_the_dicts_of_boxes_give_the_same_shapes():
-    read = table(rectangles(np.random.default_rng(6), 9), "cxcywhr")
-    again = as_table("y_pred", list(Boxes(read)), "xyxy", scored=True, iou_type="obb")
-    for name, values in read.columns.shapes.state().items():
-        assert_array_equal(again.columns.shapes.state()[name], values)
+def test_the_dicts_of_boxes_give_the_same_shapes(tmp_path):
+    quads = simple(np.random.default_rng(6).uniform(0, 50, (20, 4, 2))).reshape(-1, 8)
+    y_true = read(tmp_path, quads)
+    y_pred = [y_true[0] | {"scores": np.ones(len(quads))}]
+    for truth in (y_true, list(y_true)):
+        assert_array_equal(
+            evaluate_detections(truth, y_pred).rows("detection")["iou"], 1
+        )
 
 
 @pytest.mark.parametrize("box_format", ["xyxy", "cxcywhr"])

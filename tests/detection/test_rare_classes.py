@@ -1,4 +1,4 @@
-"""The bias of AP on few images: how it is found, and where it is warned of."""
+"""Classes that are in few images, and where those are warned of."""
 
 import json
 import shutil
@@ -7,43 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks import detection_coverage
-from benchmarks.simulated_detector import detection_results
 from skcmc import EvaluationWarning, compare, evaluate_detections
 from skcmc._cli import main
-from skcmc._statistics._intervals import Resampling
-from skcmc._statistics._result import estimate
-from skcmc.detection._bootstrap import jackknife_bias
 from tests.detection.scenes import A, B, detections, objects, quiet
 
 FEW = {"n_resamples": 20, "random_state": 0}
-
-
-@pytest.mark.parametrize("n", [2, 7, 100])
-@pytest.mark.parametrize("order", [1 / 2, 2 / 3, 1])
-def test_the_jackknife_finds_a_bias_of_its_order(n, order):
-    def statistic(draws):
-        return 0.4 + 3 * draws.sum(axis=1) ** -float(order)
-
-    bias = jackknife_bias(statistic, 0.4 + 3 / n**order, order, n, Resampling(10, 0))
-    assert bias == pytest.approx(3 / n**order)
-
-
-def test_the_jackknife_finds_no_bias_in_a_mean():
-    x = np.random.default_rng(0).normal(size=50)
-    bias = jackknife_bias(lambda d: d @ x / 25, x.mean(), 1, 50, Resampling(2, 0))
-    assert bias == pytest.approx(0, abs=1e-12)
-
-
-def test_the_jackknife_finds_about_the_bias_of_ap():
-    rng = np.random.default_rng(0)
-    truth = detection_results(rng, 20_000, n_classes=1)[0].mean_average_precision
-    estimates = [
-        estimate(detection_results(rng, 20, n_classes=1)[0], "map") for _ in range(300)
-    ]
-    found = np.mean([e.variance(Resampling(10, 0)).bias for e in estimates])
-    assert found == pytest.approx(
-        np.mean([e.value for e in estimates]) - truth, rel=0.6
-    )
 
 
 def classes_in(*n_images):

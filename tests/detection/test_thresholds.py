@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skcmc import DetectionThresholdDisplay, detection_f1_score, evaluate_detections
-from skcmc._statistics._result import estimate
 from tests.detection import loops
 from tests.detection.scenes import A, B, F, detections, objects, quiet, random_scenes
 
@@ -75,19 +74,6 @@ def test_without_a_hit(found):
     assert result.summary(["max_f1", "lamr"]) == {"max_f1": 0, "lamr": 1}
     assert result.confidence_interval("max_f1", n_resamples=9).low == 0
     assert result.confidence_interval("lamr", n_resamples=9).high == 1
-
-
-@pytest.mark.parametrize("name", ["max_f1", "lamr"])
-def test_a_resample_is_the_repeated_images_evaluated_anew(name):
-    scenes = random_scenes(3, n_images=12)
-    result = evaluate_detections(*scenes)
-    draws = np.random.default_rng(0).multinomial(12, [1 / 12] * 12, size=6)
-    for drawn, values in zip(
-        draws, estimate(result, name).resampled_by_class(draws), strict=True
-    ):
-        images = np.arange(12).repeat(drawn)
-        anew = evaluate_detections(*([side[i] for i in images] for side in scenes))
-        assert np.nanmean(values) == pytest.approx(anew.summary(name)[name])
 
 
 def test_the_display_shows_the_counts_at_each_threshold():

@@ -1,4 +1,4 @@
-"""Every fast path beside the definition, with all tie orders enumerated."""
+"""Every figure beside its definition, with all tie orders enumerated."""
 
 import itertools
 from functools import partial
@@ -8,21 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import skcmc
-from skcmc._search import _blocks, _pairing
-from skcmc.identification import _counting
 from tests.identification import loops
 from tests.identification.loops import TIES, random_search
 
 SEEDS = range(12)
 FUSIONS = ("median", "mean", "best", None)
 close = partial(assert_allclose, rtol=0, atol=1e-12)
-
-
-@pytest.fixture(autouse=True)
-def _small_pieces(monkeypatch):
-    monkeypatch.setattr(_blocks, "_CHUNK_SCORES", 25)
-    monkeypatch.setattr(_blocks, "_LIST_SCORES", 25)
-    monkeypatch.setattr(_pairing, "_BLOCK_ENTRIES", 25)
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)
@@ -61,11 +52,9 @@ def test_predictions_are_the_first_top_identity(fusion):
         )
 
 
-@pytest.mark.parametrize("row_overhead", [0, 4096])
 @pytest.mark.parametrize("method", ["step", "trapezoid"])
 @pytest.mark.parametrize("ties", TIES)
-def test_average_precision_and_inp(ties, method, row_overhead, monkeypatch):
-    monkeypatch.setattr(_counting, "_ROW_OVERHEAD", row_overhead)
+def test_average_precision_and_inp(ties, method):
     for seed in SEEDS:
         search = random_search(seed, n_columns=11, n_identities=3)
         result = skcmc.evaluate_reid(

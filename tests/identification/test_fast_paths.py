@@ -7,22 +7,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import skcmc
-from skcmc._search import _blocks, _fusion
-from skcmc.identification import _counting, _many_mates
 from tests.identification import loops
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mates rank far worse")
 close = partial(assert_allclose, rtol=0, atol=1e-12)
 DTYPES = ["f2", "f4", "f8", "g", ">f4", "i1", "u2", "i8"]
-WAYS = {
-    "in rounds": [(_counting, "_ROW_OVERHEAD", np.inf)],
-    "by sorting": [
-        (_counting, "_ROW_OVERHEAD", 0),
-        (_many_mates, "_LEAST_MATES", 0),
-        (_many_mates, "_LEAST_NON_MATES", 0),
-    ],
-    "row by row": [(_counting, "_ROW_OVERHEAD", 0), (_many_mates, "_LEAST_MATES", 1)],
-}
+# The columns and the identities of a gallery, which decide how it is counted.
+GALLERIES = {"short rows": (30, 4), "many mates": (240, 4), "few mates": (800, 50)}
 
 
 def value_sets(dtype):
@@ -42,14 +33,14 @@ def value_sets(dtype):
     ]
 
 
-def awkward_searches(dtype, n_columns):
+def awkward_searches(dtype, n_columns, n_identities=4):
     """Yield the loops' search, and the same as arguments in several memory layouts."""
     dtype = np.dtype(dtype)
     for seed, values in enumerate(value_sets(dtype)):
         rng = np.random.default_rng(seed)
-        search = loops.random_search(seed, 6, n_columns)
+        search = loops.random_search(seed, 6, n_columns, n_identities)
         scores = rng.choice(np.array(values, dtype), (6, n_columns)).astype(dtype)
-        # Some rivals lie beyond all mates, or nearer to 0.
+        # Some non-mates lie beyond all mates, or nearer to 0.
         is_mate = search["y_true"][:, None] == search["labels"]
         if dtype.kind == "f" and seed == 2:
             strays = ~is_mate & (rng.random(scores.shape) < 0.4)
@@ -65,42 +56,60 @@ def awkward_searches(dtype, n_columns):
             yield search | {"y_score": sign * exact}, search | given
 
 
-@pytest.fixture(autouse=True)
-def _small_pieces(monkeypatch):
-    monkeypatch.setattr(_blocks, "_CHUNK_SCORES", 100)
-    monkeypatch.setattr(_blocks, "_LIST_SCORES", 100)
-    for name in ("_COUNTED_FROM", "_COUNTED_COST", "_PICKED_COST"):
-        monkeypatch.setattr(_fusion, name, 0)
+def average_precision_by_sorting(search, ties):
+    """Return each probe's AP from one full sort, which is quicker than the loops."""
+    distances, labels = search["y_score"], search["labels"]
+    is_own = search["y_true"][:, None] == labels
+    is_left_out = (labels == -1) | search.get("exclude", False)
+    is_left_out = is_left_out | (
+        is_own & (search["cameras"][:, None] == search["gallery_cameras"])
+    )
+    values = []
+    for row, own, is_kept in zip(distances, is_own, ~is_left_out, strict=True):
+        is_mate = own[is_kept]
+        second = {"optimistic": ~is_mate, "pessimistic": is_mate, "first": 0 * is_mate}
+        ranks = np.flatnonzero(is_mate[np.lexsort((second[ties], row[is_kept]))]) + 1
+        values.append(np.sum(np.arange(1, len(ranks) + 1) / ranks) / max(len(ranks), 1))
+    return values
 
 
-@pytest.fixture(params=WAYS)
-def _each_way(request, monkeypatch):
-    for setting in WAYS[request.param]:
-        monkeypatch.setattr(*setting)
-
-
-@pytest.mark.usefixtures("_each_way")
+@pytest.mark.parametrize("gallery", GALLERIES)
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_places_of_all_mates(dtype):
-    precision = partial(loops.average_precision, method="step")
-    for search, arguments in awkward_searches(dtype, 30):
+def test_the_places_of_all_mates(dtype, gallery):
+    for search, arguments in awkward_searches(dtype, *GALLERIES[gallery]):
         for ties in ("optimistic", "pessimistic", "first"):
             ours = skcmc.retrieval_average_precision_score(
                 **arguments, ties=ties, unmatched="miss", average=None
             )
-            close(ours, loops.by_probe(search, precision, ties))
+            close(ours, average_precision_by_sorting(search, ties))
 
 
 @pytest.mark.parametrize("fusion", ["median", "best"])
 @pytest.mark.parametrize("dtype", DTYPES[:-1])
-def test_fusion_by_counting(dtype, fusion):
-    found = partial(loops.found_by_rank, n_ranks=4)
+def test_fusion_among_many_easy_probes(dtype, fusion):
+    """Where most scores are far behind the mate, only the close ones are fused."""
+    n_easy = 1200
     for search, arguments in awkward_searches(dtype, 24):
+        # The easy probes have the best score in the last column, their only mate.
+        search["labels"][-1] = 7
+        scores, distances = arguments["y_score"], search["y_score"]
+        easy = np.full((n_easy, 24), scores.flat[distances.argmax()])
+        easy[:, -1] = scores.flat[distances.argmin()]
+        more = {"y_true": [7] * n_easy, "cameras": [3] * n_easy, "y_score": easy}
+        if "exclude" in search:
+            more["exclude"] = np.zeros(easy.shape, dtype=bool)
+        arguments |= {k: np.concatenate([arguments[k], more[k]]) for k in more}
         for ties in ("average", "last"):
-            _, rates = skcmc.cmc_curve(
-                **arguments, fusion=fusion, ties=ties, unmatched="miss"
+            ranks, rates = skcmc.cmc_curve(
+                **arguments,
+                fusion=fusion,
+                ties=ties,
+                unmatched="miss",
+                check_input=False,
             )
-            close(rates, loops.by_probe(search, found, ties, fusion).mean(axis=0))
+            found = partial(loops.found_by_rank, n_ranks=len(ranks))
+            n_found = loops.by_probe(search, found, ties, fusion).sum(axis=0)
+            close(rates, (n_found + n_easy) / (6 + n_easy))
 
 
 @pytest.mark.parametrize("ties", ["average", "pessimistic", "first", "last"])
@@ -139,20 +148,21 @@ def test_a_median_between_neighbouring_floats():
         close(rates, [0, 0, 1, 1])
 
 
-@pytest.mark.usefixtures("_each_way")
+@pytest.mark.parametrize("gallery", GALLERIES)
 @pytest.mark.parametrize("column", [0, 1, 29])
 @pytest.mark.parametrize("metric", [skcmc.cmc_curve, skcmc.evaluate_reid])
-def test_nan_is_found(metric, column):
-    scores = np.random.default_rng(0).normal(size=(5, 30)).astype(np.float32)
+def test_nan_is_found(metric, column, gallery):
+    n_columns, n_identities = GALLERIES[gallery]
+    scores = np.random.default_rng(0).normal(size=(5, n_columns)).astype(np.float32)
     scores[3, column] = np.nan
     with pytest.raises(ValueError, match=f"row 3, column {column}"):
-        metric([0] * 5, scores, labels=np.arange(30) % 3)
+        metric([0] * 5, scores, labels=np.arange(n_columns) % n_identities)
 
 
 @pytest.mark.parametrize("probe", [0, 9])
-def test_an_undefined_median_is_found_by_counting(probe):
-    scores = np.r_[[[np.inf, -np.inf, 1] + [0] * 40] * 2]
-    scores[0, :2] = 0
+def test_an_undefined_median_is_found_among_many_easy_probes(probe):
+    scores = np.tile([0.0, 0, 1] + [0] * 40, (500, 1))
+    scores[-1, :2] = np.inf, -np.inf
     labels = [1, 1, 0] + [2] * 40
-    with pytest.raises(ValueError, match=r"row 1 .* identity 1"):
-        skcmc.cmc_curve([0, probe], scores, labels=labels, unmatched="miss")
+    with pytest.raises(ValueError, match=r"row 499 .* identity 1"):
+        skcmc.cmc_curve([0] * 499 + [probe], scores, labels=labels, unmatched="miss")

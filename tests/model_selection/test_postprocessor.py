@@ -19,7 +19,6 @@ from skcmc import (
     detection_f1_score,
     evaluate_detections,
 )
-from skcmc.detection import _suppression
 from skcmc.io import read_coco
 from tests.detection import loops
 from tests.detection.scenes import A, B, detections, in_format, quiet, random_scenes
@@ -41,8 +40,7 @@ def suppress_in_a_loop(y_pred, max_iou):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("max_iou", [0, 0.25, 0.5, 0.8, 1])
-def test_nms_against_a_loop(seed, max_iou, monkeypatch):
-    monkeypatch.setattr(_suppression, "_BOXES_AT_A_TIME", 16)
+def test_nms_against_a_loop(seed, max_iou):
     _, y_pred = random_scenes(seed, n_classes=1)
     before = deepcopy(y_pred)
     kept = DetectionPostprocessor(nms_iou=max_iou).predict(y_pred)

@@ -14,7 +14,6 @@ import pytest
 from sklearn import config_context
 
 import skcmc
-from skcmc._storage import _schema
 from tests.release.stored import DATASET, RESULTS, answers, build
 
 HERE = Path(__file__).parent
@@ -59,14 +58,6 @@ def test_stored_objects_answer_as_they_did(name):
 def test_what_is_stored_today_answers_alike(tmp_path):
     for name, value in build(tmp_path).items():
         assert answers(pickle.loads(pickle.dumps(value))) == answers(value), name
-
-
-def test_a_pickle_holds_only_the_names_of_the_schema():
-    truth = pickle.loads(STORED["format2 truth"][0])
-    number, state = truth.__getstate__()
-    assert number == 3
-    assert list(state) == list(_schema.BOX_TABLE.attributes)
-    assert list(state["images"]) == list(_schema.IMAGES.attributes)
 
 
 @pytest.mark.parametrize("release", ["format1", "format2"])

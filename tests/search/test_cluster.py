@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from functools import partial
 from multiprocessing.pool import ThreadPool
 
 import dask
@@ -11,13 +12,13 @@ import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
 from numpy.testing import assert_array_equal, assert_equal
+from scipy.spatial.distance import cityblock
 from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
 from skcmc import EmbeddingScorer, IdentityKFold, PairwiseDistances, evaluate_reid
-from skcmc._search._gallery import Gallery
 
 # Only a hang takes so many seconds.
 PATIENCE = 300
@@ -66,20 +67,13 @@ def people(n_samples, n_identities, n_features):
 
 
 @pytest.mark.parametrize("kind", ["embeddings", "matrix"])
-def test_same_result_with_the_gallery_sent_once(client, kind, monkeypatch):
+def test_same_result(client, kind):
     X, y = people(2200, 50, 16)
     X = X.astype(float)
     scores = (
         PairwiseDistances(X[:200], X[200:])
         if kind == "embeddings"
         else -X[:200] @ X[200:].T
-    )
-    sent = []
-    monkeypatch.setattr(
-        Gallery,
-        "__getstate__",
-        lambda self: sent.append(1) or vars(self),
-        raising=False,
     )
     before = tasks_run(client)
     with config_context(working_memory=0.16):
@@ -89,7 +83,27 @@ def test_same_result_with_the_gallery_sent_once(client, kind, monkeypatch):
     for name, column in alone.rows().items():
         assert_array_equal(shared.rows()[name], column)
     assert (tasks_run(client) - before).sum() == 20
-    assert len(sent) == 1
+
+
+class CountedMetric:
+    """Travels with the gallery, and counts how often it is pickled."""
+
+    n_sent = 0
+
+    def __call__(self, a, b):
+        return abs(a - b).sum()
+
+    def __reduce__(self):
+        self.n_sent += 1
+        return partial, (cityblock,)
+
+
+def test_the_gallery_is_sent_once(client):
+    (X, y), metric = people(40, 5, 4), CountedMetric()
+    distances, before = PairwiseDistances(X, metric=metric), tasks_run(client)
+    on_cluster(lambda: evaluate_reid(y, distances), working_memory=0.002)
+    assert (tasks_run(client) - before).sum() > 3
+    assert metric.n_sent == 1
 
 
 def test_every_worker_gets_work_at_the_shape_of_market_1501(client):

@@ -10,19 +10,12 @@ from sklearn import config_context
 
 import skcmc
 from skcmc import PairwiseDistances, evaluate_reid
-from skcmc._search import _products
 
 
 def embeddings(n=120, seed=0):
     rng = np.random.default_rng(seed)
     y = rng.integers(12, size=n)
     return rng.normal(size=(12, 8))[y] + rng.normal(size=(n, 8)), y
-
-
-@pytest.fixture(params=["float64", "float32"])
-def _either_precision(request, monkeypatch):
-    if request.param == "float32":
-        monkeypatch.setattr(_products, "_SINGLE_PRECISION_FROM", 0)
 
 
 def assert_same(a, b):
@@ -77,7 +70,6 @@ def test_leave_one_out(kind):
     )
 
 
-@pytest.mark.usefixtures("_either_precision")
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("offsets", [(0, 0), (1e4, 1e4), (1e3, -1e3)])
 def test_float32_far_from_the_origin(offsets, metric):
@@ -90,7 +82,6 @@ def test_float32_far_from_the_origin(offsets, metric):
     )
 
 
-@pytest.mark.usefixtures("_either_precision")
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_identical_vectors_tie(metric):
     vectors = np.random.default_rng(0).normal(3, 1, size=(37, 65)).astype(np.float32)
@@ -143,7 +134,6 @@ def test_bad_embeddings(arguments, message):
         evaluate_reid([0, 0, 1], PairwiseDistances(**arguments))
 
 
-@pytest.mark.usefixtures("_either_precision")
 def test_cosine_keeps_the_ties_of_hash_codes():
     rng = np.random.default_rng(0)
     codes, y = rng.choice(np.float32([-1, 1]), (200, 48)), rng.integers(10, size=200)
@@ -153,3 +143,33 @@ def test_cosine_keeps_the_ties_of_hash_codes():
             for m in ("cosine", "hamming")
         )
     )
+
+
+@pytest.mark.parametrize(
+    ("metric", "offsets"),
+    [
+        ("euclidean", (1e4, 1e4)),
+        ("cosine", (0, 0)),
+        ("cosine", (1e3, -1e3)),
+    ],
+)
+def test_a_search_that_is_large_enough_for_single_precision(metric, offsets):
+    rng = np.random.default_rng(0)
+    y = np.arange(2048) // 4
+    X = rng.normal(size=(512, 24))[y] + rng.normal(size=(2048, 24))
+    X = (X + np.take(offsets, y % 2)[:, None]).astype(np.float32)
+    X[1::4] = X[::4] + rng.normal(0, 0.01, (512, 24))  # all but duplicates
+    wide = np.pad(X, [(0, 0), (0, 2024)])  # which changes no distance
+    ours = evaluate_reid(y, PairwiseDistances(wide, metric=metric))
+    exact = cdist(X.astype(float), X.astype(float), metric)
+    theirs = evaluate_reid(y, PairwiseDistances(exact, metric="precomputed"))
+    assert_allclose(ours.rows()["mate_score"], theirs.rows()["mate_score"], rtol=1e-4)
+    assert ours.summary() == pytest.approx(theirs.summary(), rel=1e-4)
+
+
+def test_identical_vectors_tie_in_single_precision():
+    vectors = np.random.default_rng(0).standard_normal((1699, 1025), np.float32) + 3
+    distances = PairwiseDistances(vectors, np.tile(vectors, (3, 1)))
+    result = evaluate_reid(range(1699), distances, labels=range(3 * 1699))
+    assert result.rank_k(1) == pytest.approx(1 / 3)
+    assert not result.rows()["mate_score"].any()

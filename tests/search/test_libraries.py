@@ -37,9 +37,25 @@ def test_slow_libraries_stay_unloaded():
     assert not SLOW_TO_IMPORT.intersection(run(SCRIPT))
 
 
+LONGEST_READS = """
+import numpy as np
+import skcmc
+
+class Table:
+    shape, longest = (600, 600), 0
+
+    def __getitem__(self, rows):
+        scores = np.eye(600)[rows]
+        self.longest = max(self.longest, len(scores))
+        return scores
+
+for _ in range(2):
+    skcmc.cmc_rank_k(range(600), table := Table(), check_input=False)
+    print(table.longest)
+    import sklearn
+"""
+
+
 def test_working_memory_is_the_same_before_sklearn_is_imported():
-    script = (
-        "from skcmc._search._sweep import working_memory as w; "
-        "print(w()); import sklearn; print(w())"
-    )
-    assert run(script, SKLEARN_WORKING_MEMORY="3") == [str(3 * 2**20)] * 2
+    before, after = map(int, run(LONGEST_READS, SKLEARN_WORKING_MEMORY="1"))
+    assert before == after <= 2**20 / (8 * 600)

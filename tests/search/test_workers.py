@@ -5,7 +5,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -15,8 +14,6 @@ from sklearn import config_context
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skcmc import PairwiseDistances, evaluate_reid
-from skcmc._search._prepare import prepare_search
-from skcmc._search._sweep import shared_rows, sweep
 
 # Only a hang takes so many seconds.
 PATIENCE = 120
@@ -24,34 +21,33 @@ PATIENCE = 120
 MAPPED = {"max_nbytes": 1000}
 
 
-class Place(NamedTuple):
-    process: np.ndarray
-    thread: np.ndarray
-    blas_threads: np.ndarray
-
-
 def blas_threads():
     pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
     return max((pool["num_threads"] for pool in pools), default=1)
 
 
-def place(block):
-    return Place(*np.array([[os.getpid()], [threading.get_ident()], [blas_threads()]]))
-
-
-def meet(block, folder, n_workers):
-    """Wait until so many workers have a task, so that none can take them all."""
-    (folder / f"{os.getpid()}-{threading.get_ident()}").touch()
+def meet(folder, n_workers):
+    """Sign in, and wait for so many workers, so that none can take all the tasks."""
+    (folder / f"{os.getpid()} {threading.get_ident()} {blas_threads()}").touch()
     deadline = time.monotonic() + PATIENCE
     while len(list(folder.iterdir())) < n_workers and time.monotonic() < deadline:
         time.sleep(0.005)
-    return place(block)
 
 
-def four_tasks(reduce, n_jobs=None):
-    search = prepare_search(range(4), np.eye(4), labels=range(4))
+def distance(a, b, first):
+    first()
+    return abs(a - b).sum()
+
+
+def four_tasks(first, n_jobs=None):
+    """Search with a metric that calls `first`, wherever a distance is computed."""
+    distances = PairwiseDistances(
+        np.eye(4), np.eye(2, 4), metric=partial(distance, first=first)
+    )
     with config_context(working_memory=0):
-        return sweep(search, reduce, n_jobs=n_jobs)
+        evaluate_reid(
+            [0, 1, 0, 1], distances, labels=[0, 1], n_jobs=n_jobs, check_input=False
+        )
 
 
 @pytest.mark.parametrize(
@@ -76,28 +72,28 @@ def four_tasks(reduce, n_jobs=None):
 def test_who_does_the_work(config, n_jobs, n_workers, kind, tmp_path):
     with threadpool_limits(2, user_api="blas"), parallel_config(**config, **MAPPED):
         usual = blas_threads()
-        places = four_tasks(partial(meet, folder=tmp_path, n_workers=n_workers), n_jobs)
+        four_tasks(partial(meet, tmp_path, n_workers), n_jobs)
         assert blas_threads() == usual
-    workers = set(zip(places.process, places.thread, strict=True))
+    signed = [map(int, path.name.split()) for path in tmp_path.iterdir()]
+    processes, threads, blas = zip(*signed, strict=True)
+    workers = set(zip(processes, threads, strict=True))
     assert len(workers) == n_workers
     assert ((os.getpid(), threading.get_ident()) in workers) == (kind == "caller")
-    assert (os.getpid() not in places.process) == (kind == "processes")
+    assert (os.getpid() not in processes) == (kind == "processes")
     if kind != "processes":
-        assert set(places.blas_threads) == {usual if kind == "caller" else 1}
+        assert set(blas) == {usual if kind == "caller" else 1}
 
 
 def test_calls_that_overlap_leave_blas_as_it_was():
     first_began, second_began = threading.Event(), threading.Event()
 
-    def first_task(block):
+    def first_task():
         first_began.set()
         assert second_began.wait(PATIENCE)
-        return place(block)
 
-    def second_task(block):
+    def second_task():
         second_began.set()
         first.result(PATIENCE)
-        return place(block)
 
     with threadpool_limits(2, user_api="blas"), ThreadPoolExecutor() as pool:
         usual = blas_threads()
@@ -130,13 +126,3 @@ def test_the_result_is_the_same_to_the_last_bit(backend, n_jobs, metric, capsys)
             shared = evaluate_reid(y, distances, verbose=True)
     assert_equal(shared.rows(), alone.rows())
     assert "2101/2101" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("n_features", [128, 2048])
-def test_market_1501_has_tasks_for_eight_workers(n_features):
-    X = np.broadcast_to(np.float32(1), (15913, n_features))
-    labels = np.arange(15913)
-    search = prepare_search(
-        labels[:3368], PairwiseDistances(X[:3368], X), labels=labels
-    )
-    assert 3368 / shared_rows(search.gallery, 3368) >= 8

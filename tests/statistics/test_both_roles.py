@@ -1,4 +1,4 @@
-"""Errors that count identities as probes and as rivals, beside plain loops."""
+"""Errors that count identities as probes and as non-mates, beside plain loops."""
 
 import numpy as np
 import pytest
@@ -7,12 +7,26 @@ from numpy.testing import assert_allclose
 import skcmc
 from benchmarks import simulated_recogniser as simulated
 from skcmc import EvaluationWarning, compare, evaluate_reid, evaluate_verification
-from skcmc._statistics import _influence
-from skcmc._statistics._result import estimate
+from tests.statistics.formulas import (
+    t_interval,
+    two_way_error,
+    wilson_interval,
+)
 
 
-def standard_error(result, name):
-    return estimate(result, name).variance(None).standard_error()
+def assert_has_error(result, name, error, n_units, rtol=1e-7):
+    """Check that the interval is the one that this standard error gives."""
+    value = result.summary(name)[name]
+    interval = t_interval if name in ("d_prime", "cllr") else wilson_interval
+    ours = np.subtract(result.confidence_interval(name), value)
+    expected = interval(value, error, n_units) - value
+    ends = slice(1 if name.startswith("min_") else 2)  # a minimum's high end is raised
+    assert_allclose(ours[ends], expected[ends], rtol=rtol)
+
+
+def width(result, name):
+    low, high = result.confidence_interval(name)
+    return high - low
 
 
 def search(seed, n=8, n_levels=None):
@@ -22,18 +36,6 @@ def search(seed, n=8, n_levels=None):
     scores = arguments["y_score"] + 6 * rng.random(arguments["y_score"].shape)
     scores += 3 * rng.normal(size=2 * n)[arguments["labels"]]
     return arguments | {"y_score": scores.round() if n_levels else scores}
-
-
-def two_way_error(own, as_non_mate):
-    n, n_all = as_non_mate.shape
-    pairs = np.zeros((n_all, n_all))
-    for a in range(n):
-        for kind in ([j for j in range(n) if j != a], list(range(n, n_all))):
-            pairs[a, kind] = as_non_mate[a, kind] - as_non_mate[a, kind].mean()
-    both = np.r_[own, np.zeros(n_all - n)] + pairs.sum(axis=0)
-    twice = (pairs**2).sum() + (pairs * pairs.T).sum()
-    factor = n * (n - 1) / ((n - 2) * (n - 3))
-    return max(n / (n - 1) * own @ own, factor * (both @ both - twice)) ** 0.5
 
 
 BY_PROBE = {
@@ -66,9 +68,8 @@ def test_ranks_without_each_identity(name, options, seed):
     whole = values(None)
     own = np.bincount(y, shares * (whole - shares @ whole))
     as_non_mate = [np.bincount(y, shares * (whole - values(j))) for j in range(16)]
-    assert standard_error(
-        skcmc.evaluate_identification(**arguments), name
-    ) == pytest.approx(two_way_error(own, np.transpose(as_non_mate)))
+    error = max(two_way_error(own, np.transpose(as_non_mate)), 0.5 / len(y))
+    assert_has_error(skcmc.evaluate_identification(**arguments), name, error, 8)
 
 
 @pytest.mark.parametrize(
@@ -86,9 +87,8 @@ def test_top_places_without_each_identity(name):
 
     whole = by_identity(-5)
     as_non_mate = np.transpose([shares * (whole - by_identity(j)) for j in range(16)])
-    assert standard_error(evaluate_reid(**arguments), name) == pytest.approx(
-        two_way_error(shares * (whole - shares @ whole), as_non_mate)
-    )
+    error = two_way_error(shares * (whole - shares @ whole), as_non_mate)
+    assert_has_error(evaluate_reid(**arguments), name, error, 8)
 
 
 @pytest.mark.filterwarnings("ignore:The error of min_dcf")
@@ -110,9 +110,8 @@ def test_pairs_by_their_derivatives(name, n_levels):
 
     moves = [[value((y == a) & (labels == j)) for j in range(10)] for a in range(5)]
     moves = (np.array(moves) - value(False)) / 1e-6
-    assert standard_error(evaluate_verification(**arguments), name) == pytest.approx(
-        two_way_error(moves.sum(axis=1), moves), rel=1e-4
-    )
+    error = two_way_error(moves.sum(axis=1), moves)
+    assert_has_error(evaluate_verification(**arguments), name, error, 5, rtol=1e-4)
 
 
 def test_independent_pairs_give_delongs_error():
@@ -123,21 +122,19 @@ def test_independent_pairs_give_delongs_error():
         wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)
     )
     result = evaluate_verification(np.arange(1200) < 300, np.r_[genuine, impostors])
-    assert standard_error(result, "auc") == pytest.approx(variance**0.5, rel=0.01)
+    assert_has_error(result, "auc", variance**0.5, 300, rtol=0.01)
 
 
-def test_many_identities_share_units(monkeypatch):
-    arguments = simulated.crowded(np.random.default_rng(0), 300)[0]
-    errors = []
-    for most in (1024, 150):
-        monkeypatch.setattr(_influence, "_MOST_UNITS", most)
-        errors.append(
-            [
-                standard_error(evaluate_reid(**arguments), "map"),
-                standard_error(evaluate_verification(**arguments), "eer"),
-            ]
-        )
-    assert_allclose(*errors, rtol=0.15)
+def test_thousands_of_independent_identities_vary_as_their_probes_do():
+    n = 1300
+    scores = np.random.default_rng(0).normal(size=(n, 2 * n)) - 3 * np.eye(n, 2 * n)
+    search = {"y_score": scores, "labels": range(2 * n), "score_type": "distance"}
+    ranked = evaluate_reid(range(n), **search)
+    error = ranked.rows()["average_precision"].std() / n**0.5
+    assert_has_error(ranked, "map", error, n, rtol=0.1)
+    beaten = np.sort(scores, axis=None).searchsorted(scores.diagonal()) / scores.size
+    pairs = evaluate_verification(range(n), **search)
+    assert_has_error(pairs, "auc", beaten.std() / n**0.5, n, rtol=0.1)
 
 
 def test_people_who_recur_in_a_list_widen_its_interval():
@@ -148,11 +145,11 @@ def test_people_who_recur_in_a_list_widen_its_interval():
     scores = rng.normal(size=4000) + y * rng.normal(2, size=20)[who[:, 0]]
     alone = evaluate_verification(y, scores)
     errors = [
-        standard_error(evaluate_verification(y, scores, identities=people), "eer")
+        width(evaluate_verification(y, scores, identities=people), "eer")
         for people in (who, who[:, ::-1].tolist(), who.astype(str))
     ]
     assert_allclose(errors, errors[0])
-    assert errors[0] > 3 * standard_error(alone, "eer")
+    assert errors[0] > 3 * width(alone, "eer")
     with pytest.raises(ValueError, match="identities"):
         compare(alone, evaluate_verification(y, scores, identities=who), "eer")
 

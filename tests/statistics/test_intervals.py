@@ -1,7 +1,5 @@
 """Intervals and comparisons agree with the textbook's where those apply."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -15,8 +13,6 @@ from skcmc import (
     evaluate_identification,
     evaluate_verification,
 )
-from skcmc._statistics._influence import Influence
-from skcmc._statistics._intervals import estimate_interval
 
 
 def listed_pairs(n, seed=0):
@@ -166,9 +162,10 @@ def test_equal_differences_leave_a_sign_test(n):
     assert (low > 0) == (pvalue < 0.05)
 
 
-def test_a_rate_near_zero_keeps_a_width_like_its_error():
-    spread = Influence(units="people", n_units=100, own=np.full(100, 0.005))
-    rate = SimpleNamespace(
-        value=0.001, is_rate=True, has_interval=True, variance=lambda _: spread
-    )
-    assert 0.1 < estimate_interval(rate, 0.95, None).high < 0.2
+def test_a_sliver_of_one_hit_leaves_room_for_one_hit_but_no_more_than_that_does():
+    scores = 1 - np.eye(100)
+    scores[0] = 1  # a tie, in which the mate comes first one time in 100
+    sliver = evaluate_identification(range(100), scores, check_input=False)
+    one_hit = hits_as_result(np.arange(100) < 1)
+    high = sliver.confidence_interval("rank1").high
+    assert one_hit.rank_k(1) < high < one_hit.confidence_interval("rank1").high

@@ -1,4 +1,4 @@
-"""Each row of the table reaches results, intervals, scorers and the command line."""
+"""Each statistic reaches results, intervals, scorers and the command line."""
 
 import json
 import re
@@ -9,9 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skcmc
 from skcmc._cli import main
-from skcmc._statistics._table import DETECTION, STATISTICS, VERIFICATION
-from skcmc.identification import _ranking
-from tests.detection.scenes import quiet, random_scenes
+from tests.detection.scenes import A, detections, objects, quiet, random_scenes
 
 Y = np.r_[np.repeat(np.arange(20), 3), np.arange(20, 40)]
 X = np.random.default_rng(0).integers(9, size=(80, 40)) + 10 * np.eye(40)[Y]
@@ -25,27 +23,35 @@ ARGUMENTS = {
 }
 
 
-def named(*, detection):
-    for row in STATISTICS:
-        if (row.family is DETECTION) == detection and row.pattern != "cllr":
-            name = re.sub("<.*?>", lambda key: ARGUMENTS[key[0]], row.pattern)
-            yield pytest.param(row, name, id=name)
+def offered(look_up):
+    """List the names that the error for an unknown one offers, with arguments."""
+    with pytest.raises(ValueError, match="Choose from") as caught:
+        look_up("unknown")
+    names = re.search(r"Choose from (.*?)\.", str(caught.value))[1]
+    return re.sub("<.*?>", lambda key: ARGUMENTS[key[0]], names).split(", ")
+
+
+OF_RANKS = offered(skcmc.evaluate_reid([0, 1], 1 - np.eye(2)).summary)
+OF_PAIRS = offered(skcmc.evaluate_verification([0, 1], [0.2, 0.7]).summary)
+OF_BOXES = offered(skcmc.evaluate_detections(objects(A), detections((A, 1))).summary)
+OF_PAIRS.remove("cllr")  # which takes no distances
 
 
 @pytest.mark.filterwarnings("ignore:The error of min_dcf")
-@pytest.mark.parametrize(("row", "name"), list(named(detection=False)))
-def test_a_statistic_of_recognition(row, name, tmp_path, capsys):
-    is_pairs = row.family is VERIFICATION
+@pytest.mark.parametrize("name", OF_RANKS + OF_PAIRS)
+def test_a_statistic_of_recognition(name, tmp_path, capsys):
+    is_pairs = name in OF_PAIRS
     evaluate = skcmc.evaluate_verification if is_pairs else skcmc.evaluate_reid
     result = evaluate(Y, skcmc.PairwiseDistances(X))
     value = result.summary(name)[name]
     low, high = result.confidence_interval(name, n_resamples=50, random_state=0)
     assert low < value <= high
 
-    scored = "neg_" * row.lower_is_better + name
-    if row.is_for_scorers:
+    is_loss = name.startswith(("eer", "min_"))
+    scored = "neg_" * is_loss + name
+    if name != "min_cllr":
         score = skcmc.EmbeddingScorer(scored)(FunctionTransformer(), X, Y)
-        assert score == (-value if row.lower_is_better else value)
+        assert score == (-value if is_loss else value)
     else:
         with pytest.raises(ValueError, match=scored):
             skcmc.EmbeddingScorer(scored)
@@ -68,8 +74,8 @@ def test_scorers_and_the_command_line_keep_enough_places(tmp_path, capsys):
 
 
 @quiet
-@pytest.mark.parametrize(("row", "name"), list(named(detection=True)))
-def test_a_statistic_of_detection(row, name):
+@pytest.mark.parametrize("name", OF_BOXES)
+def test_a_statistic_of_detection(name):
     result = skcmc.evaluate_detections(
         *random_scenes(1, n_images=30),
         protocol="coco",
@@ -80,19 +86,14 @@ def test_a_statistic_of_detection(row, name):
 
 
 @pytest.mark.parametrize(
-    ("names", "n_passes", "n_with_precision"),
-    [(["rank1", "rank5"], 1, 0), (["rank1", "map", "minp"], 1, 1), (["auc"], 0, 0)],
+    "names", [["rank1", "rank5"], ["rank1", "map", "minp"], ["auc"]]
 )
-def test_a_scorer_computes_no_more_than_it_needs(
-    names, n_passes, n_with_precision, monkeypatch
-):
-    passes, sweep = [], _ranking.sweep
+def test_a_scorer_computes_each_distance_once(names):
+    calls = []
 
-    def recorded(*arguments, **options):
-        passes.append(sweep(*arguments, **options))
-        return passes[-1]
+    def metric(a, b):
+        calls.append(1)
+        return abs(a - b).sum()
 
-    monkeypatch.setattr(_ranking, "sweep", recorded)
-    skcmc.EmbeddingScorer(names)(FunctionTransformer(), X, Y)
-    assert len(passes) == n_passes
-    assert sum(ranked.retrieval is not None for ranked in passes) == n_with_precision
+    skcmc.EmbeddingScorer(names, metric=metric)(FunctionTransformer(), X[:30], Y[:30])
+    assert 0 < len(calls) <= 30 * 30

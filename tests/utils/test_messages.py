@@ -2,18 +2,20 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 from skcmc import EvaluationWarning, cmc_rank_k
-from skcmc._cli._parser import as_flag
-from skcmc._utils._messages import Option, option, parts_of
+from tests.private import Option, as_flag, parts_of
 
 
-def test_joined_text_keeps_its_options():
-    message = "{a} format='x' " + option("format", "long") + "."
-    assert message == "{a} format='x' format='long'."
-    error = pickle.loads(pickle.dumps(ValueError(message)))
-    assert parts_of(error) == ("{a} format='x' ", Option("format", "long"), ".")
+def test_an_error_keeps_its_options_in_a_pickle():
+    scores, labels = [[np.inf, -np.inf, 1]], ["{a}", "{a}", "b"]
+    with pytest.raises(ValueError, match=r"'{a}'.*fusion='best'") as caught:
+        cmc_rank_k(["b"], scores, labels=labels)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert str(error) == str(caught.value)
+    assert Option("fusion", "best") in parts_of(error)
 
 
 def test_a_warning_carries_its_fix():

@@ -7,16 +7,13 @@ from scipy.optimize import brentq
 from sklearn import config_context, metrics
 
 from skcmc import PairwiseDistances, evaluate_verification
-from skcmc.verification import _input, _roc
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot resolve")
 
 
 @pytest.fixture(params=range(12))
-def pairs(request, monkeypatch):
+def pairs(request):
     """A list of pairs, its result, and the list without pairs of no weight."""
-    monkeypatch.setattr(_input, "_PAIRS_AT_A_TIME", 17)
-    monkeypatch.setattr(_roc, "_VALUES_AT_A_TIME", 30)
     seed = request.param
     rng = np.random.default_rng(seed)
     y = rng.random(200) < (0.1, 0.5, 0.9)[seed % 3]
@@ -72,15 +69,17 @@ def test_rates_and_thresholds_are_read_off_the_roc(pairs):
         assert result.threshold_at_far(target) == thresholds[far <= target].min()
 
 
-def test_d_prime(pairs):
-    result, y, scores, weights = pairs
+def d_prime(y, scores, weights):
     means = [np.average(scores[side], weights=weights[side]) for side in (y, ~y)]
     variances = [
         np.cov(scores[side], aweights=weights[side], ddof=0) for side in (y, ~y)
     ]
-    assert result.d_prime == pytest.approx(
-        (means[0] - means[1]) / np.sqrt(np.mean(variances))
-    )
+    return (means[0] - means[1]) / np.sqrt(np.mean(variances))
+
+
+def test_d_prime(pairs):
+    result, *listed = pairs
+    assert result.d_prime == pytest.approx(d_prime(*listed))
 
 
 def test_decisions_at_a_threshold(pairs):
@@ -149,24 +148,36 @@ def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
-def test_counts_in_many_batches(is_weighted, monkeypatch):
-    sizes = ("_VALUES_AT_A_TIME", "_LARGE_BATCH", "_THRESHOLDS_AT_A_TIME")
-    for name, size in zip(sizes, (50, 300, 7), strict=True):
-        monkeypatch.setattr(_roc, name, size)
+@pytest.mark.parametrize("layout", ["list", "matrix"])
+def test_more_pairs_and_thresholds_than_are_counted_at_a_time(layout, is_weighted):
     rng = np.random.default_rng(0)
-    y, labels = rng.integers(4, size=40), rng.integers(4, size=90)
+    y, labels = rng.integers(2, size=600), rng.integers(2, size=500)
     is_mate = y[:, None] == labels
-    scores = (rng.normal(size=is_mate.shape) + 2 * is_mate).round(2)
-    weights = rng.random(40) if is_weighted else None
-    with config_context(working_memory=0.002):
-        result = evaluate_verification(y, scores, labels=labels, sample_weight=weights)
-    flat = is_mate.ravel(), scores.ravel()
-    spread = None if weights is None else weights.repeat(90)
-    assert result.summary(["auc", "average_precision"]) == pytest.approx(
-        {
-            "auc": metrics.roc_auc_score(*flat, sample_weight=spread),
-            "average_precision": metrics.average_precision_score(
-                *flat, sample_weight=spread
-            ),
-        }
+    drift = np.linspace(0, 1, 600)[:, None]  # so that the batches differ
+    matrix = (rng.normal(size=is_mate.shape) + 2 * is_mate + drift).round(5)
+    by_probe = rng.random(600) if is_weighted else np.ones(600)
+    flags, scores, weights = is_mate.ravel(), matrix.ravel(), by_probe.repeat(500)
+    if layout == "list":
+        given = {"y_true": flags, "y_score": scores, "sample_weight": weights}
+    else:
+        given = {"y_true": y, "y_score": matrix, "sample_weight": by_probe}
+        given["labels"] = labels
+    if not is_weighted:
+        del given["sample_weight"]
+    result = evaluate_verification(**given)
+
+    far, tar, thresholds = metrics.roc_curve(
+        flags, scores, sample_weight=weights, drop_intermediate=False
     )
+    assert_allclose(result.roc_curve(drop_intermediate=False), (far, tar, thresholds))
+    genuine, impostor = weights @ flags, weights @ ~flags
+    precision = tar[1:] * genuine / (tar[1:] * genuine + far[1:] * impostor)
+    expected = {
+        "auc": metrics.auc(far, tar),
+        "average_precision": np.diff(tar) @ precision,
+        "min_dcf@0.5": (1 - tar + far).min(),
+        "d_prime": d_prime(flags, scores, weights),
+    }
+    assert result.summary(expected) == pytest.approx(expected, rel=1e-10)
+    best = result.at_threshold(result.threshold_at_best_accuracy())
+    assert best.tp - best.fp == pytest.approx((tar * genuine - far * impostor).max())

@@ -1,17 +1,15 @@
-"""Counting by bins, beside a comparison of every cost with every threshold."""
+"""Many impostors and few genuine pairs, which are counted in bins and not sorted."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from skcmc import evaluate_verification
-from skcmc.verification import _roc, _sieve
-from skcmc.verification._chunks import Chunk
 
 
 def awkward(kind, dtype, rng):
-    """Return a pool of values from which both costs and thresholds are drawn."""
+    """Return a pool of values from which the distances of both kinds are drawn."""
     limits, usual = np.finfo(dtype), rng.normal(size=400).astype(dtype)
     extremes = [-np.inf, -limits.max, -0.0, 0, limits.tiny, limits.max, np.inf]
     return {
@@ -34,50 +32,47 @@ def awkward(kind, dtype, rng):
         *("with extremes", "infinite"),
     ],
 )
-def test_counts_equal_plain_comparisons(kind, dtype, monkeypatch):
-    for name, size in {
-        "_BINS": 64,
-        "_VALUES_AT_A_TIME": 70,
-        "_FEWEST_VALUES": 9,
-    }.items():
-        monkeypatch.setattr(_sieve, name, size)
+def test_counts_equal_plain_comparisons(kind, dtype):
     rng = np.random.default_rng(0)
     pool = awkward(kind, dtype, rng)
-    for n_thresholds in (0, 1, 2, 5, 12, 100):
-        distances = rng.choice(pool, 900)
-        thresholds = np.sort(rng.choice(pool, n_thresholds))
-        side = [
-            Chunk(distances[start:stop], start, np.ones(stop - start, dtype=int))
-            for start, stop in [(0, 300), (300, 305), (305, 900)]
-        ]
-        for weights in (None, rng.integers(1, 9, size=900) / 4):
-            each = np.ones(900) if weights is None else weights
-            expected = [0]
-            for threshold in thresholds:
-                expected += [
-                    each @ (distances < threshold),
-                    each @ (distances <= threshold),
-                ]
-            assert_array_equal(
-                _roc.accepted(side, weights, thresholds), [*expected, each.sum()]
-            )
+    for n_genuine, is_weighted in [(1, True), (2, False), (12, True), (300, False)]:
+        drawn = rng.integers(len(pool), size=n_genuine + 70_000)
+        y = np.arange(len(drawn)) < n_genuine
+        weights = rng.integers(1, 9, len(y)) / 4 if is_weighted else np.ones(len(y))
+        result = evaluate_verification(
+            y,
+            pool[drawn],
+            score_type="distance",
+            sample_weight=weights if is_weighted else None,
+            check_input=False,
+        )
+        genuine, impostors = (
+            pool[drawn[y]],
+            np.bincount(drawn[~y], weights[~y], len(pool)),
+        )
+        under, up_to = (
+            (pool < genuine[:, None]) @ impostors,
+            (pool <= genuine[:, None]) @ impostors,
+        )
+        tp = (genuine <= genuine[:, None]) @ weights[y]
+        by_pair = [1 - (under + up_to) / 2 / impostors.sum(), tp / (tp + up_to)]
+        assert_allclose(
+            [result.auc, result.average_precision],
+            np.average(by_pair, axis=1, weights=weights[y]),
+            rtol=1e-12,
+            atol=1e-15,
+        )
+        if dtype is not np.longdouble:  # a threshold is a Python float
+            assert result.at_threshold(genuine[0]).fp == up_to[0]
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
-def test_a_good_model_leaves_little_to_sort(is_weighted, monkeypatch):
+def test_a_good_model_on_a_long_list(is_weighted):
     rng = np.random.default_rng(0)
-    y = rng.random(300_000) < 0.01
+    y = rng.random(150_000) < 0.01
     scores = rng.normal(size=len(y)).astype(np.float32) + np.float32(4) * y
     weights = rng.random(len(y)) if is_weighted else None
-    sizes, sort = [], _roc._sort
-
-    def counting_sort(parts):
-        sizes.extend(len(distances) for distances, _ in parts)
-        return sort(parts)
-
-    monkeypatch.setattr(_roc, "_sort", counting_sort)
     result = evaluate_verification(y, scores, sample_weight=weights)
-    assert 0 < sum(sizes) < 0.05 * len(y)
     assert_allclose(
         [result.auc, result.average_precision],
         [

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from skcmc import EvaluationWarning
-from skcmc._cli._parser import as_flag
-from skcmc._utils._messages import Option, Wording, parts_of
 from skcmc.io import ReadError
+from tests.private import Option, Wording, as_flag, parts_of
 
 BARE_OPTION = re.compile(
     r"\b(prediction_names|image_sizes|score_column|first_class_id"

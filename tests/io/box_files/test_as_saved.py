@@ -10,7 +10,6 @@ import pytest
 
 from skcmc import EvaluationWarning
 from skcmc.io import ReadError, read_box_text, read_coco, read_voc, read_yolo
-from skcmc.io._box_files._formats import read_boxes
 from tests.io.box_files.scene import (
     FOUND,
     HEIGHT,
@@ -26,6 +25,7 @@ from tests.io.box_files.scene import (
     xml_texts,
     yolo_rows,
 )
+from tests.private import read_boxes
 
 
 def read_json(truth, found):

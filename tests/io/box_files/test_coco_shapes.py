@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from skcmc import evaluate_detections
-from skcmc.io import _box_files, read_coco, read_yolo
+from skcmc.io import read_coco, read_yolo
 from tests.detection.scenes import (
     as_federated,
     in_format,
@@ -54,10 +54,12 @@ def scene():
     return as_json(*random_scenes(0, 12))
 
 
-def saved(folder, *contents):
+def saved(folder, *contents, padding=0):
+    """Write the files. Spaces in each record make them too long for one batch."""
     paths = [folder / name for name in ("truth.json", "found.json")]
     for path, content in zip(paths, contents, strict=True):
-        path.write_text(json.dumps(content))
+        text = json.dumps(content)
+        path.write_text(text.replace('"category_id"', " " * padding + '"category_id"'))
     return paths
 
 
@@ -79,8 +81,7 @@ def pycocotools_figures(paths, iou_type):
 @quiet
 @pytest.mark.parametrize("bbox", ["kept", "absent", "empty"])
 @pytest.mark.parametrize("iou_type", FIELDS)
-def test_against_pycocotools(scene, tmp_path, monkeypatch, iou_type, bbox):
-    monkeypatch.setattr(_box_files._coco_batches, "_BLOCK_BYTES", 4000)
+def test_against_pycocotools(scene, tmp_path, iou_type, bbox):
     truth, results = scene
     for result in results:
         del result["segmentation" if iou_type == "keypoints" else "keypoints"]
@@ -90,7 +91,7 @@ def test_against_pycocotools(scene, tmp_path, monkeypatch, iou_type, bbox):
             del result["bbox"]
     for record in truth["annotations"][::4]:  # pycocotools believes the field
         record["num_keypoints"] = 0 if record["num_keypoints"] else 3
-    paths, before = saved(tmp_path, truth, results), copy.deepcopy(scene)
+    paths, before = saved(tmp_path, truth, results, padding=9000), copy.deepcopy(scene)
     expected = pycocotools_figures(paths, iou_type)
     pair = read_coco(*paths, iou_type=iou_type)
     for same in (
@@ -207,13 +208,12 @@ def test_a_fault_names_its_record(scene, tmp_path, side, iou_type, field, value,
 
 
 @pytest.mark.parametrize("rows", [slice(5), slice(5, None)])
-def test_boxes_for_only_some_results(scene, tmp_path, monkeypatch, rows):
-    monkeypatch.setattr(_box_files._coco_batches, "_BLOCK_BYTES", 2000)
+def test_boxes_for_only_some_results(scene, tmp_path, rows):
     truth, results = scene
     for result in results[rows]:
         del result["bbox"]
     with refused(r"found.json, field \[5\].*'bbox'"):
-        read_coco(*saved(tmp_path, truth, results), iou_type="segm")
+        read_coco(*saved(tmp_path, truth, results, padding=23_000), iou_type="segm")
 
 
 def test_more_mistakes(scene):
@@ -241,3 +241,14 @@ def test_classes_that_count_from_one(scene, iou_type):
         evaluate_detections(*read_coco(truth, results, iou_type=iou_type))
     y_true, y_pred = read_coco(truth, results, iou_type=iou_type, first_class_id=1)
     assert y_pred[0]["labels"].tolist() == y_true[0]["labels"].tolist()
+
+
+@quiet
+@pytest.mark.parametrize("iou_type", ["bbox", *FIELDS])
+def test_a_slice_of_boxes_is_its_dicts_and_keeps_its_geometry(scene, iou_type):
+    pair = read_coco(*scene, iou_type=iou_type)
+    expected = figures([list(side)[3:] for side in pair], iou_type)
+    for convert in (list, copy.deepcopy):
+        assert_allclose(figures([convert(s[3:]) for s in pair], iou_type), expected)
+    with pytest.raises(ValueError, match=f"iou_type='{iou_type}'"):
+        figures(pair, "segm" if iou_type == "bbox" else "bbox")

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from skcmc.io import read_box_table, read_box_text, read_coco, read_voc
-from skcmc.io._box_files._formats import read_boxes
 from tests.cli.conftest import run  # noqa: F401
 from tests.io.box_files.messages import refused
 from tests.io.box_files.scene import (
@@ -23,6 +22,7 @@ from tests.io.box_files.scene import (
     xml_texts,
 )
 from tests.io.box_files.test_tables import frame
+from tests.private import read_boxes
 
 pytestmark = pytest.mark.usefixtures("run")  # which changes to an empty folder
 

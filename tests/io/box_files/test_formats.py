@@ -8,7 +8,6 @@ from sklearn.model_selection import train_test_split
 from benchmarks.workloads import coco_val, to_coco_json
 from skcmc import evaluate_detections
 from skcmc.io import read_box_text, read_coco, read_voc, read_yolo
-from skcmc.io._box_files._formats import read_boxes
 from tests.io.box_files.messages import refused
 from tests.io.box_files.scene import (
     FOUND,
@@ -28,6 +27,7 @@ from tests.io.box_files.scene import (
     xml_texts,
     yolo_rows,
 )
+from tests.private import read_boxes
 
 READERS = {"coco": read_coco, "voc": read_voc, "yolo": read_yolo, "text": read_box_text}
 YOLO_OPTIONS = {"names": NAMES, "image_sizes": (WIDTH, HEIGHT)}

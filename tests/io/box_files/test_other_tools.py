@@ -17,11 +17,11 @@ from skcmc import (
     evaluate_detections,
 )
 from skcmc.io import read_box_table, read_coco, read_dota, read_yolo
-from skcmc.io._box_files._formats import read_boxes
 from tests.cli.conftest import run  # noqa: F401
 from tests.io.box_files.messages import misread, refused, warned
 from tests.io.box_files.scene import HEIGHT, WIDTH, write
 from tests.io.box_files.test_project import save_image
+from tests.private import read_boxes
 
 pytestmark = pytest.mark.usefixtures("run")  # which changes to an empty folder
 BOX, TRIANGLE = "0.5 0.5 0.25 0.5", "0.375 0.25 0.625 0.25 0.5 0.75"

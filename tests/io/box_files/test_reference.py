@@ -7,9 +7,9 @@ import pytest
 
 from skcmc import DetectionProtocol, evaluate_detections
 from skcmc.io import read_box_text, read_coco, read_voc, read_yolo
-from skcmc.io._box_files._formats import read_boxes
 from tests.io.box_files.messages import misread, warned
 from tests.io.box_files.scene import pycocotools_figures
+from tests.private import read_boxes
 
 VOC_PROTOCOLS = pytest.mark.parametrize("protocol", ["voc", "voc07"])
 

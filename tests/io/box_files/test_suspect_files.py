@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from skcmc.io import read_box_text, read_coco, read_voc
-from skcmc.io._box_files._formats import read_boxes
 from tests.io.box_files.messages import misread, refused
 from tests.io.box_files.scene import (
     FOUND,
@@ -16,6 +15,7 @@ from tests.io.box_files.scene import (
     write,
     xml_texts,
 )
+from tests.private import read_boxes
 
 
 def in_a_row(n_images, score=None, n_boxes=1):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skcmc._utils._messages import Option, parts_of
 from skcmc.io import ReadError, read_scores
+from tests.private import Option, parts_of
 
 PROBES = ["Zoë", "007", "7"]
 GALLERY = ["7", "Zoë", "007", "dan"]
