@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from benchmarks.simulated_detector import detection_results
 from skcmc import compare, evaluate_detections
 from tests.detection.scenes import A, B, detections, objects, quiet, random_scenes
 from tests.statistics.formulas import t_interval, wilson_interval
@@ -113,3 +114,13 @@ def test_images_without_objects_add_no_certainty():
     more = evaluate_detections(y_true + objects() * 50, y_pred + detections() * 50)
     intervals = (r.confidence_interval("map", random_state=0) for r in (few, more))
     assert_allclose(*intervals)
+
+
+def test_a_miss_rate_is_too_low_on_few_images_but_its_interval_is_not():
+    rng = np.random.default_rng(0)
+    truth = detection_results(rng, 5000, n_classes=1)[0].summary("lamr")["lamr"]
+    results = [detection_results(rng, 40, n_classes=1)[0] for _ in range(150)]
+    assert np.mean([result.summary("lamr")["lamr"] for result in results]) < truth
+    settings = {"confidence_level": 0.8, "n_resamples": 20, "random_state": rng}
+    highs = [result.confidence_interval("lamr", **settings).high for result in results]
+    assert np.mean(np.less(highs, truth)) < 0.13  # 0.1 would be exact

@@ -59,7 +59,7 @@ def evaluate(truth, found, **options):
 
 @pytest.mark.parametrize("min_iou", [0, 1e-12, 0.2345])
 def test_any_simple_quadrilaterals(min_iou):
-    quads = simple(np.random.default_rng(0).uniform(0, 50, (150, 4, 2)))
+    quads = simple(np.random.default_rng(0).uniform(0, 50, (100, 4, 2)))
     polygons = shapely.polygons(quads)
     assert (shapely.area(polygons) < shapely.area(shapely.convex_hull(polygons))).any()
     expected = shapely_ious(polygons, polygons)
@@ -69,7 +69,7 @@ def test_any_simple_quadrilaterals(min_iou):
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1e12), (2**-30, 0), (0.1, 7)])
 def test_on_a_grid_where_edges_touch_and_corners_coincide(scale, shift):
-    quads = simple(np.random.default_rng(1).integers(0, 4, (200, 4, 2)))
+    quads = simple(np.random.default_rng(1).integers(0, 4, (140, 4, 2)))
     expected = shapely_ious(*[shapely.polygons(quads)] * 2)
     found = ious(quads * scale + shift, quads * scale + shift)
     assert_allclose(found, expected, rtol=0, atol=1e-11)

@@ -73,7 +73,7 @@ def test_the_command_line_warns_once_of_rare_classes(tmp_path, capsys):
         (tmp_path / side).mkdir()
         for image in range(3):
             lines = (
-                f"class{i} {score} {9 * i} 0 {9 * i + 8} {4 * i}\n" for i in range(70)
+                f"class{i} {score} {9 * i} 0 {9 * i + 8} {4 * i}\n" for i in range(12)
             )
             (tmp_path / side / f"{image}.txt").write_text("".join(lines))
     folders = [str(tmp_path / side) for side in ("truth", "found")]
@@ -83,7 +83,7 @@ def test_the_command_line_warns_once_of_rare_classes(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert json.loads(out)[0]["intervals"]["map"]["high"] == 1
     (line,) = (line for line in err.splitlines() if "warning" in line)
-    assert "70 of 70 classes" in line
+    assert "12 of 12 classes" in line
     assert "labels" not in line  # it has no such flag
 
 

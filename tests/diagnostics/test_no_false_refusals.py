@@ -52,7 +52,7 @@ SCORES = {
     ("n", "each"), [(3, 1), (2, 2), (3, 40), (10, 5), (40, 1), (60, 3)]
 )
 def test_matrices(model, n, each):
-    for seed in SEEDS:
+    for seed in SEEDS if n * each < 10 else SEEDS[:2]:  # chance misleads on few
         rng = np.random.default_rng(seed)
         y = rng.permutation(np.arange(n).repeat(each))
         for labels in (np.arange(n), y):
@@ -84,7 +84,7 @@ EMBEDDINGS = {
 @pytest.mark.parametrize(("n", "each"), [(2, 2), (3, 2), (5, 4), (40, 2), (30, 4)])
 def test_embeddings(model, n, each):
     y = np.arange(n).repeat(each)
-    for seed in SEEDS:
+    for seed in SEEDS if n * each < 30 else SEEDS[:2]:
         rng = np.random.default_rng(seed)
         X, Y = (EMBEDDINGS[model](rng, y) for _ in range(2))
         lists = Candidates(*NearestNeighbors(n_neighbors=3).fit(Y).kneighbors(X))

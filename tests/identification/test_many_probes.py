@@ -16,11 +16,11 @@ close = partial(assert_allclose, rtol=0, atol=1e-11)
 N_PROBES, N_COLUMNS = 12, 400
 
 
-def small_and_large(n_identities, n_repeats=250, n_columns=N_COLUMNS):
+def small_and_large(n_identities, n_repeats=200):
     """Return a search, one with its probes repeated and shuffled, and their rows."""
-    small = loops.random_search(1, N_PROBES, n_columns, n_identities, n_levels=30)
+    small = loops.random_search(1, N_PROBES, N_COLUMNS, n_identities, n_levels=30)
     rng = np.random.default_rng(0)
-    small["exclude"] = rng.random((N_PROBES, n_columns)) < 0.01
+    small["exclude"] = rng.random((N_PROBES, N_COLUMNS)) < 0.01
     rows = rng.permutation(N_PROBES * n_repeats) % N_PROBES
     large = {
         key: small[key][rows] for key in ("y_true", "y_score", "cameras", "exclude")

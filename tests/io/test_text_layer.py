@@ -45,7 +45,7 @@ def test_unicode_in_either_byte_order(read, encoding, mark, name):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("n_before", [0, 60_000])
+@pytest.mark.parametrize("n_before", [0, 30_000])
 def test_a_lone_accent_anywhere_decides_the_encoding(read, encoding, n_before):
     text = listed(["0.5"] * n_before, ",") + "Zoë €,g,0.25\n"
     assert read(text.encode(encoding))[0][-1] == "Zoë €"

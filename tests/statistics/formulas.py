@@ -6,12 +6,17 @@ from scipy import stats
 
 def two_way_error(own, as_non_mate):
     """Return the error of a matrix, from the influence of identities in both roles."""
+    return dyadic_error(own, centred(as_non_mate))
+
+
+def centred(as_non_mate):
+    """Centre each row among the other probes' identities, and among distractors."""
     n, n_all = as_non_mate.shape
     pairs = np.zeros((n_all, n_all))
     for a in range(n):
         for kind in ([j for j in range(n) if j != a], list(range(n, n_all))):
             pairs[a, kind] = as_non_mate[a, kind] - as_non_mate[a, kind].mean()
-    return dyadic_error(own, pairs)
+    return pairs
 
 
 def dyadic_error(own, pairs):

@@ -8,6 +8,8 @@ import skcmc
 from benchmarks import simulated_recogniser as simulated
 from skcmc import EvaluationWarning, compare, evaluate_reid, evaluate_verification
 from tests.statistics.formulas import (
+    centred,
+    dyadic_error,
     t_interval,
     two_way_error,
     wilson_interval,
@@ -47,15 +49,8 @@ BY_PROBE = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [(name, {"fusion": None}) for name in BY_PROBE]
-    + [("map", {"fusion": None, "ties": ties}) for ties in ("first", "last")]
-    + [("rank1", {"fusion": None, "ties": "pessimistic"}), ("rank1", {})],
-)
-def test_ranks_without_each_identity(name, options, seed):
-    arguments = search(seed, n_levels="ties" in options) | options
+def influence(arguments, name):
+    """Return each identity's influence, and its part from each non-mate."""
     y, labels = arguments["y_true"], arguments["labels"]
     shares = arguments["sample_weight"] / arguments["sample_weight"].sum()
 
@@ -68,7 +63,21 @@ def test_ranks_without_each_identity(name, options, seed):
     whole = values(None)
     own = np.bincount(y, shares * (whole - shares @ whole))
     as_non_mate = [np.bincount(y, shares * (whole - values(j))) for j in range(16)]
-    error = max(two_way_error(own, np.transpose(as_non_mate)), 0.5 / len(y))
+    return own, np.transpose(as_non_mate)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [(name, {"fusion": None}) for name in BY_PROBE]
+    + [("map", {"fusion": None, "ties": ties}) for ties in ("first", "last")]
+    + [("rank1", {"fusion": None, "ties": "pessimistic"}), ("rank1", {})],
+)
+def test_ranks_without_each_identity(name, options, seed):
+    arguments = search(seed, n_levels="ties" in options) | options
+    error = max(
+        two_way_error(*influence(arguments, name)), 0.5 / len(arguments["y_true"])
+    )
     assert_has_error(skcmc.evaluate_identification(**arguments), name, error, 8)
 
 
@@ -200,3 +209,45 @@ def test_a_failed_enrolment_dominates_d_prime():
     with pytest.warns(EvaluationWarning, match="one of the identities"):
         result.confidence_interval("d_prime")
     assert result.confidence_interval("eer").low < result.eer
+
+
+@pytest.mark.parametrize("shares_distractors", [True, False])
+def test_a_difference_has_the_difference_of_the_influences(shares_distractors):
+    a = search(1) | {"fusion": None}
+    hubs = 3 * np.random.default_rng(0).normal(size=16)[a["labels"]]
+    b = a | {"y_score": a["y_score"] + hubs * (a["y_true"][:, None] != a["labels"])}
+    (own_a, pairs_a), (own_b, pairs_b) = influence(a, "map"), influence(b, "map")
+    pairs = centred(pairs_a) - centred(pairs_b)
+    if not shares_distractors:
+        b["labels"] = np.where(b["labels"] < 8, b["labels"], b["labels"] + 8)
+        pairs = np.pad(centred(pairs_a), (0, 8))
+        pairs[:16, np.r_[:8, 16:24]] -= centred(pairs_b)
+    error = dyadic_error(own_a - own_b, pairs)
+    results = (skcmc.evaluate_identification(**side) for side in (a, b))
+    difference, low, high, _ = compare(*results, "map")
+    assert_allclose((low, high), t_interval(difference, error, 8))
+
+
+@pytest.mark.parametrize("has_people", [False, True])
+@pytest.mark.parametrize("name", ["average_precision", "cllr", "d_prime"])
+def test_a_list_by_its_derivatives(name, has_people):
+    rng = np.random.default_rng(0)
+    who = rng.integers(8, size=(90, 2))
+    who[:30] = np.arange(30)[:, None] % 8
+    y = who[:, 0] == who[:, 1]
+    scores = rng.normal(size=90) + y + rng.normal(size=8)[who].sum(axis=1)
+
+    def value(raised):
+        result = evaluate_verification(y, scores, sample_weight=1 + 1e-6 * raised)
+        return result.summary(name)[name]
+
+    moves = (np.array([value(row) for row in np.eye(90)]) - value(0 * y)) / 1e-6
+    n = min(y.sum(), (~y).sum())
+    error = np.sqrt(moves @ moves * n / (n - 1))
+    if has_people:  # a pair belongs by half to each of its sides
+        n, pairs = 8, np.zeros((8, 8))
+        for sides in (who.T, who.T[::-1]):
+            np.add.at(pairs, tuple(sides), moves / 2)
+        error = dyadic_error(pairs.sum(axis=1), pairs * (1 - np.eye(8)))
+    result = evaluate_verification(y, scores, identities=who if has_people else None)
+    assert_has_error(result, name, error, n, rtol=1e-4)

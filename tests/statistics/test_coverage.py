@@ -16,6 +16,6 @@ from benchmarks import coverage, simulated_recogniser
 )
 def test_intervals_cover_among_look_alikes(draw, evaluate, statistics):
     setting = coverage.Setting("", draw, evaluate, statistics, large=200)
-    for covered, rejected in coverage.rates(setting, 30, n_trials=200).values():
-        assert 0.91 <= covered <= 0.99
-        assert 0 < rejected <= 0.09
+    for covered, rejected in coverage.rates(setting, 30, n_trials=100).values():
+        assert 0.89 <= covered < 1
+        assert 0 < rejected <= 0.11

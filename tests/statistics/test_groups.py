@@ -65,9 +65,16 @@ def test_groups_of_candidate_lists():
     assert np.isnan(ours.rows()["minp"]).all()
 
 
-@pytest.mark.parametrize("megabytes", [1024, 0.05, 0.001])
-@pytest.mark.parametrize("fusion", [None, "median"])
-@pytest.mark.parametrize("names_columns", [False, True])
+@pytest.mark.parametrize(
+    ("names_columns", "fusion", "megabytes"),
+    [
+        (False, None, 1024),
+        (True, "median", 1024),
+        (True, None, 0.05),
+        (False, "median", 0.05),
+        (True, "median", 0.015),
+    ],
+)
 def test_both_sides_of_a_pair_are_in_its_group(names_columns, fusion, megabytes):
     arguments = search() | {"fusion": fusion}
     y, labels = arguments["y_true"], arguments["labels"]

@@ -40,16 +40,22 @@ def test_independent_identities_give_wilsons_interval(n_hits, probes_an_identity
 
 
 def test_comparison_is_a_paired_t_test():
-    rng = np.random.default_rng(0)
-    a = rng.random(300) < 0.7
-    b = a ^ (rng.random(300) < 0.1)
-    ours = compare(
-        hits_as_result(a), hits_as_result(b), "rank1", n_resamples=5000, random_state=0
-    )
+    rng, n = np.random.default_rng(0), 300
+    a = rng.random(n) < 0.7
+    b = a ^ (rng.random(n) < 0.4)
+    ours = compare(hits_as_result(a), hits_as_result(b), "rank1")
     theirs = stats.ttest_rel(a * 1.0, b * 1.0)
     assert ours.difference == pytest.approx(a.mean() - b.mean())
-    assert_allclose((ours.low, ours.high), theirs.confidence_interval(), atol=0.002)
-    assert ours.pvalue == pytest.approx(theirs.pvalue, rel=0.2)
+    assert_allclose((ours.low, ours.high), theirs.confidence_interval(), atol=0.001)
+    assert ours.pvalue == pytest.approx(theirs.pvalue, rel=0.05)
+
+
+def test_the_interval_reaches_zero_at_the_level_of_the_p_value():
+    a, b = hits_as_result(np.arange(12) < 9), hits_as_result(np.arange(12) % 3 == 1)
+    level = 1 - compare(a, b, "rank1").pvalue
+    assert compare(a, b, "rank1", confidence_level=level).low == pytest.approx(
+        0, abs=1e-9
+    )
 
 
 def test_seeds():

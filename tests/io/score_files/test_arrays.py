@@ -41,8 +41,9 @@ def as_bytes(kind, arrays):
     return stream.getvalue()
 
 
-@pytest.fixture(params=WRITERS)
+@pytest.fixture(params=["npz", "mat, compressed"])
 def kind(request):
+    """One writer of each format, since every MAT-file is loaded by a new process."""
     return request.param
 
 
@@ -67,7 +68,9 @@ def load(tmp_path):
         "similarities probe_ids classes",
     ],
 )
-@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "transposed"), [("npz", False), ("npz, compressed", True), ("mat", True)]
+)
 def test_usual_names_in_either_orientation(load, kind, names, transposed):
     arrays = [SCORES.T if transposed else SCORES, PROBES, GALLERY]
     table = load(kind, dict(zip(names.split(), arrays, strict=True)))
@@ -75,6 +78,7 @@ def test_usual_names_in_either_orientation(load, kind, names, transposed):
     assert table.format == kind[:3] + "-transposed" * transposed
 
 
+@pytest.mark.parametrize("kind", WRITERS)
 def test_without_telling_names_rows_are_probes(load, kind):
     assert_is_the_table(load(kind, {"a": GALLERY, "b": PROBES, "c": SCORES}))
 
@@ -217,6 +221,7 @@ def test_bad_content(load, kind, change, message):
         load(kind, USUAL | change)
 
 
+@pytest.mark.parametrize("kind", WRITERS)
 def test_cut_short(tmp_path, kind):
     with pytest.raises(ReadError, match="cut short"):
         read_scores(save(tmp_path, as_bytes(kind, USUAL)[:-20]))
@@ -351,7 +356,7 @@ def test_short_character_matrices_as_octave_saves_them(tmp_path, is_compressed):
 
 @pytest.mark.parametrize("kind", ["npz", "mat"])
 def test_reading_in_threads_never_touches_the_warning_filters(tmp_path, kind):
-    paths = [save(tmp_path, as_bytes(kind, USUAL), str(i)) for i in range(16)]
+    paths = [save(tmp_path, as_bytes(kind, USUAL), str(i)) for i in range(4)]
     read_scores(paths[0])  # a first import may add filters of its own
     filters, before = warnings.filters, list(warnings.filters)
     with ThreadPoolExecutor(4) as pool:
