@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_equal
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from skcmc import detection_average_precision_score, evaluate_detections
@@ -79,14 +79,14 @@ def test_weighted_mean_weighs_classes_by_their_objects():
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
-@pytest.mark.parametrize("far", [[], [-np.inf, np.inf, -3, -2]])
-def test_the_last_bit_of_a_score_counts_and_the_sign_of_zero_does_not(dtype, far):
+@pytest.mark.parametrize("others", [[], [0.5, 0.75, -3, -np.inf, np.inf]])
+def test_the_last_bit_of_a_score_counts_and_the_sign_of_zero_does_not(dtype, others):
     rng, n = np.random.default_rng(0), 1025
     steps = np.arange(10) * np.finfo(dtype).eps
-    values = [*(0.5 + steps), *(0.75 + steps), *far] if far else steps * 1e-3
+    values = np.add.outer(others, steps).ravel()
     scores = rng.choice(np.array([*values, 0.0, -0.0], dtype=dtype), n)
     labels, is_hit = rng.integers(5, size=n), rng.random(n) < 0.5
-    boxes = np.arange(n)[:, None] * [20, 0, 20, 0] + [0, 0, 10, 10]
+    boxes = row_of_boxes(n)
     found = detection_average_precision_score(
         [{"boxes": boxes[is_hit], "labels": labels[is_hit]}],
         [{"boxes": boxes, "labels": labels, "scores": scores}],
@@ -99,3 +99,45 @@ def test_the_last_bit_of_a_score_counts_and_the_sign_of_zero_does_not(dtype, far
         for k in range(5)
     ]
     assert_allclose(found, expected, rtol=1e-12)
+
+
+def row_of_boxes(n):
+    return np.arange(n)[:, None] * [20, 0, 20, 0] + [0, 0, 10, 10]
+
+
+def test_a_recall_level_is_reached_as_the_rounded_quotient_says():
+    """Class k has k + 1 objects, and a false positive after each hit."""
+    labels = np.arange(100).repeat(np.arange(1, 101))
+    boxes, scores = row_of_boxes(len(labels)), -np.arange(2.0 * len(labels))
+    found = np.hstack([boxes, np.add(boxes, [0, 50, 0, 50])]).reshape(-1, 4)
+    ours = detection_average_precision_score(
+        [{"boxes": boxes, "labels": labels}],
+        [{"boxes": found, "labels": labels.repeat(2), "scores": scores}],
+        interpolation="101-point",
+        average=None,
+    )
+    for n, value in enumerate(ours, 1):
+        tp = np.arange(1, n + 1)
+        first = tp[(tp / n).searchsorted(np.linspace(0, 1, 101))]
+        assert value == pytest.approx(np.mean(first / (2 * first - 1)), rel=1e-12)
+
+
+def test_a_tie_does_not_reach_into_the_next_class():
+    boxes = row_of_boxes(3)
+    y_true = [{"boxes": boxes[:2], "labels": [0, 1]}]
+    y_pred = [{"boxes": boxes, "labels": [0, 1, 1], "scores": [0.5] * 3}]
+    result = evaluate_detections(y_true, y_pred, ties="group")
+    assert result.average_precision.tolist() == [1, 1 / 2]
+
+
+def test_hundreds_of_iou_thresholds():
+    scenes = random_scenes(0, n_images=20, n_classes=1)
+    thresholds = np.linspace(0.2, 0.7, 300)
+    many, *each = (
+        evaluate_detections(*scenes, protocol="coco", iou_threshold=chosen)
+        for chosen in (thresholds, *np.split(thresholds, 30))
+    )
+    for name in ("map", "mar_100"):
+        expected = np.mean([result.summary(name)[name] for result in each])
+        assert many.summary(name)[name] == pytest.approx(expected)
+    assert_equal(many.rows("detection"), each[0].rows("detection"))

@@ -129,3 +129,22 @@ def test_pycocotools_differs_by_taking_the_match_of_id_0_for_a_false_positive():
     assert run.eval["precision"][..., 0, -1].mean() == pytest.approx(51 / 101 / 2)
     ours = evaluate_detections(y_true, y_pred, protocol="coco", box_format="xywh")
     assert ours.mean_average_precision == 1
+
+
+def test_a_pile_in_which_each_match_depends_on_all_earlier_ones():
+    rng = np.random.default_rng(0)
+    true, found = (rng.normal([20, 20, 80, 80], 4, (n, 4)) for n in (120, 200))
+    y_true = [{"boxes": true, "labels": np.zeros(120), "iscrowd": np.arange(120) == 7}]
+    y_pred = [{"boxes": found, "labels": np.zeros(200), "scores": rng.random(200)}]
+    check((y_true, y_pred), cap=300, n_classes=1)
+
+
+def test_detections_that_rounding_puts_half_inside_a_crowd():
+    rng = np.random.default_rng(0)
+    y_true, y_pred = [], []
+    for edge, half in rng.integers([100, 1], [999, 99], (200, 2)) / 10:
+        true = np.array([[edge, 0, 200, 50], [300, 0, 340, 40]])
+        found = np.array([[edge - half, 8, edge + half, 16], true[1]])
+        y_true.append({"boxes": true, "labels": [0, 0], "iscrowd": [1, 0]})
+        y_pred.append({"boxes": found, "labels": [0, 0], "scores": [0.9, 0.8]})
+    check((y_true, y_pred), n_classes=1)

@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from skcmc import DetectionProtocol, detection_f1_score, evaluate_detections
 from tests.detection.scenes import changed, in_format, quiet, random_scenes
@@ -165,3 +165,29 @@ def test_overwriting_what_a_result_returned_and_pickling_it(protocol):
         values[:] = 0
     assert_equal(figures_of(pickle.loads(pickle.dumps(result))), expected)
     assert result.best_thresholds() == thresholds
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grouped_ties_ignore_the_order_of_objects_in_one_box(protocol, seed):
+    rng = np.random.default_rng(seed)
+    boxes = np.tile([10.0, 10, 50, 50], (4, 1))
+    y_true = [
+        {
+            "boxes": boxes,
+            "labels": rng.integers(3, size=4),
+            "difficult": rng.random(4) < 0.3,
+        }
+        for _ in range(20)
+    ]
+    y_pred = [
+        {"boxes": boxes[:1], "labels": [i % 4], "scores": [0.5]} for i in range(20)
+    ]
+    backwards = [{key: values[::-1] for key, values in item.items()} for item in y_true]
+    a, b = (
+        evaluate_detections(
+            side, y_pred, ties="group", protocol=protocol, check_input=False
+        )
+        for side in (y_true, backwards)
+    )
+    assert_array_equal(a.average_precision, b.average_precision)
+    assert_array_equal(a.confusion_matrix(), b.confusion_matrix())

@@ -112,5 +112,5 @@ def test_sparse_and_dense_scenes_lose_no_pair(n, min_iou, stretch):
 def test_thousands_of_errors_are_of_the_kinds_that_they_are_alone(ties):
     y_true, y_pred = random_scenes(0, n_images=40)
     once = evaluate_detections(y_true, y_pred, ties=ties).error_breakdown().counts
-    many = evaluate_detections(y_true * 40, y_pred * 40, ties=ties, check_input=False)
-    assert many.error_breakdown().counts == {k: 40 * n for k, n in once.items()}
+    many = evaluate_detections(y_true * 100, y_pred * 100, ties=ties, check_input=False)
+    assert many.error_breakdown().counts == {k: 100 * n for k, n in once.items()}

@@ -111,9 +111,9 @@ def test_averages_of_average_precision():
 def test_single_shot_is_the_mean_over_all_galleries(ties):
     for seed in SEEDS:
         search = random_search(seed, n_probes=5)
-        ranks, rates = skcmc.evaluate_reid(
-            **search, ties=ties, single_shot=True
-        ).cmc_curve()
+        result = skcmc.evaluate_reid(**search, ties=ties, single_shot=True)
+        ranks, rates = result.cmc_curve()
+        close([result.rank_k(k) for k in ranks], rates)
         curves = []
         for probe in range(5):
             everyone = loops.candidates(search, probe)
@@ -252,3 +252,59 @@ def test_cmc_from_roc_matches_the_cmc_of_independent_scores():
     assert_allclose(
         skcmc.cmc_from_roc(y, scores), skcmc.cmc_curve(y, scores), atol=0.015
     )
+
+
+@pytest.mark.parametrize("single_shot", [False, True])
+def test_a_probe_without_a_mate_is_at_no_rank(single_shot):
+    result = skcmc.evaluate_reid(
+        [0, 9],
+        [[1, 2, 3]] * 2,
+        labels=[0, 1, 1],
+        single_shot=single_shot,
+        unmatched="miss",
+    )
+    assert result.rank_k(10**30) == 1 / 2
+    assert result.probe_ranks.tolist() == [1, np.inf]
+
+
+def test_ties_with_as_many_non_mates_but_more_mates():
+    labels = np.repeat([0, 1, 2], [2, 3, 4])
+    scores = np.array([labels == 1, labels == 0]) * 1.0  # each ties with identity 2
+    result = skcmc.evaluate_reid([0, 1], scores, labels=labels)
+    close(result.rank_k(1), np.mean([2 / (2 + 4), 3 / (3 + 4)]))
+
+
+def test_a_cmc_never_falls_by_rounding():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        scores = rng.integers(12, size=(9, 60))
+        scores[:, 0] = rng.integers(9, 12, size=9)
+        weights = 10 ** rng.uniform(-3, 3, 9)
+        _, rates = skcmc.cmc_curve(
+            [0] * 9, scores, labels=range(60), sample_weight=weights
+        )
+        assert (np.diff(rates) >= 0).all()
+
+
+def test_grouped_ties_end_where_the_last_of_them_does():
+    for seed in SEEDS:
+        search = random_search(seed, n_columns=11, n_identities=3)
+        rows = skcmc.evaluate_reid(**search, ties="group", unmatched="miss").rows()
+        close(
+            rows["inverse_negative_penalty"],
+            loops.by_probe(search, loops.inverse_negative_penalty, "pessimistic"),
+        )
+
+
+def test_a_probe_is_taken_for_its_only_candidate_and_without_one_is_wrong():
+    scores = [[1.0, 2], [2, np.inf], [1, 2], [1, 2]]
+    exclude = np.array([[0, 0], [1, 0], [1, 1], [1, 1]], dtype=bool)
+    result = skcmc.evaluate_identification(
+        [0, 1, 0, 1],
+        scores,
+        labels=[0, 1],
+        score_type="distance",
+        exclude=exclude,
+        unmatched="miss",
+    )
+    assert (result.y_pred == [0, 1, 0, 1]).tolist() == [True, False, False, False]

@@ -30,6 +30,7 @@ def value_sets(dtype):
         [-np.inf, -300, -2, 2, 300],
         [0.0, 1, 2, np.inf],
         np.linspace(-3, 3, 40),
+        [0.25, 1, 2, 3],
     ]
 
 
@@ -42,7 +43,7 @@ def awkward_searches(dtype, n_columns, n_identities=4):
         scores = rng.choice(np.array(values, dtype), (6, n_columns)).astype(dtype)
         # Some non-mates lie beyond all mates, or nearer to 0.
         is_mate = search["y_true"][:, None] == search["labels"]
-        if dtype.kind == "f" and seed == 2:
+        if dtype.kind == "f" and seed in (2, 7):
             strays = ~is_mate & (rng.random(scores.shape) < 0.4)
             scores[strays] = rng.choice([0.0, -0.0, 0.5, -0.5, -np.inf], strays.sum())
         if seed % 2:

@@ -131,3 +131,9 @@ def test_trec(reference, expected):
     )
     right = expected("trec", "qrels.test")
     assert evaluate_reid(marks, lists).summary(right) == right
+
+
+def test_in_one_long_tie_precision_is_the_share_of_mates():
+    labels = np.arange(200) % 4
+    result = evaluate_reid([0], np.ones((1, 200)), labels=labels)
+    assert result.summary("precision@90")["precision@90"] == pytest.approx(1 / 4)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn import config_context, metrics
 
 from skcmc import PairwiseDistances, evaluate_verification
@@ -147,11 +148,21 @@ def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
     )
 
 
-@pytest.mark.parametrize("is_weighted", [False, True])
-@pytest.mark.parametrize("layout", ["list", "matrix"])
-def test_more_pairs_and_thresholds_than_are_counted_at_a_time(layout, is_weighted):
+@pytest.mark.parametrize(
+    ("layout", "n_identities", "is_weighted"),
+    [
+        ("list", 2, False),
+        ("list", 8, True),
+        ("matrix", 2, True),
+        ("matrix", 8, False),
+        ("matrix", 20, True),
+    ],
+)
+def test_more_pairs_and_thresholds_than_are_counted_at_a_time(
+    layout, n_identities, is_weighted
+):
     rng = np.random.default_rng(0)
-    y, labels = rng.integers(2, size=600), rng.integers(2, size=500)
+    y, labels = (rng.integers(n_identities, size=n) for n in (600, 500))
     is_mate = y[:, None] == labels
     drift = np.linspace(0, 1, 600)[:, None]  # so that the batches differ
     matrix = (rng.normal(size=is_mate.shape) + 2 * is_mate + drift).round(5)
@@ -181,3 +192,27 @@ def test_more_pairs_and_thresholds_than_are_counted_at_a_time(layout, is_weighte
     assert result.summary(expected) == pytest.approx(expected, rel=1e-10)
     best = result.at_threshold(result.threshold_at_best_accuracy())
     assert best.tp - best.fp == pytest.approx((tar * genuine - far * impostor).max())
+
+
+def test_of_many_equally_accurate_thresholds_the_strictest_is_chosen():
+    scores = -np.arange(200_000.0)
+    result = evaluate_verification(scores % 2 == 0, scores)
+    assert scores[1] < result.threshold_at_best_accuracy() < scores[0]
+
+
+def test_d_prime_of_scores_that_open_with_an_outlier_of_next_to_no_weight():
+    rng = np.random.default_rng(0)
+    y, weights = np.arange(100) % 2 == 0, np.ones(100)
+    scores = rng.normal(size=100) + y
+    scores[0], weights[0] = 1e9, 1e-30
+    result = evaluate_verification(y, scores, sample_weight=weights)
+    assert result.d_prime == pytest.approx(d_prime(y, scores, weights))
+
+
+def test_cllr_of_narrow_floats_is_the_log_loss_in_double_precision():
+    rng = np.random.default_rng(0)
+    y = np.arange(100) % 2 == 0
+    scores = (rng.normal(size=100) + 2 * y - 1).astype(np.float32)
+    bits = metrics.log_loss(y, expit(scores.astype(float))) / np.log(2)
+    cllr = evaluate_verification(y, scores).summary("cllr")["cllr"]
+    assert cllr == pytest.approx(bits, rel=1e-12)
