@@ -10,6 +10,12 @@ import pytest
 plt.switch_backend("agg")
 
 
+def pytest_configure():
+    """The processes that run the tests share the cores, so none starts threads."""
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

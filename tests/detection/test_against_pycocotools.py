@@ -143,8 +143,8 @@ def test_detections_that_rounding_puts_half_inside_a_crowd():
     rng = np.random.default_rng(0)
     y_true, y_pred = [], []
     for edge, half in rng.integers([100, 1], [999, 99], (200, 2)) / 10:
-        true = np.array([[edge, 0, 200, 50], [300, 0, 340, 40]])
-        found = np.array([[edge - half, 8, edge + half, 16], true[1]])
+        true = np.array([[0, edge, 50, 200], [300, 0, 340, 40]])
+        found = np.array([[8, edge - half, 16, edge + half], true[1]])
         y_true.append({"boxes": true, "labels": [0, 0], "iscrowd": [1, 0]})
         y_pred.append({"boxes": found, "labels": [0, 0], "scores": [0.9, 0.8]})
     check((y_true, y_pred), n_classes=1)

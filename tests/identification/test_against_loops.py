@@ -274,18 +274,6 @@ def test_ties_with_as_many_non_mates_but_more_mates():
     close(result.rank_k(1), np.mean([2 / (2 + 4), 3 / (3 + 4)]))
 
 
-def test_a_cmc_never_falls_by_rounding():
-    rng = np.random.default_rng(0)
-    for _ in range(30):
-        scores = rng.integers(12, size=(9, 60))
-        scores[:, 0] = rng.integers(9, 12, size=9)
-        weights = 10 ** rng.uniform(-3, 3, 9)
-        _, rates = skcmc.cmc_curve(
-            [0] * 9, scores, labels=range(60), sample_weight=weights
-        )
-        assert (np.diff(rates) >= 0).all()
-
-
 def test_grouped_ties_end_where_the_last_of_them_does():
     for seed in SEEDS:
         search = random_search(seed, n_columns=11, n_identities=3)

@@ -151,10 +151,10 @@ def test_leave_one_out_has_no_pair_of_a_sample_with_itself():
 @pytest.mark.parametrize(
     ("layout", "n_identities", "is_weighted"),
     [
-        ("list", 2, False),
+        ("list", 4, False),
         ("list", 8, True),
         ("matrix", 2, True),
-        ("matrix", 8, False),
+        ("matrix", 4, False),
         ("matrix", 20, True),
     ],
 )

@@ -69,13 +69,19 @@ def load(tmp_path):
     ],
 )
 @pytest.mark.parametrize(
-    ("kind", "transposed"), [("npz", False), ("npz, compressed", True), ("mat", True)]
+    ("kind", "transposed"), [("npz", False), ("npz, compressed", True)]
 )
 def test_usual_names_in_either_orientation(load, kind, names, transposed):
     arrays = [SCORES.T if transposed else SCORES, PROBES, GALLERY]
     table = load(kind, dict(zip(names.split(), arrays, strict=True)))
     assert_is_the_table(table)
     assert table.format == kind[:3] + "-transposed" * transposed
+
+
+def test_a_transposed_mat_file(load):
+    table = load("mat", USUAL | {"distmat": SCORES.T})
+    assert_is_the_table(table)
+    assert table.format == "mat-transposed"
 
 
 @pytest.mark.parametrize("kind", WRITERS)
