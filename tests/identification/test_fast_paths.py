@@ -167,3 +167,16 @@ def test_an_undefined_median_is_found_among_many_easy_probes(probe):
     labels = [1, 1, 0] + [2] * 40
     with pytest.raises(ValueError, match=r"row 499 .* identity 1"):
         skcmc.cmc_curve([0] * 499 + [probe], scores, labels=labels, unmatched="miss")
+
+
+def test_many_medians_with_one_sample_on_each_side_of_the_mate():
+    distances = np.random.default_rng(0).random((400, 30, 2)) + 1
+    distances[:, 0] = 1
+    distances[:, 1:13, 0] -= 1
+    result = skcmc.evaluate_identification(
+        [0] * 400,
+        distances.reshape(400, 60),
+        labels=np.arange(60) // 2,
+        score_type="distance",
+    )
+    close(result.probe_ranks, 1 + (np.median(distances, axis=2) < 1).sum(axis=1))

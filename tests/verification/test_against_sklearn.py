@@ -165,7 +165,7 @@ def test_more_pairs_and_thresholds_than_are_counted_at_a_time(
     y, labels = (rng.integers(n_identities, size=n) for n in (600, 500))
     is_mate = y[:, None] == labels
     drift = np.linspace(0, 1, 600)[:, None]  # so that the batches differ
-    matrix = (rng.normal(size=is_mate.shape) + 2 * is_mate + drift).round(5)
+    matrix = (rng.normal(size=is_mate.shape) + is_mate / 2 + drift).round(5)
     by_probe = rng.random(600) if is_weighted else np.ones(600)
     flags, scores, weights = is_mate.ravel(), matrix.ravel(), by_probe.repeat(500)
     if layout == "list":
