@@ -46,7 +46,7 @@ class Evaluation:
     identities
         Who is in each pair of a list.
     assumed_type
-        What ``score_type="auto"`` means, where that is not the usual for the input.
+        Overrides what ``score_type="auto"`` means for this input.
     keeps_non_mates
         Whether intervals may be asked for.
     max_cutoff

@@ -6,12 +6,12 @@ from typing import NoReturn
 
 from skcmc._utils._messages import option, warn
 
-# One call makes several checks, and chance may refuse one call in a million.
+# A call makes several checks, and should refuse good input only once in a million.
 P_REFUSE, P_WARN = 2e-7, 1e-3
 
 
 def refuse(message: str) -> NoReturn:
-    """Raise the error of a check."""
+    """Raise a `ValueError` that also says how to turn the checks off."""
     raise ValueError(
         message
         + " To take the input as it is, pass "
@@ -21,7 +21,7 @@ def refuse(message: str) -> NoReturn:
 
 
 def report(p_value: float, message: str) -> bool:
-    """Refuse or warn, by the chance of such evidence. Tell whether it warned."""
+    """Refuse or warn if `p_value` is small enough. Return whether it warned."""
     if p_value <= P_REFUSE:
         refuse(message)
     if p_value <= P_WARN:
@@ -50,10 +50,10 @@ def log_comb(n: int, k: int) -> float:
 
 
 def loose_spelling(name: str) -> str:
-    """Level letter case and width, spaces, underscores and a final full stop.
+    """Normalise letter case and width, spaces, underscores and a final full stop.
 
     A single character keeps its case, which is its meaning in text recognition.
     """
     words = unicodedata.normalize("NFKC", name).replace("_", " ").split()
-    levelled = " ".join(words).rstrip(". ")
-    return levelled.casefold() if len(levelled) > 1 else levelled or name
+    normalised = " ".join(words).rstrip(". ")
+    return normalised.casefold() if len(normalised) > 1 else normalised or name

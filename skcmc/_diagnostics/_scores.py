@@ -1,7 +1,7 @@
-"""Poor results that come from the direction of the scores or the order of columns.
+"""Checks of whether a poor result is due to the scores' direction or column order.
 
-An untrained model treats all probes of an identity alike, so the evidence for a
-refusal counts identities.
+An untrained model treats all probes of an identity alike, so a test that can refuse
+the input takes identities, not probes, as its independent samples.
 """
 
 import math
@@ -23,7 +23,7 @@ from skcmc._diagnostics._evidence import (
 from skcmc._search._pairing import Pairing, is_left_out, is_own
 from skcmc._search._prepare import prepare_search
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_distances, read_rows
+from skcmc._search._rows import as_distances
 from skcmc._utils._arrays import Array, evenly_spaced, positions_in_runs, ratio, runs
 from skcmc._utils._labels import distinct
 from skcmc._utils._messages import option, warn
@@ -47,15 +47,15 @@ class _Sample(NamedTuple):
 def check_poor_search(search: Search) -> None:
     """Report a matrix that fits far better reversed, or with its columns reordered."""
     probes, gallery = search.probes, search.gallery
-    has_free_columns = search.has_identities and not (
+    checks_columns = search.has_identities and not (
         gallery.distance_function or probes.leave_one_out
     )
-    is_settled = search.direction_is_known and not has_free_columns
-    if is_settled or not search.check_input or (probes.codes < 0).all():
+    has_checks = checks_columns or not search.direction_is_known
+    if not (has_checks and search.check_input) or (probes.codes < 0).all():
         return
     with np.errstate(all="ignore"):
         sample = _draw_sample(search)
-        if has_free_columns:
+        if checks_columns:
             _check_columns(search, sample)
         if not search.direction_is_known:
             _report_direction(*_test_direction(search, sample), gallery.is_distance)
@@ -71,7 +71,7 @@ def check_pair_direction(
 
 
 def has_mates_behind(y_true: Array, distances: Array, labels: Array) -> bool:
-    """Tell whether scores that are taken as distances put the mates clearly behind."""
+    """Return whether mates do clearly worse than chance if the scores are distances."""
     search = prepare_search(
         y_true, distances, labels=labels, fusion=None, score_type="distance"
     )
@@ -83,7 +83,11 @@ def has_mates_behind(y_true: Array, distances: Array, labels: Array) -> bool:
 
 
 def count_identities(is_genuine: Array) -> int:
-    """Count the genuine pairs, or the classes of a flattened one-hot matrix."""
+    """Return how many of a list's genuine pairs can be taken as independent.
+
+    That is all of them, unless the list is a flattened one-hot matrix, whose pairs
+    depend on each other within a class.
+    """
     n_genuine = int(np.count_nonzero(is_genuine))
     if len(is_genuine) % n_genuine == 0:
         rows = is_genuine.reshape(n_genuine, -1)
@@ -95,7 +99,8 @@ def count_identities(is_genuine: Array) -> int:
 def _report_direction(
     auc: float, p_value: float, p_of_probes: float, is_distance: bool, hint: str = ""
 ) -> None:
-    taken, other = ("similarity", "distance")[:: -1 if is_distance else 1]
+    taken = "distance" if is_distance else "similarity"
+    other = "similarity" if is_distance else "distance"
     message = (
         f"Mates score worse than non-mates: the AUC is {auc:.2f}, where chance gives "
         f"0.5. Each score was taken as a {taken}. If it is a {other}, pass "
@@ -112,20 +117,24 @@ def _report_direction(
         warn(message)
 
 
+def _sample_rows(search: Search) -> Array:
+    """Choose probes that have a mate, with about equally many of each identity."""
+    codes = search.probes.codes
+    rows = np.flatnonzero(codes >= 0)
+    size = min(_SAMPLED_PROBES, max(_SAMPLED_SCORES // search.gallery.n_columns, 32))
+    if not search.has_identities:
+        return evenly_spaced(rows, size)
+    identities, n_probes = np.unique(codes[rows], return_counts=True)
+    n_identities = max(min(_SAMPLED_IDENTITIES, size), size // int(n_probes.max()))
+    chosen = evenly_spaced(identities, n_identities)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    is_early = positions_in_runs(n_probes) < size // len(chosen)
+    return np.sort(rows[is_early & np.isin(codes[rows], chosen)])
+
+
 def _draw_sample(search: Search) -> _Sample:
-    probes, gallery = search.probes, search.gallery
-    rows = np.flatnonzero(probes.codes >= 0)
-    size = min(_SAMPLED_PROBES, max(_SAMPLED_SCORES // gallery.n_columns, 32))
-    if search.has_identities:
-        identities, n_probes = np.unique(probes.codes[rows], return_counts=True)
-        n_identities = max(min(_SAMPLED_IDENTITIES, size), size // int(n_probes.max()))
-        chosen = evenly_spaced(identities, n_identities)
-        rows = rows[np.argsort(probes.codes[rows], kind="stable")]
-        is_early = positions_in_runs(n_probes) < size // len(chosen)
-        rows = np.sort(rows[is_early & np.isin(probes.codes[rows], chosen)])
-    else:
-        rows = evenly_spaced(rows, size)
-    some = probes.take(rows)
+    gallery, rows = search.gallery, _sample_rows(search)
+    some = search.probes.take(rows)
     own = Pairing(gallery, some).own
     mates = own.columns[positions_in_runs(own.counts) < _MATES_PER_PROBE]
     everywhere = np.arange(len(gallery.kept))
@@ -134,12 +143,7 @@ def _draw_sample(search: Search) -> _Sample:
     # Neighbouring rows are read together, in blocks of bounded size.
     block = np.arange(len(rows)) * gallery.n_columns // _SCORES_AT_A_TIME
     for start, n in zip(*runs(rows - np.arange(len(rows)), block), strict=True):
-        scores = read_rows("y_score", probes.rows, slice(rows[start], rows[start] + n))
-        scores = (
-            scores
-            if gallery.distance_function is None
-            else gallery.distance_function(scores)
-        )
+        scores = search.read_scores(slice(rows[start], rows[start] + n))
         whole = as_distances(
             scores[:, gallery.kept], gallery.is_distance, distances.dtype
         )
@@ -148,9 +152,8 @@ def _draw_sample(search: Search) -> _Sample:
         top[start : start + n] = np.where(is_unique, whole.argmin(axis=1), -1)
     at = np.arange(len(rows)).repeat(len(columns)), np.tile(columns, len(rows))
     is_mate = is_own(gallery, some, *at)
-    distances[is_left_out(gallery, some, *at, is_mate).reshape(distances.shape)] = (
-        np.nan
-    )
+    left_out = is_left_out(gallery, some, *at, is_mate)
+    distances[left_out.reshape(distances.shape)] = np.nan
     are_probabilities = scores.min() >= 0 and abs(scores[0].sum() - 1) < 1e-4
     return _Sample(
         rows, distances, is_mate.reshape(distances.shape), top, are_probabilities
@@ -158,7 +161,7 @@ def _draw_sample(search: Search) -> _Sample:
 
 
 def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, float]:
-    """Return the AUC, and the chance of one so low by identities and by probes."""
+    """Return the AUC, and its p-values with identities and with probes as samples."""
     rows, distances, is_mate, _, are_probabilities = sample
     aucs = _row_aucs(distances, is_mate)
     if not (is_defined := ~np.isnan(aucs)).any() or aucs[is_defined].mean() >= 0.5:
@@ -168,7 +171,7 @@ def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, floa
         units = is_mate.argmax(axis=1)
     _, units = distinct(units[is_defined])
     by_identity = np.bincount(units, aucs[is_defined]) / np.bincount(units)
-    # A mate's place is uniform by chance, among the gallery's identities.
+    # Under the null hypothesis, a mate's rank among the identities is uniform.
     n_places = max(len(search.gallery.identities), 2)
     deviation = math.sqrt((n_places + 1) / (12 * (n_places - 1)))
     p_of_probes, p_value = (
@@ -177,7 +180,8 @@ def _test_direction(search: Search, sample: _Sample) -> tuple[float, float, floa
     )
     n_below = int(np.count_nonzero(by_identity < 0.5))
     p_value = min(p_value, binomial_tail(n_below, len(by_identity), 0.5))
-    # Class priors alone rank the test's classes low, since training lacks its samples.
+    # A classifier's priors alone can rank a test fold's classes low, since training
+    # lacked those samples. So refuse only if centring each column changes little.
     bounded = np.nan_to_num(distances, nan=0, posinf=0, neginf=0)
     centred = _row_aucs(distances - np.median(bounded, axis=0), is_mate)
     is_classifier = are_probabilities and not search.gallery.is_distance
@@ -201,6 +205,7 @@ def _row_aucs(distances: Array, is_mate: Array) -> Array:
 
 
 def _check_columns(search: Search, sample: _Sample) -> None:
+    """Report columns that recognise more identities in some order other than theirs."""
     codes, top = search.probes.codes[sample.rows], sample.top
     _, identities = distinct(codes)
     n_probes = np.bincount(identities)
@@ -210,17 +215,17 @@ def _check_columns(search: Search, sample: _Sample) -> None:
 
     as_given = recognised(search.gallery.codes[top] == codes)
     for advice, is_hit in _other_orders(search, sample):
-        now = recognised(is_hit)
-        gained, lost = (
-            int(np.count_nonzero(f)) for f in (now > as_given, now < as_given)
-        )
+        reordered = recognised(is_hit)
+        gained = int(np.count_nonzero(reordered & ~as_given))
+        lost = int(np.count_nonzero(as_given & ~reordered))
         if gained > max(2 * lost, 2):
             # By chance, at most one identity is expected to pick any given column.
-            p_value = min(1 / math.factorial(gained), P_WARN if now.all() else 1)
+            p_value = min(1 / math.factorial(gained), P_WARN if reordered.all() else 1)
             message = "The columns of y_score fit the probes far better in another "
             if report(p_value, f"{message}order than that of labels: {advice}"):
                 return
 
+    # An unknown order: each identity's probes agree on a wrong column of their own.
     votes = Counter(
         zip(identities.tolist(), search.gallery.codes[top].tolist(), strict=True)
     )

@@ -1,4 +1,4 @@
-"""Opening a search, with the checks that need none of its results."""
+"""Preparing a search, with the input checks that need none of its results."""
 
 from dataclasses import replace
 from typing import Any
@@ -36,8 +36,8 @@ def checked_search(
         _check_frame_order(y_score, search.labels, options.get("labels"))
         if unmatched not in ("miss", "ignore"):
             _check_spellings(search)
-    is_settled = any(options.get(name) is not None for name in ("exclude", "cameras"))
-    return without_self_matches(search, y_score, is_settled)
+    has_exclusions = any(options.get(n) is not None for n in ("exclude", "cameras"))
+    return without_self_matches(search, y_score, has_exclusions)
 
 
 def _check_frame_order(y_score: Any, y_true: Array, labels: Any) -> None:
@@ -46,10 +46,10 @@ def _check_frame_order(y_score: Any, y_true: Array, labels: Any) -> None:
         ("y_true", y_true, "index", row_names(y_score)),
         ("labels", labels, "columns", column_names(y_score)),
     ):
-        values = (
-            as_label_vector(name, given).tolist() if names and given is not None else []
-        )
-        if names and (moved := first_moved(names, values)) is not None:
+        if not names or given is None:
+            continue
+        values = as_label_vector(name, given).tolist()
+        if (moved := first_moved(names, values)) is not None:
             refuse(
                 f"{name} has the values of y_score.{axis} in another order: entry "
                 f"{moved} is {values[moved]!r} in one and {names[moved]!r} in the "
@@ -77,7 +77,7 @@ def _check_spellings(search: Search) -> None:
 
 
 def check_dropped_by_camera(search: Search, has_mate: Array) -> None:
-    """Refuse to leave out most probes, all of whose mates share their camera."""
+    """Refuse cameras that leave most probes without a mate."""
     probes, gallery = search.probes, search.gallery
     if not search.check_input or gallery.cameras is None:
         return
@@ -96,8 +96,8 @@ def check_dropped_by_camera(search: Search, has_mate: Array) -> None:
 def check_enrolled(identities: Array, is_enrolled: Array, n_classes: int) -> None:
     """Refuse a test set of identities that a classifier has never seen.
 
-    Warn if only few are shared. A small training set has few of the test's
-    identities, but the test has most of its own.
+    Warn if few of the test samples are enrolled, unless they cover a fair share of the
+    classifier's classes, as they do when the training set is merely small.
     """
     enrolled = identities[is_enrolled]
     n, n_shared = len(identities), len(set(enrolled.tolist()))

@@ -9,12 +9,12 @@ from skcmc._diagnostics._evidence import binomial_tail, report
 from skcmc._search._candidates import Candidates
 from skcmc._search._pairing import Pairing, count_own, is_left_out, is_own
 from skcmc._search._problem import Search
-from skcmc._search._rows import as_distances, read_rows
+from skcmc._search._rows import as_distances
 from skcmc._utils._arrays import Array, evenly_spaced, slices
 from skcmc._utils._messages import wording
 
-# Scores that differ by this share of their range are equal: distances from a matrix
-# product are seldom exactly 0 or exactly symmetric.
+# Scores that differ by less than this share of their range count as equal, since
+# distances from a matrix product are seldom exactly 0 or exactly symmetric.
 _TOLERANCE = 1e-3
 _SAMPLED_ROWS, _SAMPLED_PROBES, _SAMPLED_COLUMNS = 32, 256, 64
 _FLOAT = np.dtype(float)
@@ -24,7 +24,7 @@ _LEAVE_ONE_OUT = "For leave-one-out, pass " + wording(
     "scores are good.",
     command_line="--leave-one-out.",
 )
-_TWICE = (
+_REPEATED_SAMPLES = (
     "Every sample occurs several times, so each finds its own copy, as when several "
     "processes each embed the whole set. Remove the repeats."
 )
@@ -62,21 +62,14 @@ def without_self_matches(search: Search, y_score: Any, has_exclusions: bool) -> 
 
 
 def _distances(search: Search, rows: slice) -> Array:
-    scores, gallery = read_rows("y_score", search.probes.rows, rows), search.gallery
-    scores = (
-        scores
-        if gallery.distance_function is None
-        else gallery.distance_function(scores)
-    )
-    return as_distances(scores, gallery.is_distance, _FLOAT)
+    return as_distances(search.read_scores(rows), search.gallery.is_distance, _FLOAT)
 
 
 def _is_masked(search: Search) -> bool:
     """Tell whether the diagonal has the worst infinity, and other scores are finite."""
-    if (
-        search.gallery.distance_function is not None
-        or _distances(search, slice(1))[0, 0] != np.inf
-    ):
+    if search.gallery.distance_function is not None:
+        return False
+    if _distances(search, slice(1))[0, 0] != np.inf:
         return False
     n, has_scores = len(search.labels), False
     for rows in slices(n, 2**19 // n):
@@ -88,7 +81,7 @@ def _is_masked(search: Search) -> bool:
 
 
 def _check_diagonal(search: Search) -> bool:
-    """Report a square matrix that is symmetric, or has a constant or last diagonal."""
+    """Report a square matrix that is symmetric, or has a constant or worst diagonal."""
     distances = _distances(search, slice(_SAMPLED_ROWS))
     n, finite = len(distances), distances[np.isfinite(distances)]
     entries = Pairing(search.gallery, search.probes.take(slice(n))).own
@@ -103,8 +96,8 @@ def _check_diagonal(search: Search) -> bool:
     upper = np.triu_indices(n, 1)
     p_value = _symmetry_p_value(distances[upper], distances[upper[::-1]])
     evidence = "The scores are symmetric"
-    is_last = np.count_nonzero(distances >= diagonal[:, None]) == n
-    if (is_last or np.ptp(diagonal) <= tolerance) and 0.5**n < p_value:
+    is_worst = np.count_nonzero(distances >= diagonal[:, None]) == n
+    if (is_worst or np.ptp(diagonal) <= tolerance) and 0.5**n < p_value:
         p_value, evidence = 0.5**n, "The diagonal is unlike the other mates"
     return report(
         p_value,
@@ -117,9 +110,9 @@ def _symmetry_p_value(forward: Array, backward: Array) -> float:
     is_finite = np.isfinite(forward) & np.isfinite(backward)
     forward, backward = forward[is_finite], backward[is_finite]
     _, counts = np.unique(forward, return_counts=True)
-    if len(counts) < 3 or np.abs(forward - backward).max() > _TOLERANCE * np.ptp(
-        forward
-    ):
+    if len(counts) < 3:
+        return 1.0
+    if np.abs(forward - backward).max() > _TOLERANCE * np.ptp(forward):
         return 1.0
     return float((counts @ counts / len(forward) ** 2) ** len(counts))
 
@@ -135,14 +128,14 @@ def _check_lists(search: Search) -> bool:
     is_self = lists == rows[:, None]
     if 2 * np.count_nonzero(is_self) <= len(rows):
         return False
-    # Another mate is as likely to come first.
+    # Without a self-match, another mate would be at least as likely to come first.
     n_first = int(np.count_nonzero(is_self[:, 0]))
     p_value = binomial_tail(n_first, len(rows), 0.5) if n_first > 0.9 * len(rows) else 1
     row, place = np.nonzero(lists[:, :8] > rows[:, None])
-    non_mates = lists[row, place]
-    pair, place_back = np.nonzero(probes.indices[non_mates] == rows[row, None])
+    neighbours = lists[row, place]
+    pair, place_back = np.nonzero(probes.indices[neighbours] == rows[row, None])
     forward = probes.rows[rows[row[pair]], place[pair]].astype(float)
-    backward = probes.rows[non_mates[pair], place_back].astype(float)
+    backward = probes.rows[neighbours[pair], place_back].astype(float)
     return report(
         min(p_value, _symmetry_p_value(forward, backward)),
         "Each probe seems to be among its own candidates. If the probes are the "
@@ -154,37 +147,38 @@ def _check_lists(search: Search) -> bool:
 def _check_copies(search: Search) -> None:
     """Report probes that all have equally many copies among their mates.
 
-    Binary codes have copies too, but as many for all probes only by a chance of at
-    most a half for each.
+    Binary codes also have identical mates, but their number varies between probes: each
+    has the typical number with a chance of at most a half.
     """
     leave_one_out = search.probes.leave_one_out
     has_mates = count_own(search.gallery, search.probes) > leave_one_out
     rows = np.flatnonzero(has_mates | leave_one_out)
-    for size in (5, _SAMPLED_PROBES):  # the first sample clears nearly every search
+    for size in (5, _SAMPLED_PROBES):  # check a small sample first
         found = [_best_mates(search, row) for row in evenly_spaced(rows, size).tolist()]
         if len(found) < 5:
             return
         best, tolerance, n_best, n_mates = np.array(found).T
         n_copies = int(np.median(n_best))
-        is_like = (np.abs(best - np.median(best)) <= tolerance) & (n_best == n_copies)
+        is_typical = np.abs(best - np.median(best)) <= tolerance
+        is_typical &= n_best == n_copies
         least = 1 if leave_one_out else 0.6 if size == 5 else 0.9
-        if not n_copies or is_like.mean() < least:
+        if not n_copies or is_typical.mean() < least:
             return
-    is_telling = n_mates > n_copies
-    n_like, n = np.count_nonzero(is_like & is_telling), np.count_nonzero(is_telling)
+    has_other_mates = n_mates > n_copies
+    n = np.count_nonzero(has_other_mates)
     if leave_one_out:
-        report(0.5 ** (n / (n_copies + 1)), _TWICE)
-        return
-    if not _has_scaled_rows(search, rows, np.median(best), np.median(tolerance)):
-        report(binomial_tail(int(n_like), int(n), 0.5), _IN_THE_GALLERY)
+        report(0.5 ** (n / (n_copies + 1)), _REPEATED_SAMPLES)
+    elif not _has_scaled_rows(search, rows, np.median(best), np.median(tolerance)):
+        n_typical = np.count_nonzero(is_typical & has_other_mates)
+        report(binomial_tail(int(n_typical), int(n), 0.5), _IN_THE_GALLERY)
 
 
 def _has_scaled_rows(
     search: Search, rows: Array, best: float, tolerance: float
 ) -> bool:
-    """Tell scores such as ranks, whose best is the same by construction.
+    """Return whether every row has the same best score by construction, as ranks do.
 
-    Then so is the worst of each row, or a non-mate has the best in some rows.
+    Such rows share their worst score too, or give the best to a non-mate in some rows.
     """
     if search.gallery.distance_function is not None:
         return False
@@ -206,7 +200,7 @@ def _check_mirrored(search: Search) -> bool:
     if gallery.distance_function is not None or probes.indices is not None:
         return False
     rows = np.flatnonzero(count_own(gallery, probes) > 1 + probes.leave_one_out)
-    for size in (5, _SAMPLED_ROWS):  # the first sample clears nearly every search
+    for size in (5, _SAMPLED_ROWS):  # check a small sample first
         if len(some := evenly_spaced(rows, size).tolist()) < 5:
             return False
         distances = np.vstack([_distances(search, slice(row, row + 1)) for row in some])
@@ -219,19 +213,21 @@ def _check_mirrored(search: Search) -> bool:
         is_equal = np.abs(block - block.T)[upper] <= tolerance
         if not is_equal.mean() > 0.25:
             return False
-    # Coarse scores and a perfect model, whose mates are all alike, mirror anyway.
-    is_worse = np.isfinite(mates) & (
-        mates > block.diagonal()[:, None] + 1e3 * tolerance
-    )
+    # Coarse scores, and a perfect model whose mates all tie, are symmetric anyway.
+    best = block.diagonal()[:, None]
+    is_worse = np.isfinite(mates) & (mates > best + 1e3 * tolerance)
     values = np.sort(block[upper])
-    is_fine = np.sum(np.diff(values) > tolerance) > min(0.8 * len(values), 100)
-    is_telling = is_fine and is_worse.any(axis=1).mean() > 0.9
-    message = _TWICE if probes.leave_one_out else _IN_THE_GALLERY
-    return is_telling and report(0.1 ** (is_equal.sum() / 4), message)
+    are_distinct = np.sum(np.diff(values) > tolerance) > min(0.8 * len(values), 100)
+    is_evidence = are_distinct and is_worse.any(axis=1).mean() > 0.9
+    message = _REPEATED_SAMPLES if probes.leave_one_out else _IN_THE_GALLERY
+    return is_evidence and report(0.1 ** (is_equal.sum() / 4), message)
 
 
 def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
-    """Return a probe's best cost, a tolerance, its mates within that, and all."""
+    """Return a probe's best mate distance, a tolerance, and two counts of its mates.
+
+    The first counts those within the tolerance of the best, and the second all.
+    """
     gallery, probe = search.gallery, search.probes.take(slice(row, row + 1))
     if probe.indices is not None:
         columns = gallery.places[probe.indices[0]]
@@ -258,12 +254,15 @@ def _best_mates(search: Search, row: int) -> tuple[float, float, int, int]:
 
 
 def _distances_against(search: Search, row: int, columns: Array) -> Array:
-    """Return a probe's costs. Embeddings are compared by a random projection."""
+    """Return a probe's distances to `columns`; for embeddings, in a random projection.
+
+    The projection is quick, and keeps copies at the distance 0.
+    """
     distances = search.gallery.distance_function
     if distances is None:
         return _distances(search, slice(row, row + 1))[0, columns]
     directions = np.random.default_rng(0).normal(size=(distances.gallery.shape[1], 4))
-    parts = slices(len(columns), 2**19 // distances.values_per_row)
-    projected = np.vstack([distances.gallery[columns[p]] @ directions for p in parts])
+    chunks = slices(len(columns), 2**19 // distances.values_per_row)
+    projected = np.vstack([distances.gallery[columns[c]] @ directions for c in chunks])
     probe = search.probes.rows[row : row + 1] @ directions
     return np.linalg.norm(projected - probe, axis=1)

@@ -1,1 +1,1 @@
-"""Probes against a gallery: from scores or embeddings to blocks of costs."""
+"""Probes against a gallery: from scores or embeddings to blocks of distances."""

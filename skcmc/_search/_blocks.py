@@ -8,12 +8,12 @@ import numpy as np
 
 from skcmc._search._fusion import fuse_runs
 from skcmc._search._gallery import Gallery, Probes
-from skcmc._search._masks import cells, contains
+from skcmc._search._masks import Mask, cells, contains
 from skcmc._search._pairing import (
     Entries,
     Pairing,
     block_slices,
-    identities_touched,
+    count_by_identity,
     is_left_out,
     is_own,
 )
@@ -27,16 +27,17 @@ from skcmc._utils._arrays import (
 )
 from skcmc._utils._messages import option
 
-# A piece stays in the processor's cache, and is worth the calls that are made on it.
+# A chunk fits in the processor's cache, yet outweighs the overhead of NumPy's calls.
 _CHUNK_SCORES = 2**19
 _LIST_SCORES = 3 * 2**16
 
 
 class RowChunk(NamedTuple):
-    """The non-mates of a few `rows` of a block, and the cost of the best in each.
+    """The non-mate distances of a few `rows` of a block, and the least in each row.
 
-    `non_mates` is free to overwrite, and the next piece may do so. Its entries that are
-    no rivals are inf, so a plain comparison counts non-mates alone.
+    `non_mates` has shape (n_rows, width), with inf at the hidden entries, so that a
+    plain comparison counts non-mates alone. It may be overwritten, and the next chunk
+    may reuse its memory.
     """
 
     rows: slice
@@ -45,22 +46,25 @@ class RowChunk(NamedTuple):
 
 
 class Block(ABC):
-    """The costs (lower is better) of some probes against `width` candidates each.
+    """The distances of some probes to `width` candidates each.
 
-    The few mates are gathered at once. The non-mates are read piece by piece.
+    The mates are few, and are gathered at once. The non-mates are read in `chunks`.
+    An entry is *hidden* if it is not a non-mate: it is a mate, or is left out.
 
     Attributes
     ----------
     mates, mate_rows, mate_columns
-        The mates that are not left out, row after row: `n_mates` for each.
+        The distance and position of each mate, in row order: `n_mates` for each row.
     n_relevant
         For each row, its mates in the whole gallery. A list may lack some.
     n_hidden, n_non_mates
-        For each row, the entries that are no rivals, and those that are.
+        For each row, the number of hidden entries, and of the rest.
     codes
         The identity of each row.
     best, best_column
-        For each row whose piece was read, the best non-mate and its first column.
+        For each row that `chunks` has read, the best non-mate and its first column.
+    depth
+        For each candidate list, its length without the entries that are left out.
     depth
         For each list, the places that it fills once the rules are applied.
     """
@@ -84,7 +88,7 @@ class Block(ABC):
         self.n_hidden, self.n_non_mates = hidden.counts, width - hidden.counts
         self._hidden_bounds = running_total(hidden.counts)
         self._chunk_rows = max(_CHUNK_SCORES // gallery.row_length, 1)
-        # Cells are counted from the start of their piece.
+        # Flat indices count from the start of their chunk.
         self._row_starts = np.arange(len(self)) % self._chunk_rows * width
         self._hidden_cells = self._row_starts.take(hidden.rows) + hidden.columns
 
@@ -100,7 +104,7 @@ class Block(ABC):
         return self.gallery.candidate_codes[self.candidates_at(rows, columns)]
 
     def is_non_mate(self, rows: slice) -> Array:
-        """Flag the entries of a piece that are real non-mates."""
+        """Flag the non-mates in the `rows` of a chunk."""
         flags = np.ones((rows.stop - rows.start, self.width), dtype=bool)
         flags.put(self._hidden_in(rows), False)
         return flags
@@ -108,19 +112,18 @@ class Block(ABC):
     def chunks(
         self, wanted: Array | None = None, limits: Array | None = None
     ) -> Iterator[RowChunk]:
-        """Yield all pieces, or those that hold a row flagged as `wanted`.
+        """Yield all chunks, or those that hold a row flagged as `wanted`.
 
-        With a limit for each row, a cost below it may be given as -inf, and one above
-        it as inf, where that is quicker.
+        `limits` has one distance per row. A caller that only compares each row with
+        its limit allows fusion to give -inf for a lower distance and inf for a higher.
         """
-        wide = np.promote_types(self.mates.dtype, float)  # as fused costs are
+        wide = np.promote_types(self.mates.dtype, float)  # as fused distances are
         self.best = best = np.zeros(len(self), dtype=wide)
         self.best_column = np.zeros(len(self), dtype=np.intp)
         for rows in slices(len(self), self._chunk_rows):
             if wanted is None or wanted[rows].any():
-                non_mates = self._distances(
-                    rows, None if limits is None else limits[rows]
-                )
+                row_limits = None if limits is None else limits[rows]
+                non_mates = self._distances(rows, row_limits)
                 non_mates.reshape(-1)[self._hidden_in(rows)] = np.inf
                 columns = non_mates.argmin(axis=1, out=self.best_column[rows])
                 best[rows] = non_mates.take(columns + self._row_starts[rows])
@@ -148,12 +151,13 @@ class Block(ABC):
             self.depth = np.where(is_failed, np.inf, self.depth)
 
     def _hidden_in(self, rows: slice) -> Array:
+        """Return the flat indices of a chunk's hidden entries."""
         bounds = self._hidden_bounds
         return self._hidden_cells[bounds[rows.start] : bounds[rows.stop]]
 
     @abstractmethod
     def _distances(self, rows: slice, limits: Array | None) -> Array:
-        """Return a contiguous copy of the costs of some rows."""
+        """Return a contiguous copy of the distances of some rows."""
 
     def _refuse_nan(self, row: int, column: int) -> None:
         raise ValueError("y_score has become NaN since it was checked.")
@@ -166,15 +170,17 @@ class MatrixBlock(Block):
         pairing = Pairing(gallery, probes)
         width = len(gallery.candidate_codes)
         super().__init__(gallery, probes, pairing.mates, pairing.hidden, width)
-        self._scores = _without_excluded_nan(scores, probes)
+        self._scores = scores
+        if probes.excluded is not None:
+            self._scores = _without_excluded_nan(scores, probes.excluded)
         self._probes, self._dtype = probes, float_type(scores)
-        self._first, self._dropped = int(probes.numbers[0]), pairing.dropped
+        self._first_row, self._dropped = int(probes.numbers[0]), pairing.dropped
         self._has_junk = len(gallery.kept) < gallery.n_columns
         shape = min(self._chunk_rows, len(self)), len(gallery.kept)
-        self._buffer = np.empty(shape, self._dtype)  # which stays in the cache
+        self._buffer = np.empty(shape, self._dtype)  # reused, to stay in the cache
         own = self._gather(pairing.own.rows, pairing.own.columns)
         if np.isnan(own).any():
-            refuse_nan(self._scores, self._first)
+            refuse_nan(self._scores, self._first_row)
         self.mates, self.n_relevant = own[pairing.is_mate], self.n_mates
         if gallery.fuser is not None:
             sizes = pairing.own.where(pairing.is_mate).counts
@@ -198,7 +204,7 @@ class MatrixBlock(Block):
     def _distances(self, rows: slice, limits: Array | None) -> Array:
         gallery, scores = self.gallery, self._scores[rows]
         if self._has_junk or gallery.fuser is not None:  # either could hide a NaN
-            refuse_nan(scores, self._first + rows.start)
+            refuse_nan(scores, self._first_row + rows.start)
         if self._has_junk:
             scores = scores.take(gallery.kept, axis=1, mode="wrap")
         distances = self._buffer[: len(scores)]
@@ -207,17 +213,17 @@ class MatrixBlock(Block):
             return distances
         fused = gallery.fuser(distances, limits)
         if self._dropped is not None:
-            self._fuse_again(fused, rows, self._dropped, gallery.fuser.fusion)
+            self._fuse_without(self._dropped, fused, rows, gallery.fuser.fusion)
         return fused
 
-    def _fuse_again(
-        self, fused: Array, rows: slice, dropped: Entries, fusion: str
+    def _fuse_without(
+        self, dropped: Entries, fused: Array, rows: slice, fusion: str
     ) -> None:
-        """Fuse the identities that lost some samples from the samples that are left."""
+        """Correct `fused` in place, for the identities that have `dropped` samples."""
         gallery = self.gallery
         span = slice(*dropped.rows.searchsorted([rows.start, rows.stop]))
-        some = Entries(dropped.rows[span], dropped.columns[span], dropped.counts)
-        (owners, codes, _), n_dropped = identities_touched(gallery, some)
+        in_chunk = Entries(dropped.rows[span], dropped.columns[span], dropped.counts)
+        (owners, codes, _), n_dropped = count_by_identity(gallery, in_chunk)
         sizes = gallery.sizes[codes]
         sample_rows = np.repeat(owners, sizes)
         columns = gallery.by_identity[concatenated_ranges(gallery.starts[codes], sizes)]
@@ -229,9 +235,9 @@ class MatrixBlock(Block):
         )
 
     def _refuse_nan(self, row: int, column: int) -> None:
-        refuse_nan(self._scores, self._first)
+        refuse_nan(self._scores, self._first_row)
         raise ValueError(
-            f"In row {self._first + row} of y_score, identity "
+            f"In row {self._first_row + row} of y_score, identity "
             f"{self.gallery.identities.item(column)!r} has both inf and -inf, whose "
             f"{self.gallery.fusion} is undefined. Use finite scores or "
             + option("fusion", "best")
@@ -239,11 +245,11 @@ class MatrixBlock(Block):
         )
 
 
-def _without_excluded_nan(scores: Array, probes: Probes) -> Array:
-    """Let a comparison that was never made be NaN, if it is excluded."""
-    if probes.excluded is None or scores.dtype.kind != "f":
+def _without_excluded_nan(scores: Array, excluded: Mask) -> Array:
+    """Replace NaN by 0 in the excluded pairs, which need not have a score."""
+    if scores.dtype.kind != "f":
         return scores
-    rows, columns = cells(probes.excluded)
+    rows, columns = cells(excluded)
     if (is_nan := np.isnan(scores[rows, columns])).any():
         scores = scores.copy()
         scores[rows[is_nan], columns[is_nan]] = 0
@@ -251,7 +257,10 @@ def _without_excluded_nan(scores: Array, probes: Probes) -> Array:
 
 
 class ListBlock(Block):
-    """Probes against their own lists, whose entries stand in the gallery's order."""
+    """Probes against their candidate lists.
+
+    Each list is put in the gallery's order, so that ties break as in a matrix.
+    """
 
     def __init__(self, scores: Array, gallery: Gallery, probes: Probes) -> None:
         assert probes.indices is not None
@@ -260,11 +269,10 @@ class ListBlock(Block):
         columns = np.where(indices >= 0, gallery.places[indices], -1)
         is_mate = np.zeros(columns.shape, dtype=bool)
         is_listed = columns >= 0
-        listed = is_listed.nonzero()[0], columns[is_listed]
-        is_mate[is_listed] = own = is_own(gallery, probes, *listed)
-        columns[is_listed] = np.where(
-            is_left_out(gallery, probes, *listed, own=own), -1, listed[1]
-        )
+        rows, listed = is_listed.nonzero()[0], columns[is_listed]
+        is_mate[is_listed] = own = is_own(gallery, probes, rows, listed)
+        left_out = is_left_out(gallery, probes, rows, listed, own=own)
+        columns[is_listed] = np.where(left_out, -1, listed)
 
         if gallery.fuser is not None:
             columns = np.where(columns >= 0, gallery.codes[columns], -1)
@@ -276,9 +284,7 @@ class ListBlock(Block):
         is_kept[:, 1:] &= columns[:, 1:] != columns[:, :-1]
         is_mate = is_mate.take(order) & is_kept
 
-        mates, hidden = (
-            Entries.flagged(flags) for flags in (is_mate, is_mate | ~is_kept)
-        )
+        mates, hidden = Entries.flagged(is_mate), Entries.flagged(is_mate | ~is_kept)
         super().__init__(gallery, probes, mates, hidden, columns.shape[1])
         distances = as_distances(scores, gallery.is_distance, float_type(scores))
         self._sorted_distances = distances.take(order)
@@ -296,7 +302,7 @@ class ListBlock(Block):
 def _list_depth(
     gallery: Gallery, probes: Probes, indices: Array, is_kept: Array
 ) -> Array:
-    """Count the places of each list that no rule took; inf if it has all there is."""
+    """Return each list's length less the entries left out; inf if it is complete."""
     n_listed = np.count_nonzero(indices >= 0, axis=1)
     depth = indices.shape[1] - n_listed + np.count_nonzero(is_kept, axis=1)
     if probes.leave_one_out:
@@ -305,12 +311,14 @@ def _list_depth(
 
 
 def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
-    """Yield lists in blocks that stay in the cache, or rows in ones with few mates."""
-    scores, distances = probes.rows, gallery.distance_function
+    """Cut the probes into blocks, and compute their distances if they are embedded."""
+    scores = probes.rows
     if probes.indices is not None:
         for rows in slices(len(scores), _LIST_SCORES // gallery.row_length):
             yield ListBlock(scores[rows], gallery, probes.take(rows))
         return
-    scores = in_row_order(scores if distances is None else distances(scores))
+    if gallery.distance_function is not None:
+        scores = gallery.distance_function(scores)
+    scores = in_row_order(scores)
     for rows in block_slices(gallery, probes):
         yield MatrixBlock(scores[rows], gallery, probes.take(rows))

@@ -28,8 +28,8 @@ class Candidates(Stored):
     Parameters
     ----------
     scores : array-like of shape (n_probes, k)
-        Each row is best first, which tells distances from similarities. Only where
-        no row rises or falls, as with one candidate each, does `score_type` decide.
+        Each row is best first, which tells distances from similarities. Only if every
+        row is constant, as with one candidate each, does `score_type` decide.
     indices : array-like of shape (n_probes, k)
         The gallery entry of each score, or -1 for no candidate.
     leave_one_out : bool or "auto", default="auto"
@@ -83,23 +83,13 @@ class Candidates(Stored):
             first_rows = found | first_rows
             if len(first_rows) == 2:
                 raise _unsorted(first_rows[True], first_rows[False])
+        # Ascending rows are distances. None if every row is constant.
         self._is_distance = next(iter(first_rows), None)
 
     def __repr__(self) -> str:
         n_probes, k = self.scores.shape
         rule = ", leave_one_out=True" * (self.leave_one_out is True)
         return f"Candidates({n_probes} probes, k={k}{rule})"
-
-
-def direction_of(candidates: Candidates) -> bool | None:
-    """Tell whether the scores are distances, if that is known."""
-    return candidates._is_distance
-
-
-def with_direction(candidates: Candidates, is_distance: bool) -> Candidates:
-    """State the direction of lists that we made, which their order may not show."""
-    candidates._is_distance = is_distance
-    return candidates
 
 
 def refuse_lists(what: str, y_score: Any) -> None:
@@ -162,7 +152,7 @@ def _check_indices(indices: Array, first_row: int) -> None:
 
 
 def _directions(scores: Any, is_listed: Array, first_row: int) -> dict[bool, int]:
-    """Find the first row that rises (True) and the first that falls (False)."""
+    """Return the first row that ascends (key True) and that descends (key False)."""
     scores = as_floats(scores)
     if (is_nan := np.isnan(scores) & is_listed).any():
         row, place = np.argwhere(is_nan)[0]
@@ -174,17 +164,17 @@ def _directions(scores: Any, is_listed: Array, first_row: int) -> dict[bool, int
     is_in_row = rows[1:] == rows[:-1]
     steps = {True: scores[1:] > scores[:-1], False: scores[1:] < scores[:-1]}
     return {
-        rises: first_row + int(rows[(step & is_in_row).argmax()])
-        for rises, step in steps.items()
+        ascends: first_row + int(rows[(step & is_in_row).argmax()])
+        for ascends, step in steps.items()
         if (step & is_in_row).any()
     }
 
 
-def _unsorted(rising: int, falling: int) -> ValueError:
+def _unsorted(ascending: int, descending: int) -> ValueError:
     found = (
-        f"Row {rising} of scores both rises and falls"
-        if rising == falling
-        else f"Row {rising} of scores rises, but row {falling} falls"
+        f"Row {ascending} of scores both rises and falls"
+        if ascending == descending
+        else f"Row {ascending} of scores rises, but row {descending} falls"
     )
     return ValueError(
         f"{found}. Sort every row from the best candidate to the worst, and its "

@@ -18,8 +18,8 @@ from skcmc._search._gallery import Gallery, Probes
 _ATTEMPTS = 4
 # One task runs while the next one's probes arrive.
 _TASKS_PER_THREAD = 2
-# The scheduler keeps what a task carries, so larger probes are stored on a worker.
-_CARRIED_BYTES = 2**22
+# The scheduler holds a task's arguments, so larger probes are scattered to a worker.
+_LARGEST_ARGUMENT_BYTES = 2**22
 
 
 class _WorkerLostError(Exception):
@@ -27,7 +27,7 @@ class _WorkerLostError(Exception):
 
 
 def is_inside_task() -> bool:
-    """Tell whether this thread is running a task of a cluster."""
+    """Return whether this thread is running a task of a cluster."""
     try:
         distributed.get_worker()
     except ValueError:
@@ -71,7 +71,7 @@ class ClusterRun:
                     ) from error.__cause__
 
     def _attempt(self, waiting: list[int]) -> Iterator[tuple[int, Any]]:
-        with _noticing_loss():
+        with _detecting_lost_worker():
             gallery = self._client.scatter(self._gallery, hash=False)
         indices: dict[Any, int] = {}
         workers: dict[Any, str] = {}
@@ -83,13 +83,13 @@ class ClusterRun:
                     indices[future], workers[future] = waiting.pop(), worker
                 if not indices:
                     raise _WorkerLostError
-                with _noticing_loss():
+                with _detecting_lost_worker():
                     done, _ = distributed.wait(  # type: ignore[no-untyped-call]
                         list(indices), return_when="FIRST_COMPLETED"
                     )
                 for future in done:
                     # Any other error is the task's own.
-                    with _noticing_loss((CancelledError,)):
+                    with _detecting_lost_worker((CancelledError,)):
                         result = future.result()
                     del workers[future]
                     future.release()
@@ -99,7 +99,7 @@ class ClusterRun:
                 future.release()
 
     def _vacancies(self, loads: Counter[str]) -> list[str]:
-        """List a worker for each task that there is room for, the idlest first."""
+        """List a worker once for each task that it has room for, the idlest first."""
         places = sorted(
             (load / n_threads, worker)
             for worker, n_threads in self._client.nthreads().items()
@@ -112,8 +112,8 @@ class ClusterRun:
         if not options.keys() & {"workers", "resources"}:
             # Left to itself, the scheduler keeps all tasks where the gallery is.
             options |= {"workers": [worker], "allow_other_workers": True}
-        with _noticing_loss():
-            if sizeof(probes.rows) > _CARRIED_BYTES:
+        with _detecting_lost_worker():
+            if sizeof(probes.rows) > _LARGEST_ARGUMENT_BYTES:
                 probes = self._client.scatter(
                     probes, workers=[worker], hash=False, timeout=1
                 )
@@ -121,10 +121,10 @@ class ClusterRun:
 
 
 @contextmanager
-def _noticing_loss(
+def _detecting_lost_worker(
     kinds: tuple[type[Exception], ...] = (CancelledError, OSError, KeyError),
 ) -> Iterator[None]:
-    """Rename the errors by which Dask reports a worker that has gone."""
+    """Turn the errors by which Dask reports a lost worker into `_WorkerLostError`."""
     try:
         yield
     except kinds as error:

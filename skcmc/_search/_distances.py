@@ -26,7 +26,7 @@ class Distances:
         return int(self.gallery.size * self.gallery.dtype.itemsize)
 
     def tiles(self, n_values: int = 2**17) -> Iterator[slice]:
-        """Cut the gallery into pieces, by default ones that stay in the cache."""
+        """Cut the gallery into tiles of `n_values`, by default to fit the cache."""
         return slices(self.gallery.shape[0], n_values // self.values_per_row)
 
     def __call__(self, probes: Any) -> Array:
@@ -81,7 +81,7 @@ class MetricDistances(Distances):
             with parallel_config(backend="sequential"):  # no workers inside ours
                 return pairwise_distances(X, Y, metric=self.metric, **self.params)
         except ValueError as error:
-            if "'metric' parameter" in str(error):  # its list of names lacks ours
+            if "'metric' parameter" in str(error):  # scikit-learn lists only its own
                 error.args = (f"{error} It may also be 'inner_product'.",)
             raise
 

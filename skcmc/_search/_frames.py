@@ -59,7 +59,7 @@ def row_names(table: Any) -> list[Any] | None:
 
 
 def first_moved(a: list[Any], b: list[Any]) -> int | None:
-    """Return where two orders of the same names first differ, if they are such."""
+    """Return the first index at which `a` and `b` differ, if only in their order."""
     if a == b or Counter(a) != Counter(b):
         return None
     return next(i for i, (x, y) in enumerate(zip(a, b, strict=True)) if x != y)

@@ -16,7 +16,7 @@ from skcmc._utils._labels import in_order_of_appearance
 
 
 class Gallery:
-    """All that the blocks of one search have in common.
+    """The columns of a search: their identities, their cameras and their fusion.
 
     Columns are counted without the junk ones, and identities are coded in order
     of appearance, so an identity's code is also its column after fusion.
@@ -24,9 +24,16 @@ class Gallery:
     Attributes
     ----------
     kept, places
-        The caller's column of each of ours, and ours for each of the caller's, or -1.
+        The columns of `y_score` that are not junk, and for each column its index among
+        those, or -1.
+    identities, codes
+        The distinct labels, and for each kept column its index among those.
+    by_identity, starts, sizes
+        The kept columns sorted by code, and each identity's run in that order.
+    candidate_codes
+        The identity of each thing that is ranked: a sample, or a fused identity.
     row_length
-        The scores that each probe has.
+        The number of scores of each probe.
     """
 
     def __init__(
@@ -68,8 +75,8 @@ class Gallery:
             "metric_params": self.distance_function.params,
         }
         # Distances that are computed again must round as they did.
-        are_codes = isinstance(self.distance_function, QuantizedDistances)
-        return _schema.GALLERY.dump(self, distances=distances, are_codes=are_codes)
+        is_quantized = isinstance(self.distance_function, QuantizedDistances)
+        return _schema.GALLERY.dump(self, distances=distances, are_codes=is_quantized)
 
     @classmethod
     def from_state(cls, state: State, probes: "Probes") -> Self:
@@ -94,15 +101,14 @@ class Gallery:
     def __sizeof__(self) -> int:
         # joblib sends an argument to a Dask cluster once, not with every task,
         # only if it reports more than a kilobyte.
-        embeddings = (
-            0 if self.distance_function is None else self.distance_function.nbytes
-        )
+        function = self.distance_function
+        embeddings = 0 if function is None else function.nbytes
         return 2048 + 4 * self.codes.nbytes + embeddings
 
 
 @dataclass(frozen=True)
 class Probes:
-    """Some probes.
+    """All probes of a search, or some of them.
 
     Attributes
     ----------
@@ -130,12 +136,12 @@ class Probes:
 
     def take(self, which: slice | Array, rows: Any = None) -> "Probes":
         """Return some of the probes, with the `rows` that the caller has read."""
-        some: dict[str, Any] = {
+        columns: dict[str, Any] = {
             name: None if column is None else column[which]
             for name, column in vars(self).items()
             if name not in ("rows", "leave_one_out")
         }
-        return Probes(rows, leave_one_out=self.leave_one_out, **some)
+        return Probes(rows, leave_one_out=self.leave_one_out, **columns)
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""

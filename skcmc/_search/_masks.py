@@ -1,4 +1,4 @@
-"""A yes or no for each pair of a probe and a column.
+"""Boolean matrices of shape (n_probes, n_columns), stored compactly.
 
 A mask is a sparse matrix, or a dense one whose rows are packed into bits. Either is
 our own copy, and ``mask[rows]`` takes some of its rows.
@@ -64,7 +64,7 @@ def cells(mask: Mask) -> tuple[Array, Array]:
 
 
 def contains(mask: Mask, rows: Array, columns: Array) -> Array:
-    """Tell whether each of some pairs is set."""
+    """Return whether each of some pairs is set."""
     if not is_sparse(mask):
         return (mask[rows, columns >> 3] >> (7 - (columns & 7))) & 1 == 1
     if not rows.size:
@@ -76,7 +76,7 @@ def row_counts(mask: Mask) -> Array:
     """Count the pairs that are set in each row."""
     if is_sparse(mask):
         return np.diff(mask.indptr).astype(np.intp)
-    parts = slices(len(mask), _FLAGS_AT_A_TIME // mask.shape[1])
+    chunks = slices(len(mask), _FLAGS_AT_A_TIME // mask.shape[1])
     return np.concatenate(
-        [np.bitwise_count(mask[rows]).sum(axis=1, dtype=np.intp) for rows in parts]
+        [np.bitwise_count(mask[rows]).sum(axis=1, dtype=np.intp) for rows in chunks]
     )

@@ -1,8 +1,8 @@
 """Which pairs are mates, and which are left out. No score is needed for that.
 
 A probe's *own* entries are those of its identity, or those that `y_true` marks. They
-are its mates unless a rule leaves them out, and never its rivals. Columns are counted
-without the junk ones.
+are its mates unless a rule (cameras, leave-one-out or `exclude`) leaves them out, and
+are never its non-mates. Columns are counted without the junk ones.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from skcmc._search._masks import Mask, cells, contains, row_counts
 from skcmc._utils._arrays import Array, concatenated_ranges, running_total
 
 _BLOCK_ENTRIES = 2**17
-# What is kept of a row takes about the memory of so many entries.
+# The results of one row take about as much memory as this many entries.
 _ENTRIES_PER_ROW = 8
 
 
@@ -29,7 +29,7 @@ class Entries(NamedTuple):
 
     @classmethod
     def counted(cls, rows: Array, columns: Array, n_rows: int) -> Self:
-        """Add the counts to rows that are in order."""
+        """Build the entries from ascending `rows`, and count those of each row."""
         return cls(rows, columns, np.bincount(rows, minlength=n_rows))
 
     @classmethod
@@ -47,7 +47,7 @@ class Entries(NamedTuple):
         return type(self)(self.rows.take(kept), self.columns.take(kept), counts)
 
     def joined(self, other: "Entries") -> Self:
-        """Return these and some different entries."""
+        """Return the union with `other`, which shares no entry with these."""
         rows, columns = np.r_[self.rows, other.rows], np.r_[self.columns, other.columns]
         order = np.argsort(rows, kind="stable")
         return type(self)(rows[order], columns[order], self.counts + other.counts)
@@ -69,29 +69,28 @@ class Pairing:
     dropped
         The other entries that `exclude` leaves out, or None.
     mates, hidden
-        The mates, and all that is no rival, among the candidates: after fusion, these
-        are identities.
+        The mates, and all that is not a non-mate. After fusion, their columns are
+        identities.
     """
 
     def __init__(self, gallery: Gallery, probes: Probes) -> None:
         self.own = own = _own_entries(gallery, probes)
         self.is_mate = ~is_left_out(gallery, probes, own.rows, own.columns, own=True)
+        self.mates, self.hidden = own.where(self.is_mate), own
+        if gallery.fuser is not None:
+            self.mates = _fused_entries(probes.codes, self.mates.counts)
+            self.hidden = _fused_entries(probes.codes, own.counts)
         self.dropped = None
         if probes.excluded is not None or probes.relevant is not None:
-            self.dropped = _dropped_entries(gallery, probes)
-        self.mates, self.hidden = own.where(self.is_mate), own
-        gone = self.dropped
-        if gallery.fuser is not None:
-            self.mates, self.hidden = (
-                _one_each(probes.codes, side.counts) for side in (self.mates, own)
-            )
-            gone = gone and _whole_identities(gallery, gone)
-        if gone is not None:
-            self.hidden = self.hidden.joined(gone)
+            self.dropped = dropped = _dropped_entries(gallery, probes)
+            if gallery.fuser is not None:  # an identity stays while it has a sample
+                identities, counts = count_by_identity(gallery, dropped)
+                dropped = identities.where(counts == gallery.sizes[identities.columns])
+            self.hidden = self.hidden.joined(dropped)
 
 
 def is_own(gallery: Gallery, probes: Probes, rows: Array, columns: Array) -> Array:
-    """Tell which of some entries are their probe's own."""
+    """Flag which of some entries are their probe's own."""
     if probes.relevant is None:
         return gallery.codes[columns] == probes.codes[rows]
     return contains(probes.relevant, rows, columns)
@@ -100,7 +99,7 @@ def is_own(gallery: Gallery, probes: Probes, rows: Array, columns: Array) -> Arr
 def is_left_out(
     gallery: Gallery, probes: Probes, rows: Array, columns: Array, own: Array | bool
 ) -> Array:
-    """Tell which of some entries a rule leaves out, given which are `own`."""
+    """Flag which of some entries a rule leaves out, given which are `own`."""
     left_out = np.zeros(len(rows), dtype=bool)
     if probes.cameras is not None and gallery.cameras is not None:
         left_out |= own & (gallery.cameras[columns] == probes.cameras[rows])
@@ -112,16 +111,16 @@ def is_left_out(
 
 
 def block_slices(gallery: Gallery, probes: Probes) -> Iterator[slice]:
-    """Cut the probes into blocks with few enough entries of note."""
-    n_noted = count_own(gallery, probes)
+    """Cut the probes into blocks with a bounded number of own and excluded entries."""
+    n_entries = count_own(gallery, probes)
     if probes.excluded is not None:
-        n_noted = n_noted + row_counts(probes.excluded)
-    return _cut(n_noted)
+        n_entries = n_entries + row_counts(probes.excluded)
+    return _bounded_slices(n_entries)
 
 
-def _cut(n_noted: Array) -> Iterator[slice]:
-    start, ends = 0, running_total(n_noted + _ENTRIES_PER_ROW)
-    while start < len(n_noted):
+def _bounded_slices(n_entries: Array) -> Iterator[slice]:
+    start, ends = 0, running_total(n_entries + _ENTRIES_PER_ROW)
+    while start < len(n_entries):
         stop = max(int(ends.searchsorted(ends[start] + _BLOCK_ENTRIES)) - 1, start + 1)
         yield slice(start, stop)
         start = stop
@@ -137,21 +136,22 @@ def count_own(gallery: Gallery, probes: Probes) -> Array:
 def count_mates(gallery: Gallery, probes: Probes) -> Array:
     """Count each probe's mates, without listing an identity's samples for each."""
     if probes.relevant is not None:
-        parts = block_slices(gallery, probes)
+        blocks = block_slices(gallery, probes)
         return np.concatenate(
-            [Pairing(gallery, probes.take(rows)).mates.counts for rows in parts]
+            [Pairing(gallery, probes.take(rows)).mates.counts for rows in blocks]
         )
     n_mates = count_own(gallery, probes) - count_same_camera(gallery, probes)
     if probes.leave_one_out:
         n_mates -= probes.codes >= 0
     if probes.excluded is not None:
-        for part in _cut(row_counts(probes.excluded)):
-            some = probes.take(part)
+        for block in _bounded_slices(row_counts(probes.excluded)):
+            some = probes.take(block)
             rows, columns, _ = _marked(gallery, some.excluded)
             would_be_mate = is_own(gallery, some, rows, columns) & ~is_left_out(
                 gallery, replace(some, excluded=None), rows, columns, own=True
             )
-            n_mates[part] -= np.bincount(rows[would_be_mate], minlength=len(some.codes))
+            n_lost = np.bincount(rows[would_be_mate], minlength=len(some.codes))
+            n_mates[block] -= n_lost
     return n_mates
 
 
@@ -161,14 +161,14 @@ def count_same_camera(gallery: Gallery, probes: Probes) -> Array:
     if probes.cameras is None or gallery.cameras is None:
         return counts
     if probes.relevant is not None:
-        for part in block_slices(gallery, probes):
-            rows, columns, _ = _marked(gallery, probes.relevant[part])
-            rows += part.start
+        for block in block_slices(gallery, probes):
+            rows, columns, _ = _marked(gallery, probes.relevant[block])
+            rows += block.start
             is_same = gallery.cameras[columns] == probes.cameras[rows]
             is_same &= (columns != rows) | (not probes.leave_one_out)
             np.add.at(counts, rows[is_same], 1)
         return counts
-    # The code -1, of a camera or an identity that the gallery lacks, meets no key.
+    # One spare value keeps the code -1, of what the gallery lacks, from matching a key.
     n_cameras = max(probes.cameras.max(), gallery.cameras.max()) + 2
     keys = np.sort(gallery.codes * n_cameras + gallery.cameras)
     sought = probes.codes * n_cameras + probes.cameras
@@ -193,7 +193,7 @@ def _dropped_entries(gallery: Gallery, probes: Probes) -> Entries:
     if probes.excluded is not None:
         dropped = _marked(gallery, probes.excluded)
     if probes.leave_one_out and probes.relevant is not None:
-        # A matrix of marks need not mark the probe itself.
+        # The probe itself is left out even if y_true does not mark it as a mate.
         dropped = dropped.where(dropped.columns != probes.numbers[dropped.rows])
         dropped = dropped.joined(
             Entries.counted(np.arange(n_rows), probes.numbers, n_rows)
@@ -207,20 +207,16 @@ def _marked(gallery: Gallery, mask: Mask) -> Entries:
     return Entries.counted(rows[columns >= 0], columns[columns >= 0], mask.shape[0])
 
 
-def _one_each(codes: Array, counts: Array) -> Entries:
+def _fused_entries(codes: Array, counts: Array) -> Entries:
+    """Return one entry, at its own identity, for each row whose count is not 0."""
     rows = np.flatnonzero(counts)
     return Entries(rows, codes[rows], np.sign(counts))
 
 
-def identities_touched(gallery: Gallery, entries: Entries) -> tuple[Entries, Array]:
-    """Return the identities that some entries belong to, and how many each has."""
+def count_by_identity(gallery: Gallery, entries: Entries) -> tuple[Entries, Array]:
+    """Return the distinct (row, identity) of some entries, and the entries in each."""
     n = len(gallery.identities)
     keys, counts = np.unique(
         entries.rows * n + gallery.codes[entries.columns], return_counts=True
     )
     return Entries.counted(keys // n, keys % n, len(entries.counts)), counts
-
-
-def _whole_identities(gallery: Gallery, dropped: Entries) -> Entries:
-    touched, counts = identities_touched(gallery, dropped)
-    return touched.where(counts == gallery.sizes[touched.columns])

@@ -57,8 +57,8 @@ class PairwiseDistances:
     than ``2**33`` multiplications stay in float32, where distances that agree
     to about four digits may swap. Pass float64 to rule that out.
 
-    Between codes, which are small whole numbers times a scale, these distances
-    keep every tie, whether the codes are dense or sparse. Binary codes of unit
+    Quantized embeddings, which are small whole numbers times a scale, keep every tie
+    under these distances, whether they are dense or sparse. Binary codes of unit
     length are an example.
 
     Examples
@@ -103,7 +103,7 @@ class PairwiseDistances:
 
 
 def open_distances(
-    pairwise: PairwiseDistances, seeks_codes: bool = True
+    pairwise: PairwiseDistances, detects_quantization: bool = True
 ) -> tuple[Any, Distances | None]:
     """Return the probes' rows, and what turns those into distances."""
     X, metric, params = pairwise.X, pairwise.metric, pairwise.metric_params
@@ -114,11 +114,11 @@ def open_distances(
         _check_finite("X", X)
         if Y is not X:
             _check_finite("Y", Y)
-    is_dense = not (is_sparse(X) or is_sparse(Y))
     if metric in PRODUCT_METRICS and not params:
-        if seeks_codes and (quantization := find_quantization(X, Y, str(metric))):
+        quantization = detects_quantization and find_quantization(X, Y, str(metric))
+        if quantization:
             return X, QuantizedDistances(Y, str(metric), quantization)
-        if is_dense:
+        if not (is_sparse(X) or is_sparse(Y)):
             return X, ProductDistances(X, Y, str(metric))
     return X, MetricDistances(X, Y, metric, dict(params or {}))
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from skcmc._search._candidates import Candidates, check_in_gallery, direction_of
+from skcmc._search._candidates import Candidates, check_in_gallery
 from skcmc._search._distances import Distances
 from skcmc._search._frames import check_same_pairs, column_names
 from skcmc._search._fusion import FUSIONS
@@ -53,18 +53,21 @@ def prepare_search(
 ) -> Search:
     """Validate all arguments, and code the labels. The scores are read later.
 
-    `assumed_type` is what "auto" means, where that is not the usual for the input.
+    `assumed_type` overrides what ``score_type="auto"`` means for this input.
     """
     check_option("score_type", score_type, SCORE_TYPES)
     check_option("fusion", fusion, FUSIONS)
     if not isinstance(y_score, PairwiseDistances | Candidates):
         y_score = as_row_table("y_score", y_score)
+    relevant = None
     if marks_mates(y_true, y_score):
-        sides = _marked_sides(y_true, y_score, labels, junk_label)
+        relevant, shape = _check_mate_matrix(y_true, y_score, labels, junk_label)
+        y_true, labels = np.arange(shape[0]), np.arange(shape[1])
     else:
-        y_score, sides = _labelled_sides(y_true, y_score, labels)
-    y_true, labels, relevant = sides
-    scores = _open_scores(y_score, assumed_type if score_type == "auto" else score_type)
+        y_true, y_score, labels = _check_labels(y_true, y_score, labels)
+    rows, distance_function, is_distance = _open_scores(
+        y_score, assumed_type if score_type == "auto" else score_type
+    )
     if labels is None:
         labels = _infer_labels(y_true, y_score)
     shape = len(y_true), len(labels)
@@ -74,33 +77,33 @@ def prepare_search(
     leave_one_out = _is_leave_one_out(y_score)
     if leave_one_out and gallery_cameras is None:
         gallery_cameras = cameras
-    cameras, gallery_cameras = _code_cameras(cameras, gallery_cameras, shape)
+    if cameras is not None or gallery_cameras is not None:
+        cameras, gallery_cameras = _code_cameras(cameras, gallery_cameras, shape)
     is_lists = isinstance(y_score, Candidates)
     gallery = Gallery(
         labels,
         gallery_cameras,
         _is_junk(labels, junk_label),
         fusion=fusion,
-        is_distance=scores.is_distance,
-        distance_function=scores.distance_function,
+        is_distance=is_distance,
+        distance_function=distance_function,
         list_length=y_score.scores.shape[1] if is_lists else None,
     )
+    if relevant is None:
+        codes = encode(y_true, gallery.identities)
+    else:  # only the sign matters: -1 is a probe without a mate
+        codes = np.sign(row_counts(relevant)) - 1
+    excluded = None
+    if exclude is not None:
+        excluded = as_mask("exclude", exclude, shape)
+        check_same_pairs("exclude", exclude, y_score)
     probes = Probes(
-        scores.rows,
-        numbers=np.arange(len(y_true)),
-        codes=encode(y_true, gallery.identities)
-        if relevant is None
-        else np.sign(row_counts(relevant)) - 1,
-        cameras=cameras,
-        leave_one_out=leave_one_out,
-        relevant=relevant,
-        excluded=None if exclude is None else as_mask("exclude", exclude, shape),
+        rows, np.arange(len(y_true)), codes, cameras, leave_one_out, relevant, excluded
     )
-    check_same_pairs("exclude", exclude, y_score)
     if is_lists:
         probes = _with_lists(probes, gallery, y_score)
-    is_metric = scores.distance_function is not None and not callable(y_score.metric)
-    is_ordered = is_lists and direction_of(y_score) is not None
+    is_metric = distance_function is not None and not callable(y_score.metric)
+    is_ordered = is_lists and y_score._is_distance is not None
     return Search(
         probes=probes,
         gallery=gallery,
@@ -110,22 +113,8 @@ def prepare_search(
     )
 
 
-class _Sides(NamedTuple):
-    """The identities of the probes and, if known, the columns; or the mates' marks."""
-
-    y_true: Array
-    labels: Array | None
-    relevant: Mask | None = None
-
-
-class _Scores(NamedTuple):
-    rows: Any
-    distance_function: Distances | None
-    is_distance: bool
-
-
 def marks_mates(y_true: Any, y_score: Any) -> bool:
-    """Tell a matrix of marks from labels, which may be one row or one column."""
+    """Tell whether `y_true` is a matrix of mates, and not a row or column of labels."""
     if is_sparse(y_true):
         return True
     shape = tuple(getattr(y_true, "shape", ()))
@@ -145,7 +134,9 @@ def _is_leave_one_out(y_score: Any) -> bool:
     return isinstance(y_score, PairwiseDistances) and y_score.Y is None
 
 
-def _marked_sides(y_true: Any, y_score: Any, labels: Any, junk_label: object) -> _Sides:
+def _check_mate_matrix(
+    y_true: Any, y_score: Any, labels: Any, junk_label: object
+) -> tuple[Mask, tuple[int, int]]:
     if labels is not None or junk_label not in (None, -1):
         name = "junk_label" if labels is None else "labels"
         raise ValueError(
@@ -158,16 +149,18 @@ def _marked_sides(y_true: Any, y_score: Any, labels: Any, junk_label: object) ->
         n_columns = n_probes if _is_leave_one_out(y_score) else marks.shape[1]
     relevant = as_mask("y_true", marks, (n_probes, n_columns))
     check_same_pairs("y_true", marks, y_score)
-    return _Sides(np.arange(n_probes), np.arange(n_columns), relevant)
+    return relevant, (n_probes, n_columns)
 
 
-def _labelled_sides(y_true: Any, y_score: Any, labels: Any) -> tuple[Any, _Sides]:
+def _check_labels(
+    y_true: Any, y_score: Any, labels: Any
+) -> tuple[Array, Any, Array | None]:
     y_true = as_label_vector("y_true", y_true).copy()
     if not y_true.size:
         raise ValueError("y_true is empty. Pass at least one probe.")
     labels = None if labels is None else as_label_vector("labels", labels)
     if len(_shape(y_score)) == 1:
-        y_score, labels = two_columns(y_true, y_score, labels)
+        y_score, labels = _as_two_columns(y_true, y_score, labels)
     _, n_columns = _check_shape(y_score, len(y_true))
     if _is_leave_one_out(y_score):
         labels = _check_own_labels(labels, y_true)
@@ -179,18 +172,20 @@ def _labelled_sides(y_true: Any, y_score: Any, labels: Any) -> tuple[Any, _Sides
             )
     elif labels is not None:
         check_length("labels", labels, n_columns, "y_score column")
-    return y_score, _Sides(y_true, labels)
+    return y_true, y_score, labels
 
 
-def _open_scores(y_score: Any, score_type: str | None) -> _Scores:
+def _open_scores(
+    y_score: Any, score_type: str | None
+) -> tuple[Any, Distances | None, bool]:
+    """Return the probes' rows, any function that scores them, and `is_distance`."""
     if isinstance(y_score, PairwiseDistances):
-        return _Scores(*open_distances(y_score), score_type != "similarity")
+        return *open_distances(y_score), score_type != "similarity"
+    is_distance = score_type == "distance"
     if isinstance(y_score, Candidates):
-        is_distance = direction_of(y_score)
-        if is_distance is None:
-            is_distance = score_type == "distance"
-        return _Scores(y_score.scores, None, is_distance)
-    return _Scores(y_score, None, score_type == "distance")
+        by_order = y_score._is_distance
+        return y_score.scores, None, is_distance if by_order is None else by_order
+    return y_score, None, is_distance
 
 
 def _with_lists(probes: Probes, gallery: Gallery, lists: Candidates) -> Probes:
@@ -253,9 +248,7 @@ def _infer_labels(y_true: Array, y_score: Any) -> Array:
 
 def _code_cameras(
     cameras: Any, gallery_cameras: Any, shape: tuple[int, int]
-) -> tuple[Array | None, Array | None]:
-    if cameras is None and gallery_cameras is None:
-        return None, None
+) -> tuple[Array, Array]:
     if cameras is None or gallery_cameras is None:
         given = "cameras" if gallery_cameras is None else "gallery_cameras"
         raise ValueError(
@@ -289,10 +282,10 @@ def _is_junk(labels: Array, junk_label: object) -> Array:
     return is_junk
 
 
-def two_columns(
+def _as_two_columns(
     y_true: Array, y_score: Array, labels: Array | None
 ) -> tuple[Array, Array]:
-    """Return a column of scores for each class, and the classes."""
+    """Turn a binary classifier's 1-D scores into two columns; return the classes."""
     classes, _ = distinct(y_true if labels is None else labels)
     if len(classes) > 2 or _are_predicted_labels(y_score, classes):
         raise ValueError(
@@ -317,18 +310,18 @@ def _are_predicted_labels(y_score: Array, classes: Array) -> bool:
         return True
     if is_text(classes) or y_score.dtype.kind not in "biuf":
         return False
-    is_of_their_type = (y_score.dtype.kind == "f") == (classes.dtype.kind == "f")
-    if is_of_their_type and y_score.size and _are_counting_numbers(y_score):
+    has_label_dtype = (y_score.dtype.kind == "f") == (classes.dtype.kind == "f")
+    if has_label_dtype and y_score.size and _are_counting_numbers(y_score):
         return True  # also where the fold lacks a class that was predicted
     # A confident classifier's probabilities are 0.0 and 1.0, whatever the labels.
-    are_probabilities = not is_of_their_type and np.isin(y_score, (0, 1)).all()
+    are_probabilities = not has_label_dtype and np.isin(y_score, (0, 1)).all()
     if are_probabilities or classes.tolist() in ([0, 1], [-1, 1]):
         return False
     return bool(np.isin(y_score, classes).all())
 
 
 def _are_counting_numbers(scores: Array) -> bool:
-    """Tell whole numbers that make sense neither as probabilities nor as margins."""
+    """Tell whether scores are whole numbers, and neither probabilities nor margins."""
     return bool(
         scores.min() >= 0 and scores.max() > 1 and (scores == scores.round()).all()
     )

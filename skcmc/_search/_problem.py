@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._masks import row_counts
 from skcmc._search._pairing import count_same_camera
+from skcmc._search._rows import read_rows
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import preview
 from skcmc._utils._messages import Message, wording
@@ -12,7 +13,11 @@ from skcmc._utils._messages import Message, wording
 
 @dataclass(frozen=True)
 class Search:
-    """Probes against a gallery. `labels` and `weights` have one entry per probe."""
+    """Probes against a gallery. `labels` and `weights` have one entry per probe.
+
+    `direction_is_known` is False if it was only assumed whether high or low scores are
+    good, which the input checks then test.
+    """
 
     probes: Probes
     gallery: Gallery
@@ -23,7 +28,7 @@ class Search:
 
     @property
     def has_identities(self) -> bool:
-        """Whether labels name people. If `y_true` marks the mates, they are numbers."""
+        """Whether `y_true` held identities. If it marked mates, `labels` are rows."""
         return self.probes.relevant is None
 
     @property
@@ -53,6 +58,12 @@ class Search:
         if probes.excluded is not None:
             options["excluded_pairs"] = int(row_counts(probes.excluded).sum())
         return options
+
+    def read_scores(self, rows: slice) -> Array:
+        """Return the scores of some probes against all columns, before any rule."""
+        scores = read_rows("y_score", self.probes.rows, rows)
+        function = self.gallery.distance_function
+        return scores if function is None else function(scores)
 
 
 def no_mate_error(search: Search) -> ValueError:

@@ -2,7 +2,7 @@
 
 ``|x|^2 - 2 x.y + |y|^2`` is fast, but loses its digits when the distance is
 small beside the norms, and BLAS may round equal columns differently. So data
-far from the origin is moved there, the few distances that are still too small
+far from the origin is centred, the few distances that are still too small
 are computed again from differences, and equal gallery rows share one column.
 """
 
@@ -21,8 +21,8 @@ _SINGLE_PRECISION_FROM = 2**33
 _CANCELLATION = {np.float32: 2.0**-6, np.float64: 2.0**-24}
 _SAMPLE_SIZE = 256
 _CACHED_PRODUCTS = 2**18
-# Products are faster on large tiles of the gallery, but a converted one is a copy.
-_READY_TILE, _COPIED_TILE = 2**24, 2**20
+# Products are faster on large tiles of the gallery, but converting a tile copies it.
+_VIEWED_TILE, _COPIED_TILE = 2**24, 2**20
 
 
 class ProductDistances(Distances):
@@ -34,9 +34,9 @@ class ProductDistances(Distances):
         self.is_cosine = metric == "cosine"
         self.is_euclidean = metric not in ("cosine", "inner_product")
         self.takes_root = metric in ("euclidean", "l2")
-        sample = _spread_sample(gallery)
+        sample = _strided_sample(gallery)
         self.origin = _distant_centre(sample) if self.is_euclidean else None
-        norms, self.copies, self.originals = self._survey()
+        norms, self.copies, self.originals = self._scan_gallery()
         self.dtype = self._precision(probes, sample, norms)
         self.itemsize = np.dtype(self.dtype).itemsize
         self.column_terms = self._terms(norms, self.dtype)
@@ -44,17 +44,17 @@ class ProductDistances(Distances):
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
-        moved = self._moved(probes, self.dtype)
-        row_terms = self._terms(_squared_norms(moved), self.dtype)
-        factor = moved * self.dtype(-2 if self.is_euclidean else -1)
+        centred = self._centred(probes, self.dtype)
+        row_terms = self._terms(_squared_norms(centred), self.dtype)
+        factor = centred * self.dtype(-2 if self.is_euclidean else -1)
         products = np.empty((len(probes), self.gallery.shape[0]), dtype=self.dtype)
-        is_ready = (
+        is_view = (
             self.origin is None
             and self.gallery.dtype == self.dtype
             and self.gallery.flags.forc
         )
-        for tile in self.tiles(_READY_TILE if is_ready else _COPIED_TILE):
-            columns = self._moved(self.gallery[tile], self.dtype)
+        for tile in self.tiles(_VIEWED_TILE if is_view else _COPIED_TILE):
+            columns = self._centred(self.gallery[tile], self.dtype)
             np.matmul(factor, columns.T, out=products[:, tile])
         for rows in slices(len(probes), _CACHED_PRODUCTS // products.shape[1]):
             self._finish(products[rows], probes[rows], row_terms[rows, None])
@@ -79,11 +79,10 @@ class ProductDistances(Distances):
         block[:, self.copies] = np.inf
         for row in np.flatnonzero(block.min(axis=1) <= floors):
             close = np.flatnonzero(block[row] <= floors[row])
-            for part in slices(len(close), 2**19 // probes.shape[1]):
-                columns = close[part]
-                block[row, columns] = self._exact(
-                    probes[row, None], self.gallery[columns]
-                )
+            for chunk in slices(len(close), 2**19 // probes.shape[1]):
+                columns = close[chunk]
+                exact = self._exact(probes[row, None], self.gallery[columns])
+                block[row, columns] = exact
         block[:, self.copies] = block[:, self.originals]
         if self.takes_root:
             np.sqrt(block, out=block)
@@ -98,7 +97,7 @@ class ProductDistances(Distances):
         units = [s * self._terms(_squared_norms(s), np.float64)[:, None] for s in sides]
         return cdist(*units, "sqeuclidean") / 2
 
-    def _moved(self, vectors: Any, dtype: type) -> Array:
+    def _centred(self, vectors: Any, dtype: type) -> Array:
         if self.origin is None:
             return np.asarray(vectors, dtype=dtype)
         return np.subtract(vectors, self.origin.astype(dtype), dtype=dtype)
@@ -111,16 +110,16 @@ class ProductDistances(Distances):
         norms = np.sqrt(np.where(squared_norms > 0, squared_norms, 1))
         return (1 / norms).astype(dtype)
 
-    def _survey(self) -> tuple[Array, Array, Array]:
-        """Return the squared norms, the rows that repeat a row, and which one."""
+    def _scan_gallery(self) -> tuple[Array, Array, Array]:
+        """Return the squared norms, the duplicate rows, and the row each duplicates."""
         n_rows, n_features = self.gallery.shape
         norms, fingerprints = np.empty(n_rows), np.empty(n_rows)
         direction = np.random.default_rng(0).standard_normal(n_features)
         for tile in self.tiles():
-            moved = self._moved(self.gallery[tile], np.float64)
-            norms[tile] = _squared_norms(moved)
+            centred = self._centred(self.gallery[tile], np.float64)
+            norms[tile] = _squared_norms(centred)
             # Unlike BLAS, einsum sums every row in the same order.
-            fingerprints[tile] = np.einsum("ij,j->i", moved, direction)
+            fingerprints[tile] = np.einsum("ij,j->i", centred, direction)
         if not np.isfinite(4 * float(norms.max())):
             raise ValueError("The embeddings are too large to square. Scale them down.")
         order = np.argsort(fingerprints, kind="stable")
@@ -128,9 +127,9 @@ class ProductDistances(Distances):
         originals = np.repeat(order[starts], sizes)
         copies, originals = order[order != originals], originals[order != originals]
         is_equal = np.empty(len(copies), dtype=bool)
-        for part in slices(len(copies), 2**19 // n_features):
-            same = self.gallery[copies[part]] == self.gallery[originals[part]]
-            is_equal[part] = same.all(axis=1)
+        for chunk in slices(len(copies), 2**19 // n_features):
+            same = self.gallery[copies[chunk]] == self.gallery[originals[chunk]]
+            is_equal[chunk] = same.all(axis=1)
         return norms, copies[is_equal], originals[is_equal]
 
     def _precision(self, probes: Any, gallery_sample: Array, norms: Array) -> Any:
@@ -141,8 +140,8 @@ class ProductDistances(Distances):
             or probes.shape[0] * int(self.gallery.size) < _SINGLE_PRECISION_FROM
         ):
             return np.float64
-        sample = _spread_sample(probes)
-        sample_norms = _squared_norms(self._moved(sample, np.float64))
+        sample = _strided_sample(probes)
+        sample_norms = _squared_norms(self._centred(sample, np.float64))
         squares = np.concatenate([norms, sample_norms])
         if squares.max() > 1e30 or squares[squares > 0].min(initial=1) < 1e-30:
             return np.float64
@@ -155,11 +154,11 @@ class ProductDistances(Distances):
 
 
 def _are_ones(terms: Array) -> bool:
-    """Tell whether scaling by these would change less than the product's rounding."""
+    """Return whether scaling by these would change less than the product's rounding."""
     return bool((np.abs(terms - 1) <= 2 * np.finfo(terms.dtype).eps).all())
 
 
-def _spread_sample(vectors: Any) -> Array:
+def _strided_sample(vectors: Any) -> Array:
     step = -(-vectors.shape[0] // _SAMPLE_SIZE)
     return np.asarray(vectors[::step], dtype=np.float64)
 

@@ -1,4 +1,4 @@
-"""Distances between codes: vectors that are small whole numbers times a scale.
+"""Distances between quantized embeddings: small whole numbers times a scale.
 
 Such distances tie often, and rounding in a matrix product would break each tie one
 way or another with the shape of the block. A product of whole numbers is exact.
@@ -13,64 +13,64 @@ from skcmc._search._distances import Distances
 from skcmc._search._rows import is_sparse
 from skcmc._utils._arrays import Array, reduce_runs, slices
 
-_LARGEST_CODE = 2**12
+_LARGEST_INTEGER = 2**12
 _SAMPLED_VALUES = 2**14
 _VALUES_AT_A_TIME = 2**17
 _TILE = 2**20
 
 
 class Quantization(NamedTuple):
-    """How to read vectors as codes.
+    """How to read vectors as whole numbers.
 
     Attributes
     ----------
-    step
-        The scale of all vectors. If None, that of each is its smallest entry.
+    scale
+        The scale of all vectors. If None, each has its own: its least non-zero entry.
     largest_square
-        The largest squared norm of a code, which bounds every sum in a product.
+        The largest squared norm in whole numbers, which bounds every sum in a product.
     """
 
-    step: float | None
+    scale: float | None
     largest_square: float
 
 
 def find_quantization(probes: Any, gallery: Any, metric: str) -> Quantization | None:
-    """Return the lattice on which all vectors lie, if there is one."""
+    """Return a quantization that fits all vectors, if there is one."""
     sides = [gallery] if probes is gallery else [gallery, probes]
-    for step in dict.fromkeys([1.0, _common_step(gallery), None]):
-        # A scale of its own must not matter to a vector's distances.
-        needs_unit_length = step is None and metric != "cosine"
+    for scale in dict.fromkeys([1.0, _common_scale(gallery), None]):
+        # Per-vector scales are dropped, which needs cosines or vectors of unit length.
+        needs_unit_length = scale is None and metric != "cosine"
         largest = 0.0
         for vectors in (tile for side in sides for tile in _growing_tiles(side)):
-            if not _is_quantized(vectors, step) or (
+            if not _is_quantized(vectors, scale) or (
                 needs_unit_length and not _have_unit_length(vectors)
             ):
                 break
-            largest = max(largest, _squared_norms(_codes(vectors, step)).max())
+            largest = max(largest, _squared_norms(_as_integers(vectors, scale)).max())
         else:
-            return Quantization(step, largest)
+            return Quantization(scale, largest)
     return None
 
 
 class QuantizedDistances(Distances):
-    """Any of the `PRODUCT_METRICS` between codes."""
+    """Any of the `PRODUCT_METRICS` between quantized embeddings."""
 
     def __init__(self, gallery: Any, metric: str, quantization: Quantization) -> None:
         super().__init__(gallery)
-        self.metric, self.params, self.step = metric, {}, quantization.step
+        self.metric, self.params, self.scale = metric, {}, quantization.scale
         self.dtype = np.float32 if quantization.largest_square < 2**24 else np.float64
-        self.squares = np.concatenate(
-            [_squared_norms(_codes(gallery[tile], self.step)) for tile in self.tiles()]
-        )
+        tiles = (_as_integers(gallery[tile], self.scale) for tile in self.tiles())
+        self.squares = np.concatenate([_squared_norms(tile) for tile in tiles])
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
-        codes = _codes(probes, self.step, self.dtype)
-        squares = _squared_norms(codes)[:, None]
+        integers = _as_integers(probes, self.scale, self.dtype)
+        squares = _squared_norms(integers)[:, None]
         distances = np.empty((len(squares), len(self.squares)))
         # A tile's products must stay small too, however few the features.
         for tile in self.tiles(min(_TILE, 2048 * self.values_per_row)):
-            products = codes @ _codes(self.gallery[tile], self.step, self.dtype).T
+            columns = _as_integers(self.gallery[tile], self.scale, self.dtype)
+            products = integers @ columns.T
             distances[:, tile] = products.toarray() if is_sparse(products) else products
         for rows in slices(len(squares), _VALUES_AT_A_TIME // len(self.squares)):
             self._finish(distances[rows], squares[rows])
@@ -82,12 +82,12 @@ class QuantizedDistances(Distances):
             np.subtract(1, self._cosines(block, squares), out=block)
             return
         if self.metric == "inner_product":
-            if self.step is None:
+            if self.scale is None:
                 np.negative(self._cosines(block, squares), out=block)
             else:
-                block *= -(self.step**2)
+                block *= -(self.scale**2)
             return
-        if self.step is None:  # each vector has length 1 or 0
+        if self.scale is None:  # each vector has length 1 or 0
             lengths = np.sign(squares) + np.sign(self.squares)
             np.subtract(lengths, 2 * self._cosines(block, squares), out=block)
         else:
@@ -96,8 +96,8 @@ class QuantizedDistances(Distances):
             block += squares
         if self.metric != "sqeuclidean":
             np.sqrt(block, out=block)
-        if self.step not in (None, 1):
-            block *= self.step ** (1 + (self.metric == "sqeuclidean"))
+        if self.scale not in (None, 1):
+            block *= self.scale ** (1 + (self.metric == "sqeuclidean"))
 
     def _cosines(self, products: Array, squares: Array) -> Array:
         """Divide whole numbers just once, so that equal cosines round alike."""
@@ -106,39 +106,40 @@ class QuantizedDistances(Distances):
         return np.copysign(np.sqrt(cosines, out=cosines), products, out=cosines)
 
 
-def _common_step(vectors: Any) -> float:
-    """Return the smallest gap between the sizes of some entries, or 1."""
+def _common_scale(vectors: Any) -> float:
+    """Estimate the scale as the least gap between sampled magnitudes, or return 1."""
     n_rows = max(_SAMPLED_VALUES * vectors.shape[0] // max(int(vectors.size), 1), 1)
     sample = _entries(vectors[:: -(-vectors.shape[0] // n_rows)])
-    sizes = np.unique(np.append(np.abs(sample.astype(float)), 0))
-    gaps = np.diff(sizes)
-    if not gaps.size or gaps.min() <= sizes[-1] * _tolerance(sample):
-        return 1.0  # a step would merge values that differ
+    magnitudes = np.unique(np.append(np.abs(sample.astype(float)), 0))
+    gaps = np.diff(magnitudes)
+    if not gaps.size or gaps.min() <= magnitudes[-1] * _tolerance(sample):
+        return 1.0  # so fine a scale would merge values that differ
     # A gap has few correct digits; the largest entry has all of them.
-    return float(sizes[-1] / np.rint(sizes[-1] / gaps.min()))
+    return float(magnitudes[-1] / np.rint(magnitudes[-1] / gaps.min()))
 
 
 def _growing_tiles(vectors: Any) -> Iterator[Any]:
-    """Yield one row first, which is enough to tell ordinary embeddings."""
+    """Yield one row first, since that already rules out ordinary embeddings."""
     yield vectors[:1]
     n_rows = _VALUES_AT_A_TIME * vectors.shape[0] // max(int(vectors.size), 1)
     yield from (vectors[rows] for rows in slices(vectors.shape[0], n_rows))
 
 
-def _is_quantized(vectors: Any, step: float | None) -> bool:
+def _is_quantized(vectors: Any, scale: float | None) -> bool:
     with np.errstate(over="ignore"):
-        sizes = np.abs(_entries(_scaled(vectors, step, np.float64)))
-    tolerance = 0 if step == 1 else _tolerance(vectors)
-    if sizes.max(initial=0) > _LARGEST_CODE:
+        magnitudes = np.abs(_entries(_scaled(vectors, scale, np.float64)))
+    tolerance = 0 if scale == 1 else _tolerance(vectors)
+    if magnitudes.max(initial=0) > _LARGEST_INTEGER:
         return False
-    return bool((np.abs(sizes - np.rint(sizes)) <= tolerance * sizes).all())
+    errors = np.abs(magnitudes - np.rint(magnitudes))
+    return bool((errors <= tolerance * magnitudes).all())
 
 
 def _have_unit_length(vectors: Any) -> bool:
     with np.errstate(over="ignore"):
         squares = _squared_norms(vectors)
     is_unit = np.abs(squares - 1) <= 2 * _tolerance(vectors)
-    return bool((is_unit | (_squared_norms(_codes(vectors, None)) == 0)).all())
+    return bool((is_unit | (_squared_norms(_as_integers(vectors, None)) == 0)).all())
 
 
 def _tolerance(vectors: Any) -> float:
@@ -150,26 +151,26 @@ def _tolerance(vectors: Any) -> float:
     return 4 * float(np.finfo(np.float32 if is_narrow else float).eps)
 
 
-def _codes(vectors: Any, step: float | None, dtype: type = np.float64) -> Any:
-    codes = _scaled(vectors, step, np.promote_types(vectors.dtype, dtype))
-    np.rint(_entries(codes), out=_entries(codes))
-    return codes.astype(dtype, copy=False)
+def _as_integers(vectors: Any, scale: float | None, dtype: type = np.float64) -> Any:
+    integers = _scaled(vectors, scale, np.promote_types(vectors.dtype, dtype))
+    np.rint(_entries(integers), out=_entries(integers))
+    return integers.astype(dtype, copy=False)
 
 
-def _scaled(vectors: Any, step: float | None, dtype: Any) -> Any:
-    """Return a copy that is divided by the step, or each row by its own."""
+def _scaled(vectors: Any, scale: float | None, dtype: Any) -> Any:
+    """Return a copy that is divided by the scale, or each row by its own."""
     is_dense = not is_sparse(vectors)
     scaled: Any = (
         np.array(vectors, dtype, order="C") if is_dense else vectors.astype(dtype)
     )
     entries = _entries(scaled)
-    if step is None:
+    if scale is None:
         n_rows, n_features = scaled.shape
         counts = np.full(n_rows, n_features) if is_dense else np.diff(scaled.indptr)
-        sizes = np.where(entries == 0, np.inf, np.abs(entries))
-        entries /= np.repeat(reduce_runs(np.minimum, sizes, counts, 1), counts)
-    elif step != 1:
-        entries /= step
+        magnitudes = np.where(entries == 0, np.inf, np.abs(entries))
+        entries /= np.repeat(reduce_runs(np.minimum, magnitudes, counts, 1), counts)
+    elif scale != 1:
+        entries /= scale
     return scaled
 
 

@@ -14,7 +14,7 @@ _CHECKED_AT_A_TIME = 2**19
 
 
 def is_sparse(table: object) -> bool:
-    """Tell one of SciPy's sparse matrices, without the second that its import takes."""
+    """Return whether a table is sparse, without the slow import of SciPy."""
     if "scipy.sparse" not in sys.modules:
         return False
     from scipy.sparse import issparse
@@ -62,7 +62,7 @@ def checksum(*tables: Any) -> int:
 
 
 def in_row_order(scores: Array) -> Array:
-    """Copy scores that lie column by column, as a data frame's do, tile by tile."""
+    """Return the scores in row-major order. Copying in tiles keeps to the cache."""
     if abs(scores.strides[1]) <= abs(scores.strides[0]):
         return scores
     copy = np.empty(scores.shape, dtype=scores.dtype)
@@ -93,7 +93,11 @@ def as_floats(scores: Array) -> Array:
 def as_distances(
     scores: Array, is_distance: bool, dtype: np.dtype[Any], out: Array | None = None
 ) -> Array:
-    """Copy into a float array in which lower is better, in the same order."""
+    """Copy scores into distances: floats for which lower is better.
+
+    All of recognition works on distances in this sense. A similarity is negated, so a
+    distance need not be positive or a metric. `as_scores` converts back.
+    """
     distances = np.empty(scores.shape, dtype) if out is None else out
     if is_distance:
         distances[...] = scores
@@ -102,7 +106,7 @@ def as_distances(
 
 
 def as_scores(distances: Any, is_distance: bool) -> Any:
-    """Return costs in the caller's units."""
+    """Undo `as_distances`, without giving -0.0."""
     return distances if is_distance else 0.0 - distances
 
 

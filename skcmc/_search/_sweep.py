@@ -24,7 +24,7 @@ _TASK_SCORES = 2**22
 # A matrix product is efficient only over hundreds of rows, so its tasks are larger.
 _PRODUCT_BYTES = 132 * 2**20
 _EFFICIENT_ROWS = 384
-_FEWEST_SCORES = 2**20
+_FEWEST_TASK_SCORES = 2**20
 _ENOUGH_TASKS = 64
 _BLAS_LIMIT = Lock()
 
@@ -47,8 +47,8 @@ def sweep(
         n_jobs,
     )
     with closing(finished):
-        parts = dict(_with_progress(finished, tasks) if verbose else finished)
-    return _join([parts[index] for index in range(len(tasks))])
+        records = dict(_with_progress(finished, tasks) if verbose else finished)
+    return _join([records[index] for index in range(len(tasks))])
 
 
 def read_blocks(gallery: Gallery, probes: Probes, n_rows: int) -> Iterator[Block]:
@@ -57,35 +57,27 @@ def read_blocks(gallery: Gallery, probes: Probes, n_rows: int) -> Iterator[Block
         yield from blocks_of(gallery, _take(probes, rows))
 
 
-def _task_rows(gallery: Gallery) -> int:
-    """Return the rows of a task, within scikit-learn's `working_memory`."""
-    allowed = working_memory()
-    if gallery.distance_function is None:
+def shared_rows(gallery: Gallery, n_probes: int) -> int:
+    """Return the number of rows in a task, within scikit-learn's `working_memory`.
+
+    BLAS rounds a row by its place in the product, so this must not depend on the
+    number of workers.
+    """
+    function, allowed = gallery.distance_function, working_memory()
+    if function is None:
         return min(_TASK_SCORES, allowed // 8) // gallery.row_length
     # A probe takes its distances, and two converted copies of its embedding.
-    values_per_row = gallery.n_columns + 2 * gallery.distance_function.values_per_row
-    return min(_PRODUCT_BYTES, allowed) // (
-        gallery.distance_function.itemsize * values_per_row
-    )
-
-
-def shared_rows(gallery: Gallery, n_probes: int) -> int:
-    """Return the rows of a task, few enough to give many workers some.
-
-    BLAS rounds a row by its place in the product, so the cut must not depend on
-    how many workers there are.
-    """
-    if gallery.distance_function is None:
-        return _task_rows(gallery)
-    # Every task reads the whole gallery, which only enough probes make up for.
+    row_bytes = function.itemsize * (gallery.n_columns + 2 * function.values_per_row)
+    most = min(_PRODUCT_BYTES, allowed) // row_bytes
+    # Every task reads the whole gallery, which pays only if it has enough probes.
     fewest = max(
-        min(gallery.distance_function.values_per_row + 32, _EFFICIENT_ROWS),
-        _FEWEST_SCORES // gallery.n_columns,
+        min(function.values_per_row + 32, _EFFICIENT_ROWS),
+        _FEWEST_TASK_SCORES // gallery.n_columns,
     )
     n_tasks = 1
     while n_tasks < _ENOUGH_TASKS and n_probes >= 2 * n_tasks * fewest:
         n_tasks *= 2
-    return min(-(-n_probes // n_tasks), _task_rows(gallery))
+    return min(-(-n_probes // n_tasks), most)
 
 
 def _take(probes: Probes, rows: slice) -> Probes:
@@ -98,14 +90,14 @@ def _run_task(
     return _join([reduce(block) for block in blocks_of(gallery, probes)])
 
 
-def _join(parts: Sequence[Any]) -> Any:
+def _join(records: Sequence[Any]) -> Any:
     """Concatenate records, field by field."""
-    first = parts[0]
-    if len(parts) == 1 or first is None:
+    first = records[0]
+    if len(records) == 1 or first is None:
         return first
     if isinstance(first, tuple):
-        return type(first)(*map(_join, zip(*parts, strict=True)))
-    return np.concatenate(parts)
+        return type(first)(*map(_join, zip(*records, strict=True)))
+    return np.concatenate(records)
 
 
 def _with_progress(
@@ -114,9 +106,9 @@ def _with_progress(
     from tqdm import tqdm
 
     with tqdm(total=tasks[-1].stop, unit="probe") as bar:
-        for index, part in finished:
+        for index, record in finished:
             bar.update(tasks[index].stop - tasks[index].start)
-            yield index, part
+            yield index, record
 
 
 def _run_tasks(
@@ -130,8 +122,8 @@ def _run_tasks(
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}.")
     # Nobody can have configured joblib without importing it.
-    is_alone = n_tasks == 1 or n_jobs == 1 or not (n_jobs or "joblib" in sys.modules)
-    backend, n_workers = (None, 1) if is_alone else _choose_workers(n_jobs)
+    is_serial = n_tasks == 1 or n_jobs == 1 or not (n_jobs or "joblib" in sys.modules)
+    backend, n_workers = (None, 1) if is_serial else _choose_workers(n_jobs)
     if backend is None or n_workers == 1:
         for index in range(n_tasks):
             yield index, run(gallery, probes_of(index))
@@ -178,8 +170,8 @@ def _is_dask(backend: Any) -> bool:
 def _single_threaded_blas() -> Iterator[None]:
     """Keep BLAS from competing with the workers.
 
-    The limit is the whole process's. A call that overlaps another leaves it alone,
-    or it would restore the other's limit for good.
+    The limit applies to the whole process. Of overlapping calls only the first sets
+    it, since a later one would end by restoring the limit of 1 permanently.
     """
     from threadpoolctl import threadpool_limits
 

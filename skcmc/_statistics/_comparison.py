@@ -12,10 +12,10 @@ from skcmc._statistics._intervals import (
     checked_error,
     t_quantile,
 )
-from skcmc._statistics._result import Result, estimate, mismatch
+from skcmc._statistics._result import Result
 from skcmc._storage import public
 
-# A smaller share of a statistic is rounding, not a difference.
+# A relative difference under this is rounding error.
 _ROUNDING = 1e-12
 
 
@@ -96,36 +96,37 @@ def compare(
 
     resampling = check_settings(confidence_level, n_resamples, random_state)
     _check_paired(result_a, result_b)
-    first, second = estimate(result_a, statistic), estimate(result_b, statistic)
+    first, second = result_a._estimate(statistic), result_b._estimate(statistic)
     difference = float(first.value - second.value)
     undefined = Comparison(difference, np.nan, np.nan, np.nan)
     if not np.isfinite(difference):
         return undefined
-    spread = first.variance(resampling).minus(second.variance(resampling))
-    n, error = spread.n_units, checked_error(spread)
+    variance = first.variance(resampling).minus(second.variance(resampling))
+    n, error = variance.n_units, checked_error(variance)
     if np.isnan(error) or not (first.has_interval and second.has_interval):
         return undefined
     rounding = _ROUNDING * max(abs(first.value), abs(second.value))
-    size, resolved_error = abs(difference), max(error, spread.resolution)
-    reach = t_quantile(confidence_level, n) * resolved_error
+    size, floored_error = abs(difference), max(error, variance.resolution)
+    margin = t_quantile(confidence_level, n) * floored_error
     if error > rounding:
-        pvalue = float(2 * stdtr(n - 1, -size / resolved_error))
-    else:  # every unit differs alike, which leaves a sign test
+        pvalue = float(2 * stdtr(n - 1, -size / floored_error))
+    else:
+        # All units differ by the same amount, so use a sign test, and make the
+        # interval agree with it.
         pvalue = 0.5 ** (n - 1) if size > rounding else 1.0
-        is_real = pvalue < 1 - confidence_level
-        reach = min(reach, size / 2) if is_real else max(reach, size)
-    return Comparison(difference, difference - reach, difference + reach, pvalue)
+        is_significant = pvalue < 1 - confidence_level
+        margin = min(margin, size / 2) if is_significant else max(margin, size)
+    return Comparison(difference, difference - margin, difference + margin, pvalue)
 
 
 def _check_paired(a: Result, b: Result) -> None:
-    if not isinstance(a, Result) or not (
-        isinstance(b, Result) and (isinstance(a, type(b)) or isinstance(b, type(a)))
-    ):
+    is_same_kind = isinstance(a, type(b)) or isinstance(b, type(a))
+    if not (isinstance(a, Result) and isinstance(b, Result) and is_same_kind):
         raise ValueError(
             "compare takes two results of the same kind, from the evaluate_* "
             f"functions; got {type(a).__name__} and {type(b).__name__}."
         )
-    if difference := mismatch(a, b):
+    if difference := a._mismatch(b):
         raise ValueError(
             f"The results are not on the same test data: {difference}. Evaluate both "
             "models on the same data, in the same order."

@@ -8,19 +8,19 @@ import numpy as np
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import warn
 
-# Sums of weights are rounded; a rate that is the target on paper must keep it.
+# Sums of weights are rounded, so a rate that equals the target may seem to exceed it.
 SLACK = 1 + 1e-12
 FEWEST_ERRORS = 10
 
 
 def last_within(false_counts: Array, total: float, target: float) -> int:
-    """Return the last index at which rising counts keep the target rate, or -1."""
+    """Return the last index where ``false_counts / total <= target``, or -1."""
     # NumPy's search would first convert all the counts to floats.
     return bisect_right(false_counts, target * total * SLACK) - 1
 
 
 def unresolved(name: str, target: float, n_negatives: int, negatives: str) -> str:
-    """Explain why a target above 0 is finer than one false accept, if it is."""
+    """Return a warning if one false accept already exceeds the target, or else ""."""
     if not 0 < n_negatives * target * SLACK < 1:
         return ""
     return (
@@ -43,7 +43,11 @@ def warn_if_few_false_accepts(
 
 
 def slope_at(rate: Callable[[float], float], target: float, n_negatives: int) -> float:
-    """Return how fast a true rate rises with the false rate, on a logarithmic scale."""
+    """Estimate the slope of `rate` at a false rate, from a third to three times it.
+
+    The difference is taken over the logarithm of the false rate, where a ROC is nearly
+    straight.
+    """
     target = max(target, 1 / n_negatives)
     low, high = target / 3, min(3 * target, 1)
     return (rate(high) - rate(low)) / (target * np.log(high / low))

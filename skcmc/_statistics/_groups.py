@@ -8,7 +8,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from skcmc._statistics._result import Result, group_facts, quiet_interval
+from skcmc._statistics._intervals import (
+    ConfidenceInterval,
+    Resampling,
+    estimate_interval,
+)
+from skcmc._statistics._result import Result
 from skcmc._statistics._table import as_names
 from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, concatenated_ranges, run_starts, slices
@@ -81,7 +86,7 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
         names = None if statistics is None else as_names(statistics)
         records = []
         for result in self.values():
-            record: dict[str, float] = dict(group_facts(result).sizes)
+            record: dict[str, float] = dict(result._group_facts().sizes)
             for name, value in result.summary(names).items():
                 record[name] = value
                 if confidence_level is not None:
@@ -100,15 +105,22 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
         }
 
     def _tables(self) -> list[Table]:
-        first = next(iter(self.values()))
-        facts = group_facts(first)
+        facts = next(iter(self.values()))._group_facts()
         columns = {name: column.tolist() for name, column in self.rows().items()}
         if facts.lead and len(self) <= _MOST_INTERVALS:
-            ends = (quiet_interval(result, facts.lead) for result in self.values())
+            ends = (_quiet_interval(result, facts.lead) for result in self.values())
             columns[f"{facts.lead} (95%)"] = [f"{a:.4f} to {b:.4f}" for a, b in ends]
         columns["group"] = list(map(str, self))
         rows = list(zip(*columns.values(), strict=True))
         return [Table(f"{facts.title} by group", facts.notes, rows, list(columns))]
+
+
+def _quiet_interval(result: Result, name: str) -> ConfidenceInterval:
+    """Return a statistic's 95% interval for printing: NaN in place of a warning."""
+    if np.isnan(result._headline(name)):
+        return ConfidenceInterval(np.nan, np.nan)
+    statistic = result._estimate(name)
+    return estimate_interval(statistic, 0.95, Resampling(1000, 0), warns=False)
 
 
 class Grouping:
@@ -129,9 +141,9 @@ class Grouping:
 
     def of_samples(self, rows: Array) -> Grouping:
         """Return the groups of some samples."""
-        some = Grouping(self.codes[rows], len(rows), "sample")
-        some.names = [self.names[code] for code in some.names]
-        return some
+        subset = Grouping(self.codes[rows], len(rows), "sample")
+        subset.names = [self.names[code] for code in subset.names]
+        return subset
 
     def split(self, column: Array | None) -> list[Any]:
         """Cut a column with one entry per sample, or repeat None."""
@@ -145,10 +157,10 @@ class Grouping:
         starts, runs = run_starts(sizes), []
         step = _ENTRIES_AT_A_TIME // max(int(sizes.max()), 1)
         for rows in self._rows:
-            parts = (rows[part] for part in slices(len(rows), step))
+            chunks = (rows[chunk] for chunk in slices(len(rows), step))
             runs.append(
                 np.concatenate(
-                    [column[concatenated_ranges(starts[p], sizes[p])] for p in parts]
+                    [column[concatenated_ranges(starts[c], sizes[c])] for c in chunks]
                 )
             )
         return runs
@@ -159,13 +171,13 @@ class Grouping:
 
 
 def rows_by_group(codes: Array, n_groups: int) -> list[Array]:
-    """Return the rows of each group, rising, given each row's group number."""
+    """Return the ascending rows of each group, given each row's group number."""
     ends = np.cumsum(np.bincount(codes, minlength=n_groups))
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
 def options_of_group(options: dict[str, object]) -> dict[str, object]:
-    """Return a result's options without the counts, which are not a group's."""
+    """Return a result's options with True for each count, which is of all groups."""
     return options | {name: True for name in _COUNTING_OPTIONS if name in options}
 
 

@@ -1,7 +1,8 @@
-"""The error of a statistic in which an identity is a probe and also a rival.
+"""The variance of a statistic in which each identity is a probe and a non-mate.
 
-It is a two-way (dyadic) variance, which needs no resampling. The manual's page on
-error bars has the formulas.
+It is a two-way (dyadic) variance of the influence function, which needs no resampling.
+A *unit* is what is sampled independently: an identity, or a random set of them if there
+are many. The manual's page on error bars has the formulas.
 """
 
 from dataclasses import dataclass, replace
@@ -13,23 +14,24 @@ from skcmc._statistics._intervals import SamplingVariance
 from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import distinct, encode
 
-# More identities of a kind are dealt into this many units, which vary just as much.
+# More identities are pooled at random into this many units. That bounds the memory,
+# and leaves the expected variance as it is.
 _MOST_UNITS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
 class Influence(SamplingVariance):
-    """How far each unit moves a statistic from its mean.
+    """The influence of each unit: how far it shifts a statistic from its mean.
 
     Attributes
     ----------
-    own
-        The move through each unit's own probes.
-    as_non_mate
-        The part of each unit's own move (row) that it owes to each rival (column),
-        if that is known. The units of the rows come first among the columns.
+    own : ndarray of shape (n_probe_units,)
+        The influence through each unit's own probes.
+    as_non_mate : ndarray of shape (n_probe_units, n_all_units) or None
+        The part of each row's `own` that is due to each unit as a non-mate. The units
+        of the rows come first among the columns.
     distractors
-        The identities of the columns after those.
+        The identities without probes, which make up the remaining columns.
     """
 
     own: Array
@@ -50,7 +52,7 @@ class Influence(SamplingVariance):
         return float(np.sqrt(variance))
 
     def largest_share(self) -> float:
-        """Return the share of the variance that the most influential unit brings."""
+        """Return the share of the variance that is due to the most influential unit."""
         squares = self._in_both_roles() ** 2
         return float(ratio(squares.max(), squares.sum(), 0.0))
 
@@ -62,7 +64,10 @@ class Influence(SamplingVariance):
         return both
 
     def minus(self, other: Self) -> Self:
-        """Return the influence on the difference. Other distractors vary apart."""
+        """Return the influence on the difference.
+
+        If the two galleries have different distractors, those count as independent.
+        """
         a, b, rows = self.as_non_mate, other.as_non_mate, len(self.own)
         as_non_mate = None
         if a is not None and b is not None:
@@ -98,7 +103,7 @@ class Roles:
     ) -> None:
         has_weight = weights > 0
         identities, codes = distinct(labels[has_weight])
-        units = deal(len(identities))
+        units = assign_units(len(identities))
         self.of_probes = np.zeros(len(labels), dtype=np.intp)
         self.of_probes[has_weight] = units[codes]
         self.n_probes = len(codes)
@@ -108,7 +113,7 @@ class Roles:
             known[:] = -1
         distractors, codes = distinct(gallery[known < 0])
         self.of_gallery = units[known]
-        self.of_gallery[known < 0] = n_rows + deal(len(distractors))[codes]
+        self.of_gallery[known < 0] = n_rows + assign_units(len(distractors))[codes]
         self.distractors = tuple(distractors.tolist())
         self.shape = n_rows, n_rows + min(len(distractors), _MOST_UNITS)
 
@@ -116,28 +121,27 @@ class Roles:
         """Sum one value per probe by unit."""
         return np.bincount(self.of_probes, by_probe, self.shape[0])
 
-    def non_mate_sums(
-        self, probes: Array, nearest_non_mates: Array, values: Array
-    ) -> Array:
+    def non_mate_sums(self, probes: Array, identities: Array, values: Array) -> Array:
         """Sum values by the unit of their probe and that of their gallery identity."""
-        cells = (
-            self.of_probes[probes] * self.shape[1] + self.of_gallery[nearest_non_mates]
-        )
+        cells = self.of_probes[probes] * self.shape[1] + self.of_gallery[identities]
         sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
         return sums.reshape(self.shape).astype(float, copy=False)
 
     def influence(self, own: Array, as_non_mate: Array | None) -> Influence:
-        """Measure each rival against the others of its kind, as it could be any."""
+        """Return the influence, after centring each row of `as_non_mate` in place.
+
+        Identities with probes and distractors are two samples, so each is centred on
+        its own mean. A unit is not its own non-mate, so the diagonal is left out.
+        """
         rows = self.shape[0]
         if as_non_mate is not None:
             sizes = np.bincount(self.of_gallery, minlength=self.shape[1])
             members = np.tile(sizes.astype(float), (rows, 1))
-            for table in (as_non_mate, members):
-                np.fill_diagonal(table, 0)
+            np.fill_diagonal(as_non_mate, 0)
+            np.fill_diagonal(members, 0)
             for kind in (slice(rows), slice(rows, None)):
-                total, n = (
-                    table[:, kind].sum(axis=1) for table in (as_non_mate, members)
-                )
+                total = as_non_mate[:, kind].sum(axis=1)
+                n = members[:, kind].sum(axis=1)
                 as_non_mate[:, kind] -= members[:, kind] * ratio(total, n, 0.0)[:, None]
         return Influence(
             units="identities",
@@ -149,7 +153,7 @@ class Roles:
         )
 
 
-def deal(n_identities: int) -> Array:
+def assign_units(n_identities: int) -> Array:
     """Return the unit of each identity: its own, or a shared one if there are many."""
     if n_identities <= _MOST_UNITS:
         return np.arange(n_identities)

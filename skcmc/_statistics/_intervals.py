@@ -12,7 +12,7 @@ from skcmc._storage import public
 from skcmc._utils._messages import warn
 from skcmc._utils._validation import check_count, check_fraction
 
-# Quoted, since NumPy loads its generators when they are first named.
+# Quoted, since naming np.random would import it, which is slow.
 Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
 
 
@@ -35,7 +35,7 @@ class ConfidenceInterval(NamedTuple):
 
 
 class Resampling(NamedTuple):
-    """The settings of whatever is resampled. One seed gives two results equal draws."""
+    """The bootstrap's settings. With one seed, two results get the same resamples."""
 
     n_resamples: int
     seed: int
@@ -48,15 +48,15 @@ class SamplingVariance(ABC):
     Attributes
     ----------
     units, n_units
-        What is drawn independently, in the plural, and how many of them the statistic
-        rests on. That sets the degrees of freedom, and the width without any spread.
+        What is sampled independently, as a plural noun, and how many there are. That
+        sets the degrees of freedom, and the interval's width if the variance is 0.
     resolution
-        Half of one error, which the data cannot show. No standard error is less.
+        Half of the change that one more error makes: a floor for the standard error.
     bias
         How far too high the statistic may be. It lowers the low end alone.
-    optimism
-        How far too low a cost may be, for being minimised on the test set. It raises
-        the high end alone.
+    downward_bias
+        How far too low a cost may be, because it was minimised on the test set. It
+        raises the high end alone.
     """
 
     units: str
@@ -71,7 +71,7 @@ class SamplingVariance(ABC):
 
     @abstractmethod
     def minus(self, other: Self) -> Self:
-        """Return the spread of the difference from a result on the same test set."""
+        """Return the variance of the difference from a result on the same test set."""
 
 
 class Estimate:
@@ -93,11 +93,11 @@ class Estimate:
     has_interval = True
 
     def variance(self, resampling: Resampling) -> SamplingVariance:
-        """Say how a finite value varies, and warn if an interval cannot be trusted."""
+        """Return the sampling variance, and warn if an interval cannot be trusted."""
         raise NotImplementedError
 
     def check(self) -> None:
-        """Warn or raise if the data cannot give what was asked for."""
+        """Warn if there are too few samples for the rate that was asked for."""
         if self.unresolved:
             warn(self.unresolved)
 
@@ -121,40 +121,40 @@ def estimate_interval(
     value = statistic.value
     if not np.isfinite(value):
         return ConfidenceInterval(np.nan, np.nan)
-    spread = statistic.variance(resampling)
-    if not statistic.has_interval:
+    variance = statistic.variance(resampling)
+    if not statistic.has_interval or (variance.n_units < 2 and not warns):
         return ConfidenceInterval(np.nan, np.nan)
-    if (spread.n_units < 2 and not warns) or np.isnan(error := checked_error(spread)):
+    if np.isnan(error := checked_error(variance)):
         return ConfidenceInterval(np.nan, np.nan)
-    quantile = t_quantile(confidence_level, spread.n_units)
+    quantile = t_quantile(confidence_level, variance.n_units)
     if not statistic.is_rate:
-        reach = quantile * error
-        return ConfidenceInterval(float(value - reach), float(value + reach))
-    n_effective: float = spread.n_units
+        margin = quantile * error
+        return ConfidenceInterval(float(value - margin), float(value + margin))
+    n_effective: float = variance.n_units
     if error > 1e-12:
-        error = max(error, spread.resolution)
-        # A rate within its own error of 0 or 1 would imply a sample of next to none.
+        error = max(error, variance.resolution)
+        # A rate within one standard error of 0 or 1 would imply a sample size near 0.
         rate = np.clip(value, min(error, 0.5), max(1 - error, 0.5))
         n_effective = rate * (1 - rate) / error**2
     low, high = _wilson(value, n_effective, quantile)
-    low = max(min(low, value) - max(spread.bias, 0), 0)
-    high = min(max(high, value) + spread.downward_bias, 1)
+    low = max(min(low, value) - max(variance.bias, 0), 0)
+    high = min(max(high, value) + variance.downward_bias, 1)
     return ConfidenceInterval(float(low), float(high))
 
 
-def checked_error(spread: SamplingVariance) -> float:
-    """Return the standard error, with a warning if it rests on too few units."""
-    if spread.n_units < 2:
+def checked_error(variance: SamplingVariance) -> float:
+    """Return the standard error, or NaN with a warning if there are too few units."""
+    if variance.n_units < 2:
         warn(
-            f"The statistic rests on fewer than two {spread.units}, so its error "
-            f"cannot be estimated and is NaN. Evaluate on more {spread.units}."
+            f"The statistic rests on fewer than two {variance.units}, so its error "
+            f"cannot be estimated and is NaN. Evaluate on more {variance.units}."
         )
         return np.nan
-    return spread.standard_error()
+    return variance.standard_error()
 
 
 def check_settings(confidence_level: float, n_resamples: int, seed: Seed) -> Resampling:
-    """Refuse settings that give no interval."""
+    """Validate the arguments of an interval, and turn `seed` into an integer."""
     if check_fraction("confidence_level", confidence_level) in (0, 1):
         raise ValueError(
             f"confidence_level must lie between 0 and 1; got {confidence_level!r}."
@@ -170,14 +170,14 @@ def check_settings(confidence_level: float, n_resamples: int, seed: Seed) -> Res
 
 
 def t_quantile(confidence_level: float, n_units: int) -> float:
-    """Return the standard errors that a two-sided interval reaches."""
+    """Return the half-width of a two-sided t interval, in standard errors."""
     from scipy.special import stdtrit
 
     return float(stdtrit(n_units - 1, (1 + confidence_level) / 2))
 
 
 def _wilson(rate: float, n: float, quantile: float) -> tuple[float, float]:
-    pull = quantile**2 / n
-    middle = (rate + pull / 2) / (1 + pull)
-    half_width = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    shrink = quantile**2 / n
+    middle = (rate + shrink / 2) / (1 + shrink)
+    half_width = np.sqrt(shrink * rate * (1 - rate) + shrink**2 / 4) / (1 + shrink)
     return max(middle - half_width, 0), min(middle + half_width, 1)

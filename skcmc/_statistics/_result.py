@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from math import isnan, nan
+from math import nan
 from typing import NamedTuple, Self
 
 from skcmc._statistics._intervals import (
     ConfidenceInterval,
     Estimate,
-    Resampling,
     Seed,
-    Undefined,
     check_settings,
     estimate_interval,
 )
@@ -23,10 +21,7 @@ from skcmc._utils._printing import Printable
 
 
 class GroupFacts(NamedTuple):
-    """What a table of groups says of a result, and the `lead` statistic, if any.
-
-    That one is printed with its interval.
-    """
+    """What a table of groups prints of a result. Only `lead` gets an interval."""
 
     title: str
     notes: list[str]
@@ -72,7 +67,7 @@ class Result(Printable, Stored, ABC):
     ) -> ConfidenceInterval:
         """Return a confidence interval of a statistic, for other people or images.
 
-        In recognition, it counts each identity as a probe and as a rival of the
+        In recognition, it counts each identity as a probe and as a non-mate of the
         others, and nothing is random. A list of pairs without ``identities`` is taken
         as independent pairs. In detection, images are resampled, and since AP comes
         out too high on few objects, its interval reaches further down than up. With
@@ -101,7 +96,7 @@ class Result(Printable, Stored, ABC):
         )
 
     def _headline(self, name: str) -> float:
-        """Compute a statistic that nobody asked for by name, so without a warning."""
+        """Compute a statistic for the default summary: NaN in place of a warning."""
         statistic = self._estimate(name)
         return nan if statistic.unresolved else float(statistic.value)
 
@@ -138,17 +133,6 @@ def headline(result: Result, name: str) -> float:
 def settings_of(result: Result) -> dict[str, object]:
     """Return the options behind a result's numbers."""
     return result._settings()
-
-
-def group_facts(result: Result) -> GroupFacts:
-    """Describe a result for a table of groups."""
-    return result._group_facts()
-
-
-def quiet_interval(result: Result, name: str) -> ConfidenceInterval:
-    """Return a headline's 95% interval, or NaN without a warning, for printing."""
-    statistic = Undefined() if isnan(result._headline(name)) else result._estimate(name)
-    return estimate_interval(statistic, 0.95, Resampling(1000, 0), warns=False)
 
 
 def estimate(result: Result, name: str) -> Estimate:

@@ -25,8 +25,8 @@ class Definition(NamedTuple):
     Attributes
     ----------
     pattern
-        The name, which may hold some of the `_PARAMETERS`. The family lists the
-        function behind it, since this table must load without NumPy.
+        The name, which may hold some of the `_PARAMETERS`. Each family maps it to a
+        function, since this table must load without NumPy.
     """
 
     pattern: str
@@ -131,7 +131,7 @@ def look_up(
 
 def _parse(name: str, pattern: str) -> tuple[Any, ...] | None:
     """Return the arguments that a name gives a pattern, or None if it does not fit."""
-    if not name.startswith(pattern.partition("<")[0]):  # spares compiling it
+    if not name.startswith(pattern.partition("<")[0]):  # avoids compiling a regex
         return None
     parameters = [_PARAMETERS[key] for key in re.findall("<.*?>", pattern)]
     spelling = re.sub("<.*?>", lambda key: f"({_PARAMETERS[key[0]].spelling})", pattern)
@@ -145,7 +145,7 @@ def _parse(name: str, pattern: str) -> tuple[Any, ...] | None:
 
 
 def is_rate(name: str) -> bool:
-    """Tell whether a name is that of a statistic from 0 to 1."""
+    """Return whether a name is that of a statistic from 0 to 1."""
     return any(
         row.is_rate and _parse(name, row.pattern) is not None for row in STATISTICS
     )

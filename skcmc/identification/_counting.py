@@ -3,11 +3,11 @@
 With `non_mates` the distances from one probe to its non-mates, a mate at the distance
 `mate` has::
 
-    ahead = np.sum(others < mate)
-    tied = np.sum(others == mate)
+    ahead = np.sum(non_mates < mate)
+    tied = np.sum(non_mates == mate)
 
-Without ties, the probe's rank is 1 plus the `ahead` of its best mate. `_ranks` has the
-formulas for ties. This module gives the two counts for all mates of a block of probes.
+Without ties, the probe's rank is 1 plus the `ahead` of its best mate, and with ties see
+`_rank_distributions`. This module gives the two counts for a block of probes at once.
 """
 
 from collections.abc import Callable
@@ -45,23 +45,24 @@ def count_non_mates(
     """Return `ahead` and `tied` for each of the `mates`.
 
     `mates` has the `n_mates` sorted distances of each row, end to end. `limits` is as
-    in `Block.chunks`. `observe` is shown each chunk, and ``ahead + tied`` so far.
+    in `Block.chunks`. `observe` is called with each chunk, and with ``ahead + tied``
+    for all mates, which is filled in up to that chunk.
     """
-    counts = np.zeros((2, len(mates)), dtype=np.intp)  # under each mate, and up to it
+    counts = np.zeros((2, len(mates)), dtype=np.intp)  # non-mates < and <= each mate
     bounds, most = running_total(n_mates), n_mates.max()
-    count = _in_rounds if most <= 1 or most * block.width <= _ROW_OVERHEAD else _by_row
+    has_short_rows = most <= 1 or most * block.width <= _ROW_OVERHEAD
     for chunk in block.chunks(limits=limits):
         starts = bounds[chunk.rows.start : chunk.rows.stop + 1]
         span = slice(starts[0], starts[-1])
-        own = chunk, mates[span], starts - starts[0], counts[:, span]
-        if count is _in_rounds or not count_by_sorting_rows(
-            *own, block.mate_columns[span]
-        ):
-            count(*own)
+        arguments = chunk, mates[span], starts - starts[0], counts[:, span]
+        if has_short_rows:
+            _in_rounds(*arguments)
+        elif not count_by_sorting_rows(*arguments, block.mate_columns[span]):
+            _by_row(*arguments)
         if observe is not None:
             observe(chunk, counts[1])
     ahead, tied = counts[0], counts[1] - counts[0]
-    if mates.max(initial=0) == np.inf:  # as are the entries that are no non-mates
+    if mates.max(initial=0) == np.inf:  # hidden entries are inf too, but must not tie
         tied -= np.repeat(block.n_hidden, n_mates) * (mates == np.inf)
     return ahead, tied
 
@@ -69,19 +70,20 @@ def count_non_mates(
 def _in_rounds(chunk: RowChunk, mates: Array, bounds: Array, counts: Array) -> None:
     """Compare all rows with their first mate, then with their second, and so on.
 
-    Row i has ``mates[bounds[i]:bounds[i + 1]]``.
+    Row i has ``mates[bounds[i]:bounds[i + 1]]``, and `counts` is filled in. For short
+    rows this is six times faster than a Python loop over them.
     """
     (_, non_mates, best), (under, up_to) = chunk, counts
     n_mates = bounds[1:] - bounds[:-1]
     for turn in range(n_mates.max()):
         at = bounds[:-1] + turn
         mate = mates.take(at, mode="clip")
-        (rows,) = ((n_mates > turn) & (best <= mate)).nonzero()  # the rest count 0
-        some = (
-            non_mates if len(rows) == len(non_mates) else non_mates.take(rows, axis=0)
-        )
+        # A mate that beats the best non-mate keeps its counts of 0.
+        (rows,) = ((n_mates > turn) & (best <= mate)).nonzero()
+        others = non_mates if len(rows) == len(best) else non_mates.take(rows, axis=0)
         at, mate = at[rows], mate[rows, None]
-        under[at], up_to[at] = count_in_rows(some < mate), count_in_rows(some <= mate)
+        under[at] = count_in_rows(others < mate)
+        up_to[at] = count_in_rows(others <= mate)
 
 
 def _by_row(chunk: RowChunk, mates: Array, bounds: Array, counts: Array) -> None:
@@ -96,16 +98,18 @@ def _by_row(chunk: RowChunk, mates: Array, bounds: Array, counts: Array) -> None
 
 
 def ties_lost(block: Block, n_mates: Array, tied: Array, ties: str) -> Array:
-    """Count the `tied` non-mates that the rule `ties` puts before each mate."""
+    """Count the `tied` non-mates that the rule `ties` puts before each mate.
+
+    The mates are the best `n_mates` of each row, as in `count_non_mates`.
+    """
     if ties not in ("first", "last") or not tied.any():
         return tied * (ties == "pessimistic")
     direction = 1 if ties == "first" else -1
     order = np.lexsort((direction * block.mate_columns, block.mates, block.mate_rows))
     order = order[positions_in_runs(block.n_mates) < n_mates[block.mate_rows]]
     chosen = order[tied > 0]
-    mates, rows, columns = (
-        column[chosen] for column in (block.mates, block.mate_rows, block.mate_columns)
-    )
+    mates = block.mates[chosen]
+    rows, columns = block.mate_rows[chosen], block.mate_columns[chosen]
     n_tied = np.bincount(rows, minlength=len(block))
     bounds, earlier = running_total(n_tied), []
     for chunk in block.chunks(wanted=n_tied > 0):
@@ -124,18 +128,17 @@ def ties_lost(block: Block, n_mates: Array, tied: Array, ties: str) -> Array:
 def _equal_and_earlier(
     non_mates: Array, rows: Array, columns: Array, mates: Array
 ) -> list[Array]:
-    """Count ``others[row, :column] == mate`` for each mate.
+    """Count ``non_mates[row, :column] == mate`` for each mate.
 
     Equal mates of one row are neighbours, and share one comparison of that row.
     """
     width, is_first = non_mates.shape[1], begins_run(rows, mates)
     firsts, groups, counts = np.flatnonzero(is_first), np.cumsum(is_first) - 1, []
-    for some in slices(len(firsts), _CELLS_AT_A_TIME // width):
-        equal = np.flatnonzero(
-            non_mates[rows[firsts[some]]] == mates[firsts[some], None]
-        )
-        span = slice(*groups.searchsorted([some.start, some.stop]))
-        starts = (groups[span] - some.start) * width
+    for batch in slices(len(firsts), _CELLS_AT_A_TIME // width):
+        compared = firsts[batch]
+        equal = np.flatnonzero(non_mates[rows[compared]] == mates[compared, None])
+        span = slice(*groups.searchsorted([batch.start, batch.stop]))
+        starts = (groups[span] - batch.start) * width
         counts.append(
             equal.searchsorted(starts + columns[span]) - equal.searchsorted(starts)
         )
@@ -143,7 +146,7 @@ def _equal_and_earlier(
 
 
 def best_mates(block: Block) -> tuple[Array, Array, Array]:
-    """Return each probe's best mate's cost and first column, and how many share it."""
+    """Return each probe's least mate distance, its first column, and how many tie."""
     distance = reduce_runs(np.minimum, block.mates, block.n_mates, np.inf)
     n_best, columns = block.n_mates, block.mate_columns
     if n_best.max() > 1:
@@ -153,7 +156,7 @@ def best_mates(block: Block) -> tuple[Array, Array, Array]:
 
 
 def top_identities(block: Block, mate_distance: Array, mate_column: Array) -> Array:
-    """Return the code of each probe's first top candidate, once all are read."""
+    """Return the identity of each probe's top candidate. `chunks` must have run."""
     wins_tie = (mate_distance == block.best) & (mate_column < block.best_column)
     mate_wins = (mate_distance < block.best) | wins_tie | (block.n_non_mates == 0)
     column = np.where(mate_wins, mate_column, block.best_column)

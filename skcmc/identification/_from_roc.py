@@ -122,8 +122,9 @@ def _independent_gallery(
     starts = np.flatnonzero(begins_run(low, high))
     low, high, weights = low[starts], high[starts], np.add.reduceat(weights, starts)
     n = gallery_size - 1
-    firsts = (n * low - _reach(n, low)).clip(min=0).astype(int)
-    widths = (n * high + _reach(n, high)).clip(max=n_ranks - 1).astype(int) + 1 - firsts
+    firsts = (n * low - _half_width(n, low)).clip(min=0).astype(int)
+    lasts = (n * high + _half_width(n, high)).clip(max=n_ranks - 1).astype(int)
+    widths = lasts + 1 - firsts
     counts, mass = np.arange(n_ranks), np.zeros(n_ranks)
     log_ways = -np.log(n + 1.0) - betaln(counts + 1.0, n - counts + 1.0)
     # Mates whose likely ranks span about as many places are handled together.
@@ -131,21 +132,24 @@ def _independent_gallery(
     for magnitude in np.unique(magnitudes[widths > 0]):
         alike = np.flatnonzero(magnitudes == magnitude)
         width = int(widths[alike].max())
-        for part in slices(len(alike), CELLS_AT_A_TIME // width):
-            mates = alike[part]
+        for chunk in slices(len(alike), CELLS_AT_A_TIME // width):
+            mates = alike[chunk]
             ahead = firsts[mates, None].clip(max=n_ranks - width) + counts[:width]
             chances = _binomial(ahead, n, low[mates, None], high[mates, None], log_ways)
             np.add.at(mass, ahead.ravel(), (chances * weights[mates, None]).ravel())
     return mass
 
 
-def _reach(n: int, rate: Array) -> Array:
-    """Return how far a binomial count strays with a chance of 1e-17, by Bernstein."""
+def _half_width(n: int, rate: Array) -> Array:
+    """Return the deviation that a binomial count exceeds with a chance under 1e-17.
+
+    The bound is Bernstein's inequality.
+    """
     return 14 + np.sqrt(14**2 + 80 * n * rate * (1 - rate))
 
 
 def _binomial(ahead: Array, n: int, low: Array, high: Array, log_ways: Array) -> Array:
-    """Return the chance of each count of `n`, over rates from `low` to `high`."""
+    """Return the binomial chance of each `ahead`, averaged over a range of rates."""
     from scipy.special import betainc, xlog1py, xlogy
 
     rate, span = (low + high) / 2, (high - low) * (n + 1)

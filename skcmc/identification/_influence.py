@@ -2,7 +2,8 @@
 
 An identity affects a mean over probes in two ways: through its own probes, and as a
 non-mate of the others. The second is found by removing it from their rankings. So each
-statistic has a function that gives a probe's gain from each such removal.
+statistic has an `_of_` function, which returns how much the probe's value rises with
+each of `NearestNonMates.removals`.
 """
 
 from collections.abc import Callable
@@ -42,15 +43,11 @@ def estimate_of(statistic: Statistic, table: ProbeTable) -> Estimate:
     if np.isnan(by_probe[table.counted > 0]).any():
         return Undefined()
     by_probe = np.nan_to_num(by_probe)
-    return ProbeMean(
-        table,
-        by_probe,
-        lambda nearest_non_mates: gains(table, nearest_non_mates, *arguments),
-    )
+    return ProbeMean(table, by_probe, lambda near: gains(table, near, *arguments))
 
 
 class ProbeMean(Estimate):
-    """The mean of one value per probe. `gains` has its rise with each removal."""
+    """The mean of one value per probe. `gains` gives its rise with each removal."""
 
     def __init__(
         self,
@@ -62,21 +59,20 @@ class ProbeMean(Estimate):
         self.value = table.mean(by_probe)
 
     def variance(self, resampling: Resampling) -> Influence:
-        """Find what each identity adds with its probes, and takes from the others'."""
+        """Sum the influence of each identity, as a probe and as a non-mate."""
         shares = self.table.counted / self.table.counted.sum()
         roles = _roles(self.table, shares)
         own = roles.own_sums(shares * (self.by_probe - self.value))
         return roles.influence(own, self.losses(roles, shares))
 
     def losses(self, roles: Roles, shares: Array) -> Array | None:
-        """Sum the weighted change that each rival brings to each identity's probes."""
-        nearest_non_mates = self.table.nearest_non_mates
-        if nearest_non_mates is None:
+        """Sum the weighted loss that each non-mate causes each identity's probes."""
+        near = self.table.nearest_non_mates
+        if near is None:
             return None
-        probes, identities = nearest_non_mates.removals
-        return roles.non_mate_sums(
-            probes, identities, -shares[probes] * self.gains(nearest_non_mates)
-        )
+        probes, identities = near.removals
+        losses = -shares[probes] * self.gains(near)
+        return roles.non_mate_sums(probes, identities, losses)
 
 
 class OpenSetRate(Estimate):
@@ -96,26 +92,25 @@ class OpenSetRate(Estimate):
         super().check()
 
     def variance(self, resampling: Resampling) -> Influence:
-        """Count the mated probes' hits, and the threshold that the others set."""
+        """Sum the influence of mated probes on hits, and of others on the threshold."""
         open_set, table = self.open_set, self.open_set.table
         kinds = open_set.is_mated, open_set.is_non_mated
         n_non_mated = int(kinds[1].sum())
         warn_if_few_false_accepts("dir", self.fpir, n_non_mated, "non-mated probes")
         mated, non_mated = (table.weights * k / (table.weights @ k) for k in kinds)
         is_accepted = open_set.is_accepted_at(self.fpir)
-        pull = -slope_at(self._rate, self.fpir, n_non_mated) * non_mated
+        # One more false positive makes the threshold stricter, which lowers the DIR.
+        by_threshold = -slope_at(self._rate, self.fpir, n_non_mated) * non_mated
 
         roles = _roles(table, table.weights)
         own = mated * (self.hits.by_probe * is_accepted - self.value)
-        own += pull * (is_accepted - non_mated @ is_accepted)
+        own += by_threshold * (is_accepted - non_mated @ is_accepted)
         as_non_mate = self.hits.losses(roles, mated * is_accepted)
-        if as_non_mate is not None and table.nearest_non_mates is not None:
-            # A false positive is owed to the identity that it is taken for.
+        if as_non_mate is not None and (near := table.nearest_non_mates) is not None:
+            # A false positive is due to the identity that the probe is taken for.
             probes = np.flatnonzero(is_accepted & kinds[1])
-            taken_for = encode(
-                table.predictions[probes], table.nearest_non_mates.identities
-            )
-            as_non_mate += roles.non_mate_sums(probes, taken_for, pull[probes])
+            taken_for = encode(table.predictions[probes], near.identities)
+            as_non_mate += roles.non_mate_sums(probes, taken_for, by_threshold[probes])
         return replace(
             roles.influence(roles.own_sums(own), as_non_mate),
             units="identities of each kind",
@@ -127,111 +122,88 @@ class OpenSetRate(Estimate):
 
 
 def _roles(table: ProbeTable, weights: Array) -> Roles:
-    gallery = (
-        table.labels[:0]
-        if table.nearest_non_mates is None
-        else table.nearest_non_mates.identities
-    )
+    near = table.nearest_non_mates
+    gallery = table.labels[:0] if near is None else near.identities
     return Roles(table.labels, weights, gallery, table.sides_share_identities)
 
 
 def _rank_gains(
-    table: ProbeTable,
-    nearest_non_mates: NearestNonMates,
-    value: Callable[[RankDistribution], Array],
+    table: ProbeTable, near: NearestNonMates, value: Callable[[RankDistribution], Array]
 ) -> Array:
     """Return the gains in a `value` that depends on the first mate's rank."""
-    ranks, (probes, identities) = table.ranks, nearest_non_mates.removals
+    ranks, (probes, identities) = table.ranks, near.removals
     without: RankDistribution
     if isinstance(ranks, TiedRanks):
         ahead, not_behind = (
-            n - nearest_non_mates.count_among_first(n)
+            n - near.count_among_first(n)
             for n in (ranks.ahead[probes], (ranks.ahead + ranks.tied)[probes])
         )
         without = TiedRanks(ahead, not_behind - ahead, ranks.mates[probes])
     else:
-        n_ahead = _mate_gains(nearest_non_mates, lambda mate: -mate.share * mate.place)
-        without = _SingleShotRemovals(
-            ranks, probes, n_ahead / nearest_non_mates.sizes[identities]
-        )
+        n_ahead = _mate_gains(near, lambda mate: -mate.share * mate.place)
+        without = _SingleShotRemovals(ranks, probes, n_ahead / near.sizes[identities])
     return value(without) - value(ranks)[probes]
 
 
-def _mate_gains(
-    nearest_non_mates: NearestNonMates, term: Callable[[MatePlaces], Array]
-) -> Array:
-    """Return the gains in a value that is, but for ties, a sum over the mates."""
-    total = np.zeros(len(nearest_non_mates.removals[0]))
-    for removals, before, after in nearest_non_mates.mate_places():
+def _mate_gains(near: NearestNonMates, term: Callable[[MatePlaces], Array]) -> Array:
+    """Return the gains in a value that, without ties, sums a `term` over the mates."""
+    total = np.zeros(len(near.removals[0]))
+    for removals, before, after in near.mate_places():
         total[removals] += term(after) - term(before)
     return total
 
 
-def _of_rank_k(table: ProbeTable, nearest_non_mates: NearestNonMates, k: int) -> Array:
-    return _rank_gains(table, nearest_non_mates, lambda ranks: ranks.within(k))
+def _of_rank_k(table: ProbeTable, near: NearestNonMates, k: int) -> Array:
+    return _rank_gains(table, near, lambda ranks: ranks.within(k))
 
 
-def _of_reciprocal_rank(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
-    return _rank_gains(table, nearest_non_mates, lambda ranks: ranks.reciprocal())
+def _of_reciprocal_rank(table: ProbeTable, near: NearestNonMates) -> Array:
+    return _rank_gains(table, near, lambda ranks: ranks.reciprocal())
 
 
-def _of_cmc_auc(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
+def _of_cmc_auc(table: ProbeTable, near: NearestNonMates) -> Array:
     share_behind = partial(_statistics.share_behind, n=table.n_candidates)
-    return _rank_gains(table, nearest_non_mates, share_behind)
+    return _rank_gains(table, near, share_behind)
 
 
-def _of_average_precision(
-    table: ProbeTable, nearest_non_mates: NearestNonMates
-) -> Array:
+def _of_average_precision(table: ProbeTable, near: NearestNonMates) -> Array:
+    return _mate_gains(near, lambda mate: mate.share * mate.order / mate.place)
+
+
+def _of_inverse_negative_penalty(table: ProbeTable, near: NearestNonMates) -> Array:
     return _mate_gains(
-        nearest_non_mates, lambda mate: mate.share * mate.order / mate.place
+        near, lambda mate: (mate.order == mate.n_relevant) * mate.order / mate.place
     )
 
 
-def _of_inverse_negative_penalty(
-    table: ProbeTable, nearest_non_mates: NearestNonMates
-) -> Array:
+def _of_precision_at_k(table: ProbeTable, near: NearestNonMates, k: int) -> Array:
     return _mate_gains(
-        nearest_non_mates,
-        lambda mate: (mate.order == mate.n_relevant) * mate.order / mate.place,
+        near, lambda mate: mate.share * mate.n_relevant * mate.within(k) / k
     )
 
 
-def _of_precision_at_k(
-    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int
-) -> Array:
-    return _mate_gains(
-        nearest_non_mates,
-        lambda mate: mate.share * mate.n_relevant * mate.within(k) / k,
-    )
-
-
-def _of_r_precision(table: ProbeTable, nearest_non_mates: NearestNonMates) -> Array:
-    return _mate_gains(
-        nearest_non_mates, lambda mate: mate.share * mate.within(mate.n_relevant)
-    )
+def _of_r_precision(table: ProbeTable, near: NearestNonMates) -> Array:
+    return _mate_gains(near, lambda mate: mate.share * mate.within(mate.n_relevant))
 
 
 def _of_average_precision_at(
-    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int | None = None
+    table: ProbeTable, near: NearestNonMates, k: int | None = None
 ) -> Array:
     def term(mate: MatePlaces) -> Array:
         last = mate.n_relevant if k is None else k
         return mate.share * mate.within(last) * mate.order / mate.place_within(last)
 
-    return _mate_gains(nearest_non_mates, term)
+    return _mate_gains(near, term)
 
 
-def _of_ndcg_at_k(
-    table: ProbeTable, nearest_non_mates: NearestNonMates, k: int
-) -> Array:
+def _of_ndcg_at_k(table: ProbeTable, near: NearestNonMates, k: int) -> Array:
     ideal = _statistics.cutoffs_of(table, "ndcg", k).ideal_gain(k)
 
     def term(mate: MatePlaces) -> Array:
         gain = mate.within(k) / np.log2(mate.place_within(k) + 1)
         return mate.share * mate.n_relevant * gain / ideal[mate.probes]
 
-    return _mate_gains(nearest_non_mates, term)
+    return _mate_gains(near, term)
 
 
 # The value of each probe, and its gains.
@@ -251,10 +223,10 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
 
 @dataclass(frozen=True)
 class _SingleShotRemovals:
-    """The `ranks` of some `probes`, without an identity that has a `chance` to lead.
+    """The single-shot `ranks` of some `probes`, each with one identity removed.
 
-    Which identities lead at a given rank is not kept, so each is taken to do so in
-    proportion to its chance.
+    That identity had a `chance` to be ahead of the mate. Which identities are ahead at
+    a given rank is not kept, so each is assumed to be in proportion to its chance.
     """
 
     ranks: TabulatedRanks
@@ -263,16 +235,16 @@ class _SingleShotRemovals:
 
     def within(self, k: int) -> Array:
         within, just_past = (self.ranks.within(n)[self.probes] for n in (k, k + 1))
-        n_leading = self.ranks.expected()[self.probes] - 1
-        leads = ratio(k * self.chance, n_leading, 0.0).clip(max=1)
-        return within + (just_past - within) * leads
+        n_ahead = self.ranks.expected()[self.probes] - 1
+        is_ahead = ratio(k * self.chance, n_ahead, 0.0).clip(max=1)
+        return within + (just_past - within) * is_ahead
 
     def expected(self) -> Array:
         return self.ranks.expected()[self.probes] - self.chance
 
     def reciprocal(self) -> Array:
-        # A rank r falls by 1 if the identity is among the r - 1 that lead.
+        # A rank r falls by 1 if the identity is among the r - 1 that are ahead.
         ranks = self.ranks
-        n_leading, inverse = ranks.expected() - 1, ranks.reciprocal()
-        gain = ratio(inverse - ranks.chances[:, 0], n_leading, 0.0)
+        n_ahead, inverse = ranks.expected() - 1, ranks.reciprocal()
+        gain = ratio(inverse - ranks.chances[:, 0], n_ahead, 0.0)
         return inverse[self.probes] + gain[self.probes] * self.chance

@@ -14,7 +14,7 @@ import numpy as np
 from skcmc._search._blocks import RowChunk
 from skcmc._utils._arrays import Array, concatenated_ranges
 
-# It pays if the mates, and the non-mates before the worst mate, are these shares.
+# It pays from these shares of a chunk: mates, and non-mates before the worst mate.
 _LEAST_MATES, _LEAST_NON_MATES = 1 / 25, 1 / 8
 _AS_INTEGERS: dict[int, Any] = {4: (np.int32, np.uint32), 8: (np.int64, np.uint64)}
 
@@ -22,9 +22,10 @@ _AS_INTEGERS: dict[int, Any] = {4: (np.int32, np.uint32), 8: (np.int64, np.uint6
 def count_by_sorting_rows(
     chunk: RowChunk, mates: Array, bounds: Array, counts: Array, columns: Array
 ) -> bool:
-    """Fill in the non-mates under and up to each mate, or return False if that is slow.
+    """Fill `counts` as `_counting._by_row` does, or return False if that is faster.
 
-    Row i has ``mates[bounds[i]:bounds[i + 1]]``, whose `columns` are free in the chunk.
+    Row i has ``mates[bounds[i]:bounds[i + 1]]``. They are written into their own
+    `columns`, which the chunk has hidden.
     """
     _, non_mates, best = chunk
     if len(mates) <= non_mates.size * _LEAST_MATES:
@@ -43,7 +44,8 @@ def count_by_sorting_rows(
     earlier_mates = np.arange(len(mates))
     counts[:] = places - (row_starts - bounds[:-1]).repeat(n_mates) - earlier_mates
 
-    # Tied non-mates stand right before a run of equal mates, and are not under them.
+    # So far both counts include the tied non-mates. Those sort right before a run of
+    # equal mates, and are now taken out of the first count.
     (firsts,) = (flat.take(places - 1) == mate_keys).nonzero()
     sought = mate_keys[firsts, None] + np.arange(3, dtype=keys.dtype)
     rows = zip(keys, pairwise(firsts.searchsorted(bounds).tolist()), strict=True)
@@ -54,10 +56,12 @@ def count_by_sorting_rows(
 
 
 def _even_keys(mates: Array, best: Array) -> Callable[[Array], Array] | None:
-    """Return a map of costs to even integers that compare alike with the `mates`.
+    """Return a map of distances to even integers that keeps their order to the mates.
 
-    Doubling a float's bits drops its sign. If that is needed, the spare bit comes from
-    the exponent, unless the mates span half of its range.
+    The bits of non-negative floats sort as integers, and shifting out the sign frees
+    the lowest bit. With negative ones, magnitudes are clipped to the range of the mates
+    and offset, which frees the top bit of the exponent. Return None if that range is
+    too wide.
     """
     if mates.itemsize not in _AS_INTEGERS or mates.max() == np.inf:
         return None
@@ -72,7 +76,7 @@ def _even_keys(mates: Array, best: Array) -> Callable[[Array], Array] | None:
         keys.clip(low, high, out=keys)
         keys -= low
         keys ^= signs
-        if not low:  # -0.0 must meet 0.0
+        if not low:  # -0.0 must equal 0.0
             keys -= signs
         keys += keys
         return keys

@@ -175,7 +175,7 @@ def menagerie(
 
 
 def _mean_distances(search: Search, unmatched: str) -> tuple[Array, Array, Array]:
-    """Return the identities that have a mate, and their mean costs of both kinds."""
+    """Return the identities that have a mate, and their genuine and impostor means."""
     identities, codes = distinct(search.labels)
     weights = np.ones(len(codes)) if search.weights is None else search.weights
     rows = np.flatnonzero(weights)
@@ -214,15 +214,11 @@ class _Sums(NamedTuple):
 
 
 def _sum_block(block: Block) -> _Sums:
+    non_mates = np.empty(len(block))
     with np.errstate(invalid="ignore", over="ignore"):
-        non_mates = np.concatenate(
-            [
-                chunk.non_mates.sum(
-                    axis=1, where=block.is_non_mate(chunk.rows), dtype=float
-                )
-                for chunk in block.chunks()
-            ]
-        )
+        for rows, distances, _ in block.chunks():
+            is_non_mate = block.is_non_mate(rows)
+            non_mates[rows] = distances.sum(axis=1, where=is_non_mate, dtype=float)
     mates = np.bincount(block.mate_rows, block.mates.astype(float), len(block))
     return _Sums(mates, block.n_mates, non_mates, block.n_non_mates)
 

@@ -484,7 +484,7 @@ def open_set_curve(
     Returns
     -------
     fpir : ndarray
-        The false positive identification rates, rising from 0 to 1.
+        The false positive identification rates, ascending from 0 to 1.
     dir : ndarray
         The detection and identification rates.
     thresholds : ndarray

@@ -1,4 +1,8 @@
-"""Who stands ahead of the mates, kept so that an interval can take each one out."""
+"""The non-mates ahead of each probe's mates, which intervals need.
+
+The influence of an identity as a non-mate is how much each probe's statistic changes if
+that identity is removed from its ranking. Only non-mates ahead of a mate change it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,25 +22,25 @@ from skcmc._utils._arrays import (
     running_total,
 )
 
-# A probe keeps this many rivals, unless all probes together would keep few or many.
+# A probe keeps the usual number of non-mates, within bounds on the total of all probes.
 _USUAL_PER_PROBE, _FEWEST_PER_PROBE = 64, 8
 _FEW_IN_ALL, _MANY_IN_ALL = 2**19, 2**23
 _MATES_PER_PROBE = 64
 
 
 class Nearest(NamedTuple):
-    """Each probe's nearest rivals, and the standing of its mates.
+    """Each probe's nearest non-mates, and the ranks of its mates.
 
     Attributes
     ----------
-    n_non_mates, identities, costs
-        For each probe, all the non-mates that are not behind one of its mates: the
-        last mate for which they are few enough.
-    n_mates, ahead, not_behind
-        For each probe, its mates, and the non-mates that each has ahead of it and
-        not behind it. They run from the last mate up, with gaps if they are many.
-    n_relevant
-        Its mates in the whole gallery, of which a list may lack some.
+    n_non_mates, identities, distances
+        How many non-mates each probe keeps, and those of all probes, end to end. They
+        are all that are not behind the last mate which has few enough of them.
+    n_relevant, n_mates
+        Each probe's mates in the whole gallery, and among its scores.
+    ahead, not_behind
+        For each mate, from the last to the first, the non-mates ahead of it, and those
+        ahead or tied. Of many mates, only an evenly spaced sample is kept.
     """
 
     n_non_mates: Array
@@ -49,13 +53,13 @@ class Nearest(NamedTuple):
 
 
 def most_non_mates(n_probes: int) -> int:
-    """Return how many rivals each probe may keep."""
+    """Return how many non-mates each probe may keep."""
     usual = min(_USUAL_PER_PROBE, _MANY_IN_ALL // n_probes)
     return max(usual, _FEW_IN_ALL // n_probes, _FEWEST_PER_PROBE)
 
 
 class NonMateKeeper:
-    """Gathers the nearest rivals of a block's sorted mates, as they are counted."""
+    """Collects a block's nearest non-mates while `count_non_mates` reads its chunks."""
 
     def __init__(self, block: Block, mates: Array, n_mates: Array, most: int) -> None:
         self.block, self.mates, self.n_mates, self.most = block, mates, n_mates, most
@@ -66,11 +70,12 @@ class NonMateKeeper:
         self.distances: list[Array] = []
 
     def take(self, chunk: RowChunk, not_behind: Array) -> None:
-        """Keep the rivals of a piece, given the counts for the block's mates."""
+        """Keep those of a chunk, given ``ahead + tied`` for the block's mates."""
         rows = chunk.rows
         start, stop = self.bounds[rows.start], self.bounds[rows.stop]
         few = (not_behind[start:stop] <= self.most).nonzero()[0] + start
-        self.limits.put(self.rows.take(few), self.mates.take(few))  # the last one stays
+        # Of several values for one row, `put` leaves the last, which is the worst mate.
+        self.limits.put(self.rows.take(few), self.mates.take(few))
         is_near = chunk.non_mates <= self.limits[rows]
         if np.inf in self.limits[rows]:  # a mate at inf ties with the hidden entries
             is_near &= self.block.is_non_mate(rows)
@@ -79,7 +84,7 @@ class NonMateKeeper:
         self.cells.append(cells + rows.start * chunk.non_mates.shape[1])
 
     def nearest(self, ahead: Array, tied: Array) -> Nearest:
-        """Return all that was kept, with the standing under the tie rule."""
+        """Return all that was kept, given each mate's counts under the tie rule."""
         block = self.block
         rows, columns = np.divmod(np.concatenate(self.cells), block.width)
         steps, sizes = _thinned(self.n_mates)
@@ -106,8 +111,8 @@ def _thinned(n_mates: Array) -> tuple[Array, Array]:
 class MatePlaces(NamedTuple):
     """One mate of each of some `probes`: the `order`-th of its `n_relevant`.
 
-    Ties leave it anywhere from the `first` to the `last` place. It stands for a
-    `share` of the probe's mates.
+    Ties leave it anywhere from the `first` to the `last` place. Since mates may be
+    sampled, it represents a `share` of the probe's mates.
     """
 
     probes: Array
@@ -133,9 +138,9 @@ class MatePlaces(NamedTuple):
 
 @dataclass(frozen=True)
 class NearestNonMates:
-    """The nearest rivals of all probes, in a gallery of `identities` with `sizes`.
+    """The nearest non-mates of all probes, in a gallery of `identities` with `sizes`.
 
-    A *removal* takes one rival identity out of one probe's ranking.
+    A *removal* takes one non-mate identity out of one probe's ranking.
     """
 
     nearest: Nearest
@@ -210,7 +215,8 @@ class NearestNonMates:
             )
             first, last = mate.first - removed[0], mate.last - removed[1]
             yield removals, mate, mate._replace(first=first, last=last)
-            removals = removals[removed[1] > 0]  # no earlier mate is behind the others
+            # An identity that is behind this mate is behind the earlier ones too.
+            removals = removals[removed[1] > 0]
 
     @cached_property
     def _n_positions(self) -> int:
@@ -218,7 +224,10 @@ class NearestNonMates:
 
     @cached_property
     def _sorted_keys(self) -> tuple[Array, Array]:
-        """Sort rivals by probe, identity and position; find each removal's start."""
+        """Return the non-mates as sorted keys, and where each removal's keys start.
+
+        A key packs the probe, the identity, and the position in the probe's ranking.
+        """
         nearest = self.nearest
         probes = np.repeat(np.arange(len(nearest.n_non_mates)), nearest.n_non_mates)
         columns = np.arange(len(probes)) * (-1 if self.later_wins_ties else 1)

@@ -1,4 +1,4 @@
-"""Open-set rates from the probe table: probes without a mate should be turned away."""
+"""Open-set rates, for which a probe without a mate should be rejected."""
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from skcmc.identification._table import ProbeTable
 
 
 class OpenSet:
-    """The thresholds of an open-set search, from one that accepts nothing down."""
+    """The thresholds of an open-set search, from strict to lenient.
+
+    The first accepts nothing, and the others are the sorted `distances`. A probe's
+    *step* is the index there of its mate's distance, or else of its best candidate's.
+    """
 
     def __init__(self, table: ProbeTable) -> None:
         self.table = table

@@ -1,4 +1,4 @@
-"""Retrieval's measures, from where the mates stand: AP, INP and those of the top k.
+"""Retrieval's measures, from the ranks of the mates: AP, INP and those of the top k.
 
 Without ties, a probe's i-th mate, from i = 1, has the rank ``i + ahead[i]``, and::
 
@@ -38,10 +38,10 @@ class Retrieval(NamedTuple):
 
 
 class MateTies(NamedTuple):
-    """Mates with equal costs, and the non-mates tied with them, probe after probe.
+    """Mates with equal distances, and the non-mates tied with them, probe by probe.
 
-    `before` a tie stand that many candidates, of which `earlier` are mates. Of its
-    `size` candidates, `hits` are mates. A lone mate is a tie of size 1.
+    A tie follows `before` candidates, of which `earlier` are mates. Of its own `size`
+    candidates, `hits` are mates. A mate that ties with nothing is a tie of size 1.
     """
 
     earlier: Array
@@ -71,7 +71,10 @@ def find_ties(
 def measure_retrieval(
     ties: MateTies, n_ties: Array, n_relevant: Array, method: str, as_group: bool
 ) -> Retrieval:
-    """Reduce the ties to one row per probe. Each is shuffled, unless `as_group`."""
+    """Return each probe's AP and INP, averaged over the orders of each tie.
+
+    With `as_group`, a tie's mates all take its last rank, as in scikit-learn.
+    """
     earlier, before, hits, size = ties
     if as_group:
         sums = hits * (earlier + hits) / (before + size)
@@ -148,9 +151,9 @@ class Cutoffs(NamedTuple):
     n_relevant
         Its number of mates, R.
     r_precision, map_at_r
-        The figures that are cut off at R, which may lie past the places kept.
+        The precision and the AP of its top R, which may lie past the places kept.
     n_ties, ties
-        Its ties with a mate that begin within the places kept.
+        Its `MateTies` that begin within the places kept.
     """
 
     n_relevant: Array
@@ -190,6 +193,7 @@ class Cutoffs(NamedTuple):
         return list(map(type(self), *columns, map(MateTies, *ties)))
 
     def _sum(self, term: Callable[[MateTies, Array], Array], k: int) -> Array:
+        """Sum by probe a `term` of each tie and of its number of places within `k`."""
         k = min(k, 2**62)
         sums, bounds = np.zeros(len(self.n_ties)), running_total(self.n_ties)
         for probes in slices(len(sums), _TIES_AT_A_TIME // max(self.n_ties.max(), 1)):
@@ -204,7 +208,7 @@ class Cutoffs(NamedTuple):
 def measure_cutoffs(
     ties: MateTies, n_ties: Array, n_relevant: Array, max_cutoff: int, width: int
 ) -> Cutoffs:
-    """Reduce the ties of a block's probes, which have `width` candidates."""
+    """Return the `Cutoffs` of a block's probes, which have `width` candidates each."""
     early, n_early = _within(ties, n_ties, np.repeat(n_relevant, n_ties))
     places = np.minimum(np.repeat(n_relevant, n_early) - early.before, early.size)
     r_precision, map_at_r = (

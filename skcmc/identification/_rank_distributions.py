@@ -35,8 +35,9 @@ class RankDistribution(Protocol):
 
 @dataclass(frozen=True)
 class TiedRanks:
-    """The first mate follows `ahead` non-mates, in a tie of `tied` more and `mates`.
+    """The rank of the first mate, which a tie makes random.
 
+    `ahead` non-mates come before a tie of `tied` non-mates and `mates` mates.
     Every order of the tie is equally likely. Without a mate, `mates` is 0.
     """
 
@@ -48,7 +49,7 @@ class TiedRanks:
         """Return each probe's chance of a rank up to `k`."""
         places = np.clip(min(k, 2**62) - self.ahead, 0, self.tied + 1)
         chance = places / (self.tied + 1) * (self.mates > 0)
-        for probes, survival in self._shared_ties():
+        for probes, survival in self._ties_of_several_mates():
             chance[probes] = 1 - survival[places[probes]]
         return chance
 
@@ -57,17 +58,16 @@ class TiedRanks:
         is_sure = (self.tied == 0) & (self.mates > 0)
         mass = np.bincount(self.ahead, weights * is_sure, n_ranks)
         # A single mate is equally likely at each place of its tie.
-        spread = np.flatnonzero((self.tied > 0) & (self.mates == 1))
-        first, size = self.ahead[spread], self.tied[spread] + 1
-        steps = np.bincount(first, weights[spread] / size, n_ranks + 1)
-        steps -= np.bincount(first + size, weights[spread] / size, n_ranks + 1)
+        single = np.flatnonzero((self.tied > 0) & (self.mates == 1))
+        first, size = self.ahead[single], self.tied[single] + 1
+        steps = np.bincount(first, weights[single] / size, n_ranks + 1)
+        steps -= np.bincount(first + size, weights[single] / size, n_ranks + 1)
         mass += np.cumsum(steps[:-1]).clip(min=0)
-        for probes, survival in self._shared_ties():
+        for probes, survival in self._ties_of_several_mates():
             chances = -np.diff(survival)
             aheads, index = np.unique(self.ahead[probes], return_inverse=True)
-            for ahead, weight in zip(
-                aheads, np.bincount(index, weights[probes]), strict=True
-            ):
+            totals = np.bincount(index, weights[probes])
+            for ahead, weight in zip(aheads, totals, strict=True):
                 mass[ahead : ahead + len(chances)] += weight * chances
         return mass
 
@@ -79,23 +79,24 @@ class TiedRanks:
     def reciprocal(self) -> Array:
         """Return each probe's expected 1 / rank, or 0."""
         inverse = (self.mates > 0) / (self.ahead + 1)
-        spread = np.flatnonzero((self.tied > 0) & (self.mates == 1))
-        size = self.tied[spread] + 1
-        inverse[spread] = harmonic_span(self.ahead[spread], size) / size
-        for probes, survival in self._shared_ties():
+        single = np.flatnonzero((self.tied > 0) & (self.mates == 1))
+        size = self.tied[single] + 1
+        inverse[single] = harmonic_span(self.ahead[single], size) / size
+        for probes, survival in self._ties_of_several_mates():
             aheads, index = np.unique(self.ahead[probes], return_inverse=True)
             chances, places = -np.diff(survival), np.arange(1, len(survival))
             means = [(chances / (ahead + places)).sum() for ahead in aheads]
             inverse[probes] = np.array(means)[index]
         return inverse
 
-    def _shared_ties(self) -> Iterator[tuple[Array, Array]]:
-        """Yield the probes of each kind of tie with several mates, and its survival."""
+    def _ties_of_several_mates(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the probes with equal `tied` and `mates`, and their `tie_survival`."""
         probes = np.flatnonzero((self.tied > 0) & (self.mates > 1))
+        if not probes.size:
+            return
         probes = probes[np.lexsort((self.tied[probes], self.mates[probes]))]
-        for start, size in zip(
-            *runs(self.tied[probes], self.mates[probes]), strict=True
-        ):
+        starts, sizes = runs(self.tied[probes], self.mates[probes])
+        for start, size in zip(starts, sizes, strict=True):
             probe = probes[start]
             survival = tie_survival(self.tied[probe], self.mates[probe])
             yield probes[start : start + size], survival
@@ -131,7 +132,10 @@ Ranks: TypeAlias = TiedRanks | TabulatedRanks
 
 
 def tie_survival(n_non_mates: int, n_mates: int) -> Array:
-    """Return the chance that a shuffled tie opens with 0, 1, ... n + 1 non-mates."""
+    """Return the chance that a shuffled tie begins with at least j non-mates.
+
+    j runs from 0 to ``n_non_mates + 1``.
+    """
     left = np.arange(n_non_mates, -1, -1)
     return np.concatenate([[1.0], np.cumprod(left / (left + n_mates))])
 
@@ -139,7 +143,7 @@ def tie_survival(n_non_mates: int, n_mates: int) -> Array:
 def harmonic_span(start: Array, length: Array) -> Array:
     """Return 1 / (start + 1) + ... + 1 / (start + length) to full precision.
 
-    A difference of two harmonic numbers would lose a digit for each of `start`.
+    A difference of two harmonic numbers would lose as many digits as `start` has.
     """
     if not start.size:
         return np.zeros(0)
@@ -165,19 +169,22 @@ def subsample_gallery(mass: Array, gallery_size: int) -> Array:
     n_non_mates, n_drawn = len(mass) - 1, gallery_size - 1
     aheads, subsampled = np.flatnonzero(mass), np.zeros(gallery_size)
     # Farther from its mean, the chance is under 1e-17 (Serfling 1974).
-    reach = int(np.sqrt(20 * n_drawn * (1 - (n_drawn - 1) / max(n_non_mates, 1)))) + 2
-    width = min(2 * reach + 1, gallery_size)
-    # A negative count indexes the infinite end, and so has no chance.
+    effective = 20 * n_drawn * (1 - (n_drawn - 1) / max(n_non_mates, 1))
+    half_width = int(np.sqrt(effective)) + 2
+    width = min(2 * half_width + 1, gallery_size)
+    # A negative count indexes the inf at the end, which gives it a chance of 0.
     log_factorials = np.r_[gammaln(np.arange(len(mass)) + 1.0), [np.inf] * len(mass)]
-    for part in slices(len(aheads), CELLS_AT_A_TIME // width):
-        ahead = aheads[part, None]
+    for chunk in slices(len(aheads), CELLS_AT_A_TIME // width):
+        ahead = aheads[chunk, None]
         mean = ahead * n_drawn // max(n_non_mates, 1)
-        drawn_ahead = (mean - reach).clip(0, gallery_size - width) + np.arange(width)
+        first = (mean - half_width).clip(0, gallery_size - width)
+        drawn_ahead = first + np.arange(width)
         drawn_behind = n_drawn - drawn_ahead
-        rarity = log_factorials[drawn_ahead] + log_factorials[drawn_behind]
-        rarity += log_factorials[ahead - drawn_ahead]
-        rarity += log_factorials[n_non_mates - ahead - drawn_behind]
-        chances = np.exp(rarity.min(axis=1, keepdims=True) - rarity)
+        # Minus the logarithm of the chance, up to a constant in each row.
+        neg_log = log_factorials[drawn_ahead] + log_factorials[drawn_behind]
+        neg_log += log_factorials[ahead - drawn_ahead]
+        neg_log += log_factorials[n_non_mates - ahead - drawn_behind]
+        chances = np.exp(neg_log.min(axis=1, keepdims=True) - neg_log)
         chances *= mass[ahead] / chances.sum(axis=1, keepdims=True)
         subsampled += np.bincount(drawn_ahead.ravel(), chances.ravel(), gallery_size)
     return subsampled

@@ -48,8 +48,8 @@ class _Ranked(NamedTuple):
     ----------
     ahead, tied, tied_mates
         The non-mates ahead of the best mate and tied with it, and the mates so tied.
-    passed
-        The non-mates that come before it for sure, under the tie rule.
+    ahead_by_rule
+        `ahead`, plus the tied non-mates that the tie rule puts first.
     n_mates, n_relevant
         Its mates among the scores, and in the gallery. A list may lack some.
     top
@@ -60,7 +60,7 @@ class _Ranked(NamedTuple):
 
     ahead: Array
     tied: Array
-    passed: Array
+    ahead_by_rule: Array
     tied_mates: Array
     n_mates: Array
     n_relevant: Array
@@ -88,11 +88,18 @@ def rank_probes(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> ProbeTable:
-    """Rank every probe; with a `method`, find its AP and INP too.
+    """Rank every probe, and compute no more than the options ask for.
 
-    With a `max_cutoff` as well, keep the mates among that many top places. Intervals
-    need the nearest rivals, so a result that users get keeps them. With `ranks_only`,
-    the table has no best non-mates and no predictions.
+    Parameters
+    ----------
+    method
+        If given, also find each probe's AP, by this method, and its INP.
+    keeps_non_mates
+        Keep each probe's nearest non-mates, which intervals need.
+    ranks_only
+        Skip the best non-mates and the predictions, which lets fusion do less.
+    max_cutoff
+        With a `method`, keep the mates among this many top places.
     """
     check_option("ties", ties, TIES if method is None else (*TIES, "group"))
     check_option("unmatched", unmatched, ("auto", *UNMATCHED))
@@ -120,19 +127,20 @@ def rank_probes(
         unmatched = "ignore"
         if has_mate.any():
             check_dropped_by_camera(search, has_mate)
-    counted = _count_probes(search, has_mate, unmatched)
+    weights = np.ones(len(has_mate)) if search.weights is None else search.weights
+    _check_unmatched(search, weights, has_mate, unmatched)
     if len(gallery.identities) == 1:
         warn(
-            f"The gallery holds one identity ({preview(gallery.identities)}), so a "
-            "mate has no rival and always comes first. Enrol other identities."
+            f"The gallery holds one identity ({preview(gallery.identities)}), so there "
+            "is no non-mate and a mate always comes first. Enrol other identities."
         )
     elif ranked.depth is not None:
         _check_direction_of_lists(search, ranked, has_mate)
     elif 2 * np.count_nonzero((ranked.ahead + ranked.tied)[has_mate]) > has_mate.sum():
-        check_poor_search(search)
+        check_poor_search(search)  # since most mates are not alone at rank 1
 
     tied = ranked.tied * (ties == "average")
-    ranks: Ranks = TiedRanks(ranked.passed, tied, ranked.tied_mates)
+    ranks: Ranks = TiedRanks(ranked.ahead_by_rule, tied, ranked.tied_mates)
     n_candidates = len(gallery.candidate_codes)
     n_mates, n_non_mates = ranked.n_relevant, ranked.n_non_mates
     lists = None
@@ -144,17 +152,18 @@ def rank_probes(
         ranks, n_candidates = TabulatedRanks(ranked.chances), len(gallery.identities)
         n_mates = n_mates.clip(max=1)
         n_non_mates = np.full_like(n_non_mates, n_candidates - 1)
+    nearest_non_mates = ranked.nearest and NearestNonMates(
+        ranked.nearest, gallery.identities, gallery.sizes, ties == "last"
+    )
     return ProbeTable(
         labels=search.labels,
-        weights=np.ones(len(has_mate)) if search.weights is None else search.weights,
-        counted=counted,
+        weights=weights,
+        counted=weights * has_mate if unmatched == "ignore" else weights,
         has_mate=has_mate,
         ranks=ranks,
         chance=TiedRanks(np.zeros_like(n_mates), n_non_mates, n_mates),
         mate_distances=ranked.mate_distances,
-        non_mate_distances=ranked.non_mate_distances[:0]
-        if ranks_only
-        else ranked.non_mate_distances,
+        non_mate_distances=ranked.non_mate_distances,
         predictions=gallery.identities[ranked.top],
         retrieval=ranked.retrieval,
         n_candidates=n_candidates,
@@ -163,10 +172,7 @@ def rank_probes(
         is_weighted=search.weights is not None,
         is_ignored=~has_mate & (unmatched == "ignore"),
         options=search.options | {"ties": ties, "unmatched": unmatched},
-        nearest_non_mates=ranked.nearest
-        and NearestNonMates(
-            ranked.nearest, gallery.identities, gallery.sizes, ties == "last"
-        ),
+        nearest_non_mates=nearest_non_mates,
         cutoffs=ranked.cutoffs,
         max_cutoff=max_cutoff,
         lists=lists,
@@ -185,9 +191,10 @@ def _list_length(search: Search) -> int:
     return length - bool((probes.indices == probes.numbers[:, None]).any())
 
 
-def _count_probes(search: Search, has_mate: Array, unmatched: str) -> Array:
-    """Return the weight that each probe counts with, under the `unmatched` rule."""
-    weights = np.ones(len(has_mate)) if search.weights is None else search.weights
+def _check_unmatched(
+    search: Search, weights: Array, has_mate: Array, unmatched: str
+) -> None:
+    """Warn of probes without a mate, or refuse them, as `unmatched` says."""
     if not weights[has_mate].any():
         raise no_mate_error(search)
     lacking = ~has_mate & (weights > 0)
@@ -207,7 +214,6 @@ def _count_probes(search: Search, has_mate: Array, unmatched: str) -> Array:
         if unmatched == "raise":
             raise ValueError(problem + advice)
         warn(f"{problem} They count as misses." + advice)
-    return weights * has_mate if unmatched == "ignore" else weights
 
 
 def _rank_block(
@@ -222,6 +228,7 @@ def _rank_block(
     if block.mates.max(initial=0) == np.inf:
         block.drop_mates_of_failed_probes()
     mate_distances, mate_columns, tied_mates = best_mates(block)
+    # Ranks need the counts of the best mate alone, and AP those of every mate.
     if method is None:
         mates, n_mates = mate_distances[block.n_mates > 0], np.sign(block.n_mates)
     else:
@@ -231,27 +238,29 @@ def _rank_block(
     ahead, tied = count_non_mates(
         block, mates, n_mates, limits, keeper.take if keeper else None
     )
-    non_mate_distances = block.best
-    top = block.codes[:0]
-    if not ranks_only:
+    if ranks_only:
+        non_mate_distances, top = block.best[:0], block.codes[:0]
+    else:
+        non_mate_distances = block.best
         top = top_identities(block, mate_distances, mate_columns)
-    # A tie taken as one group is passed only at its end.
-    rule = "pessimistic" if ties == "group" else ties
-    ruled = ahead, tied
+
+    # Every rule but "average" breaks the ties. "group" differs only in AP and INP.
+    as_group = ties == "group"
+    rule = "pessimistic" if as_group else ties
+    by_rule = ahead, tied
     if ties != "average":
-        ruled = ahead + ties_lost(block, n_mates, tied, rule), np.zeros_like(tied)
+        by_rule = ahead + ties_lost(block, n_mates, tied, rule), np.zeros_like(tied)
     retrieval = cutoffs = None
     if method is not None:
-        as_group = ties == "group"
-        found = find_ties(mates, n_mates, *((ahead, tied) if as_group else ruled))
+        found = find_ties(mates, n_mates, *((ahead, tied) if as_group else by_rule))
         retrieval = measure_retrieval(*found, block.n_relevant, method, as_group)
         if max_cutoff:
-            found = find_ties(mates, n_mates, *ruled) if as_group else found
+            found = find_ties(mates, n_mates, *by_rule) if as_group else found
             cutoffs = measure_cutoffs(*found, block.n_relevant, max_cutoff, block.width)
     return _Ranked(
         ahead=_of_best_mate(ahead, n_mates),
         tied=_of_best_mate(tied, n_mates),
-        passed=_of_best_mate(ruled[0], n_mates),
+        ahead_by_rule=_of_best_mate(by_rule[0], n_mates),
         tied_mates=tied_mates,
         n_mates=block.n_mates,
         n_relevant=block.n_relevant,
@@ -261,7 +270,7 @@ def _rank_block(
         top=top,
         retrieval=retrieval,
         chances=single_shot_chances(block, rule) if single_shot else None,
-        nearest=None if keeper is None else keeper.nearest(*ruled),
+        nearest=None if keeper is None else keeper.nearest(*by_rule),
         cutoffs=cutoffs,
         depth=block.depth,
     )
@@ -288,6 +297,7 @@ def _check_direction_of_lists(search: Search, ranked: _Ranked, has_mate: Array) 
     non_mates = ranked.non_mate_distances[is_non_mated]
     if mates.size and non_mates.size:
         wins = mates.searchsorted(non_mates) + mates.searchsorted(non_mates, "right")
-        m, n = (len(np.unique(search.labels[f])) for f in (is_found, is_non_mated))
         auc = float(wins.mean() / (2 * len(mates)))
-        check_pair_direction(auc, m, n, search.gallery.is_distance)
+        n_mated = len(np.unique(search.labels[is_found]))
+        n_non_mated = len(np.unique(search.labels[is_non_mated]))
+        check_pair_direction(auc, n_mated, n_non_mated, search.gallery.is_distance)

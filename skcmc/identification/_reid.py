@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from skcmc._diagnostics._scores import check_poor_search
 from skcmc._diagnostics._searches import checked_search
 from skcmc._search._blocks import Block
-from skcmc._search._candidates import Candidates, refuse_lists, with_direction
+from skcmc._search._candidates import Candidates, refuse_lists
 from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
 from skcmc._storage import public
@@ -285,7 +285,8 @@ def top_candidates(
         indices,
         leave_one_out=search.probes.leave_one_out,
     )
-    return with_direction(lists, gallery.is_distance)
+    lists._is_distance = gallery.is_distance  # which constant rows would not show
+    return lists
 
 
 class _Best(NamedTuple):
@@ -294,6 +295,7 @@ class _Best(NamedTuple):
 
 
 def _best_of_block(block: Block, k: int) -> _Best:
+    """Return each row's `k` best candidates, whether they are mates or not."""
     shape, last = (len(block), k), min(k, block.width) - 1
     best = _Best(np.full(shape, np.inf, block.mates.dtype), np.full(shape, -1))
     for chunk in block.chunks():
@@ -302,9 +304,8 @@ def _best_of_block(block: Block, k: int) -> _Best:
         at_mates = block.mate_rows[mates] - first, block.mate_columns[mates]
         is_candidate = block.is_non_mate(chunk.rows)
         distances[at_mates], is_candidate[at_mates] = block.mates[mates], True
-        is_candidate &= (
-            distances <= np.partition(distances, last, axis=1)[:, last, None]
-        )
+        kth_best = np.partition(distances, last, axis=1)[:, last, None]
+        is_candidate &= distances <= kth_best
 
         rows, columns = np.divmod(np.flatnonzero(is_candidate), block.width)
         places = positions_in_runs(np.bincount(rows))

@@ -138,7 +138,7 @@ class IdentificationResult(Result):
 
         If there is none, return the infinity that accepts nothing.
         """
-        self.dir_at_fpir(fpir)  # which checks the rate
+        self.dir_at_fpir(fpir)  # for its checks and its warning
         return OpenSet(self._table).threshold_at(fpir)
 
     def rows(self) -> dict[str, Array]:
@@ -149,17 +149,15 @@ class IdentificationResult(Result):
         ``average_precision`` and ``inverse_negative_penalty``.
         """
         table = self._table
-        mate, other = (
-            widened(as_scores(distances, table.is_distance))
-            for distances in (table.mate_distances, table.non_mate_distances)
-        )
+        mate = widened(as_scores(table.mate_distances, table.is_distance))
+        non_mate = widened(as_scores(table.non_mate_distances, table.is_distance))
         ranks = self.probe_ranks
         columns = {
             "identity": read_only(table.labels),
             "y_pred": self.y_pred,
             "rank": ranks,
             "mate_score": np.where(np.isfinite(ranks), mate, np.nan),
-            "best_non_mate_score": other,
+            "best_non_mate_score": non_mate,
         }
         if table.retrieval is not None:
             for name, values in (
@@ -209,8 +207,8 @@ class IdentificationResult(Result):
         differs = (chance.mates != 1) | (chance.tied != table.n_candidates - 1)
         if differs[chance.mates > 0].any():
             raise ValueError(
-                "gallery_size needs one mate and the same rivals for each probe, but "
-                "exclude, leave-one-out or a matrix as y_true makes them differ."
+                "gallery_size needs one mate and the same non-mates for each probe, "
+                "but exclude, leave-one-out or a matrix as y_true makes them differ."
             )
         if check_count("gallery_size", gallery_size) > table.n_candidates:
             raise ValueError(
@@ -265,9 +263,8 @@ class IdentificationResult(Result):
         notes = [describe_options(**table.options)]
         is_failed = table.has_mate & np.isinf(self.probe_ranks)
         if table.lists is not None:
-            is_failed &= np.isinf(table.lists.depth) & (
-                table.non_mate_distances == np.inf
-            )
+            is_failed &= np.isinf(table.lists.depth)
+            is_failed &= table.non_mate_distances == np.inf
         if n_failed := np.count_nonzero(is_failed):
             failed = describe_counts({"failed probe": n_failed})
             notes.append(f"Never found: {failed}, with only the worst score")

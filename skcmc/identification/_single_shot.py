@@ -1,4 +1,9 @@
-"""CUHK03's CMC: the expectation over drawing one gallery sample per identity."""
+"""CUHK03's CMC: the expectation over drawing one gallery sample per identity.
+
+Given the mate that is drawn, each other identity beats it independently, with a chance
+equal to the share of its samples that do. So the number of identities ahead of the mate
+has a Poisson binomial distribution, which is averaged over the probe's mates.
+"""
 
 from functools import lru_cache
 
@@ -27,13 +32,12 @@ def single_shot_chances(block: Block, ties: str) -> Array:
         span = slice(starts[row], starts[row] + block.n_mates[row])
         mates = block.mates[span]
         if ties in ("first", "last"):
-            distances, mates = _untie(distances, mates, block.mate_columns[span], ties)
+            columns = block.mate_columns[span]
+            distances, mates = _break_ties(distances, mates, columns, ties)
         mates, repeats = np.unique(mates, return_counts=True)
-        nearest_non_mates, codes = distances[is_non_mate], gallery.codes[is_non_mate]
+        non_mates, codes = distances[is_non_mate], gallery.codes[is_non_mate]
         ahead, not_behind = (
-            _shares_ahead(
-                mates.searchsorted(nearest_non_mates, side), len(mates), codes, n
-            )
+            _shares_ahead(mates.searchsorted(non_mates, side), len(mates), codes, n)
             for side in ("right", "left")
         )
         if ties == "average":
@@ -45,10 +49,10 @@ def single_shot_chances(block: Block, ties: str) -> Array:
     return chances
 
 
-def _untie(
+def _break_ties(
     distances: Array, mates: Array, columns: Array, ties: str
 ) -> tuple[Array, Array]:
-    """Replace costs by their places in a stable sort."""
+    """Replace the distances, and those of the mates, by their ranks under `ties`."""
     distances[columns] = mates
     order = np.arange(len(distances))[:: 1 if ties == "first" else -1]
     places = np.argsort(order[np.argsort(distances[order], kind="stable")])
@@ -67,14 +71,15 @@ def _across_tie_orders(
 ) -> tuple[Array, Array]:
     """Split each mate into cases, with weights, in which identities are independent.
 
-    If the mate draws the lot u in [0, 1], a tied sample beats it with chance u.
-    The rank's distribution is a polynomial in u, which quadrature integrates exactly.
+    A random order of a tie is that of uniform random keys. Given the mate's key u, each
+    tied sample beats it independently with chance u. The rank's distribution is then a
+    polynomial in u, which Gauss-Legendre quadrature integrates exactly.
     """
     tied = not_behind - ahead
     rules = [_quadrature(degree) for degree in np.count_nonzero(tied, axis=0).tolist()]
     shares = [
-        ahead[:, [mate]] + tied[:, [mate]] * lots
-        for mate, (lots, _) in enumerate(rules)
+        ahead[:, [mate]] + tied[:, [mate]] * nodes
+        for mate, (nodes, _) in enumerate(rules)
     ]
     weights = [n * rule[1] for n, rule in zip(repeats, rules, strict=True)]
     return np.hstack(shares), np.concatenate(weights)
@@ -84,13 +89,13 @@ def _across_tie_orders(
 def _quadrature(degree: int) -> tuple[Array, Array]:
     from scipy.special import roots_legendre
 
-    # Its Legendre terms fall as exp(-j**2 / (2 * degree)), so the late ones are nil.
+    # The Legendre terms decay as exp(-j**2 / (2 * degree)), so few nodes are enough.
     nodes, weights = roots_legendre(min(degree // 2, int(4.5 * degree**0.5)) + 1)
     return (nodes + 1) / 2, weights / 2
 
 
 def _poisson_binomial(shares: Array) -> Array:
-    """Return, for each column of independent chances, those of 0, 1, ... successes."""
+    """Return the chance of 0, 1, ... successes, in one row per column of `shares`."""
     is_sure = (shares == 1).all(axis=1)
     unsure = shares[shares.any(axis=1) & ~is_sure]
     distribution = np.zeros((len(shares) + 1, shares.shape[1]))
@@ -100,7 +105,10 @@ def _poisson_binomial(shares: Array) -> Array:
 
 
 def _in_short_runs(shares: Array) -> Array:
-    """Return the distribution of the successes in each run of a few chances."""
+    """Cut the trials into short runs, and return the distribution of each run's sum.
+
+    The shape is (run length + 1, n_runs, n_columns), and `n_runs` is a power of 2.
+    """
     n_runs = 1 << (max(len(shares) - 1, 0) // _SHORT_RUN).bit_length()
     padded = np.pad(shares, ((0, -len(shares) % n_runs), (0, 0)))
     steps = padded.reshape(-1, n_runs, shares.shape[1])
@@ -114,7 +122,7 @@ def _in_short_runs(shares: Array) -> Array:
 
 
 def _convolved(distributions: Array) -> Array:
-    """Add up the successes of all runs (the second axis), two runs at a time."""
+    """Convolve the distributions of all runs (the second axis), in pairs, by FFT."""
     from scipy.fft import irfft, next_fast_len, rfft
 
     while distributions.shape[1] > 1:

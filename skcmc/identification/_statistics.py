@@ -72,7 +72,7 @@ def ndcg_at_k(table: ProbeTable, k: int) -> Array:
 
 
 def check_rank(table: ProbeTable, what: str, rank: int) -> None:
-    """Refuse a rank at which a mate may stand that the candidate lists lack."""
+    """Refuse a rank past the end of a candidate list that lacks its probe's mates."""
     if table.lists and table.check_input:
         _check_place(what, rank, table.lists.known_ranks(table.counted > 0))
 

@@ -25,16 +25,16 @@ _PER_PROBE = (
 
 
 class Lists(NamedTuple):
-    """What each probe's list holds.
+    """How much of the ranking each probe's candidate list holds.
 
     Attributes
     ----------
     length
-        The places of a full list, without the probe itself.
+        The length of a full list, without the probe itself.
     depth
-        Its places that no rule took, or inf if it holds the whole gallery.
+        Each list's length less the entries left out; inf if it is the whole gallery.
     n_found, n_relevant
-        Its mates in the list, and in the gallery.
+        Each probe's mates in its list, and in the gallery.
     """
 
     length: int
@@ -43,7 +43,7 @@ class Lists(NamedTuple):
     n_relevant: Array
 
     def known_ranks(self, counted: Array) -> float:
-        """Return the last rank at which the CMC is known; inf if it is at all."""
+        """Return the last rank at which the CMC is known, or inf if all are known."""
         return self.known_places(counted & (self.n_found == 0))
 
     def known_places(self, counted: Array) -> float:
@@ -60,20 +60,26 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True)
 class ProbeTable:
-    """One row per probe.
+    """What every identification statistic is computed from, with one row per probe.
 
     Attributes
     ----------
     weights, counted
         The weights as given, and with 0 for ignored probes.
+    ranks, chance
+        The rank of the first mate, and that rank if all candidates were tied.
+    mate_distances, non_mate_distances
+        The distance of the best mate, and of the best non-mate.
+    ranks_identities
+        Whether there is one candidate for each identity.
     cutoffs, max_cutoff
         What is kept of the top places, and of how many.
     lists
-        How far the candidate lists depth; None for a matrix.
+        The depth of the candidate lists; None for a matrix.
     has_identities, sides_share_identities
         As in `Search`.
     is_group
-        Whether it is a part of a table. What that cannot give is NaN, not an error.
+        Whether `by_group` made it. An undefined statistic is then NaN, not an error.
     check_input
         Whether to refuse a rank past the end of the lists.
     """
@@ -135,18 +141,19 @@ class ProbeTable:
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
-        is_tabulated, cutoffs = isinstance(self.ranks, TabulatedRanks), self.cutoffs
+        is_tabulated = isinstance(self.ranks, TabulatedRanks)
         ranks = _schema.TABULATED_RANKS if is_tabulated else _schema.TIED_RANKS
+        cutoffs = None
+        if self.cutoffs is not None:
+            ties = _schema.MATE_TIES.dump(self.cutoffs.ties)
+            cutoffs = _schema.CUTOFFS.dump(self.cutoffs, ties=ties)
         return _schema.PROBE_TABLE.dump(
             self,
             ranks=ranks.dump(self.ranks),
             chance=_schema.TIED_RANKS.dump(self.chance),
             retrieval=self.retrieval and _schema.RETRIEVAL.dump(self.retrieval),
             rivals=self.nearest_non_mates and self.nearest_non_mates.state(),
-            cutoffs=cutoffs
-            and _schema.CUTOFFS.dump(
-                cutoffs, ties=_schema.MATE_TIES.dump(cutoffs.ties)
-            ),
+            cutoffs=cutoffs,
             lists=self.lists and _schema.LISTS.dump(self.lists),
         )
 

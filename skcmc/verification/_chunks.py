@@ -1,4 +1,4 @@
-"""The costs of one kind of pair, in chunks that are kept or are read again."""
+"""The distances of genuine or of impostor pairs, in chunks that are kept or reread."""
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -51,7 +51,7 @@ class Layout:
         return len(self.gallery.candidate_codes)
 
     def flags(self, probes: Array, is_genuine: bool) -> Array:
-        """Flag the pairs of one kind in some rows. Their costs come in this order."""
+        """Flag the pairs of one kind in some rows, in the order of their distances."""
         pairing = Pairing(self.gallery, self.probes.take(probes))
         entries = pairing.mates if is_genuine else pairing.hidden
         flags = np.full((len(probes), self.width), not is_genuine)
@@ -79,7 +79,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Costs of one kind: `sizes` of them for each sample from `first` on.
+    """Distances of one kind of pair: `sizes` of them for each sample from `first` on.
 
     A sample is a probe, or a pair of a bare list.
     """
@@ -90,15 +90,15 @@ class Chunk:
 
     @property
     def samples(self) -> slice:
-        """The samples that the costs belong to."""
+        """The samples that the distances belong to."""
         return slice(self.first, self.first + len(self.sizes))
 
     def repeat(self, by_sample: Array) -> Array:
-        """Return, for each cost, the value of its sample."""
+        """Return, for each distance, the value of its sample."""
         return np.repeat(by_sample[self.samples], self.sizes)
 
     def weighted(self, value: Callable[[Array], Array], weights: Array | None) -> Array:
-        """Return a `value` of each cost, times the weight of its sample."""
+        """Return a `value` of each distance, times the weight of its sample."""
         values = value(self.distances)
         return values if weights is None else values * self.repeat(weights)
 
@@ -136,7 +136,7 @@ class Reread:
         probes = Probes.from_state(state["probes"])
         gallery = Gallery.from_state(state["gallery"], probes)
         reread = cls(gallery, probes, state["weights"], state["n_rows"])
-        if state["checksum"] is not None:
+        if state["checksum"] is not None:  # older formats have none
             reread.checksum = state["checksum"]
         return reread
 
@@ -147,7 +147,7 @@ class Reread:
 
 @dataclass(frozen=True)
 class RereadPart:
-    """Those of the `whole` impostors that are of some `probes` and `candidates`."""
+    """One group's share of a `Reread`: some `probes` against flagged `candidates`."""
 
     whole: Iterable[Chunk]
     layout: Layout
@@ -155,9 +155,11 @@ class RereadPart:
     candidates: Array
 
     def __iter__(self) -> Iterator[Chunk]:
-        rows = np.full(len(self.layout.probes.codes), -1)
-        rows[self.probes] = 1
-        for chunk in same_group(self.whole, self.layout, False, rows, self.candidates):
+        # As a group code, a flagged candidate is 1 and any other is 0.
+        groups = np.full(len(self.layout.probes.codes), -1)
+        groups[self.probes] = 1
+        chunks = same_group(self.whole, self.layout, False, groups, self.candidates)
+        for chunk in chunks:
             start, stop = self.probes.searchsorted([chunk.first, chunk.samples.stop])
             if start < stop:
                 sizes = chunk.sizes[self.probes[start:stop] - chunk.first]
@@ -165,14 +167,14 @@ class RereadPart:
 
 
 def same_group(
-    side: Iterable[Chunk],
+    chunks: Iterable[Chunk],
     layout: Layout,
     is_genuine: bool,
     probe_groups: Array,
     candidate_groups: Array,
 ) -> Iterator[Chunk]:
-    """Yield the costs of the pairs whose two sides are in one group."""
-    for chunk in parts(side, layout.width):
+    """Yield the distances of the pairs whose probe and candidate are in one group."""
+    for chunk in small_chunks(chunks, layout.width):
         probes = chunk.first + np.flatnonzero(chunk.sizes)
         is_pair = layout.flags(probes, is_genuine)
         is_kept = is_pair & (probe_groups[probes, None] == candidate_groups)
@@ -181,9 +183,9 @@ def same_group(
         yield Chunk(chunk.distances[is_kept[is_pair]], chunk.first, sizes)
 
 
-def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
-    """Cut chunks between samples, so that few pairs or rows of `width` are held."""
-    for chunk in side:
+def small_chunks(chunks: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
+    """Cut chunks to a bounded number of pairs, counting at least `width` a sample."""
+    for chunk in chunks:
         start, step = 0, _PAIRS_AT_A_TIME // max(int(chunk.sizes.max()), width)
         for samples in slices(len(chunk.sizes), step):
             sizes = chunk.sizes[samples]
@@ -193,51 +195,47 @@ def parts(side: Iterable[Chunk], width: int = 1) -> Iterator[Chunk]:
 
 
 def weighted_sum(
-    side: Iterable[Chunk], weights: Array | None, value: Callable[[Array], Array]
+    chunks: Iterable[Chunk], weights: Array | None, value: Callable[[Array], Array]
 ) -> float:
-    """Sum a `value` of each cost over one kind of pair."""
-    return float(sum(chunk.weighted(value, weights).sum() for chunk in parts(side)))
+    """Sum a `value` of each distance, times its weight."""
+    return float(sum(c.weighted(value, weights).sum() for c in small_chunks(chunks)))
 
 
-def side_state(side: Iterable[Chunk]) -> Any:
+def chunks_state(chunks: Iterable[Chunk]) -> Any:
     """Return plain arrays, for a pickle."""
-    if isinstance(side, RereadPart):
-        whole, layout = side_state(side.whole), side.layout.state()
-        return _schema.REREAD_PART.dump(side, whole=whole, layout=layout)
-    if isinstance(side, Reread):
-        return side.state()
-    return list(map(_schema.CHUNK.dump, side))
+    if isinstance(chunks, RereadPart):
+        whole, layout = chunks_state(chunks.whole), chunks.layout.state()
+        return _schema.REREAD_PART.dump(chunks, whole=whole, layout=layout)
+    if isinstance(chunks, Reread):
+        return chunks.state()
+    return list(map(_schema.CHUNK.dump, chunks))
 
 
-def side_from_state(state: Any) -> Iterable[Chunk]:
-    """Undo `side_state`."""
+def chunks_from_state(state: Any) -> Iterable[Chunk]:
+    """Undo `chunks_state`."""
     if isinstance(state, list):
         return [Chunk(**_schema.CHUNK.load(chunk)) for chunk in state]
     if "whole" not in state:
         return Reread.from_state(state)
-    whole, layout = side_from_state(state["whole"]), Layout.from_state(state["layout"])
+    whole = chunks_from_state(state["whole"])
+    layout = Layout.from_state(state["layout"])
     return RereadPart(**_schema.REREAD_PART.load(state, whole=whole, layout=layout))
 
 
 def split_blocks(
     blocks: Iterable[Block], weights: Array | None
 ) -> Iterator[tuple[Chunk, Chunk]]:
-    """Yield the genuine and the impostor costs of each block."""
+    """Yield the genuine and the impostor distances of each block."""
     first = 0
     for block in blocks:
         has_weight = np.ones(len(block), dtype=bool)
         if weights is not None:
             has_weight = weights[first : first + len(block)] > 0
-        non_mates = [
-            _impostors(block, chunk, has_weight[chunk.rows]) for chunk in block.chunks()
-        ]
+        impostors = [_impostors(block, c, has_weight[c.rows]) for c in block.chunks()]
+        genuine = block.mates[has_weight[block.mate_rows]]
         yield (
-            Chunk(
-                block.mates[has_weight[block.mate_rows]],
-                first,
-                block.n_mates * has_weight,
-            ),
-            Chunk(np.concatenate(non_mates), first, block.n_non_mates * has_weight),
+            Chunk(genuine, first, block.n_mates * has_weight),
+            Chunk(np.concatenate(impostors), first, block.n_non_mates * has_weight),
         )
         first += len(block)
 

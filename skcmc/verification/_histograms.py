@@ -1,4 +1,4 @@
-"""How the genuine and the impostor scores are spread over bins."""
+"""Histograms of the genuine and the impostor scores."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -35,7 +35,8 @@ def check_bins(bins: Any) -> int | Array | None:
     is_list = edges.ndim == 1 and len(edges) > 1 and np.isfinite(edges).all()
     if not is_list or (np.diff(edges) <= 0).any():
         raise ValueError(
-            f"bins must be a number, or two or more finite, rising edges; got {edges}."
+            "bins must be a number, or two or more finite, increasing edges; got "
+            f"{edges}."
         )
     return edges
 
@@ -48,34 +49,32 @@ def histograms(pairs: Pairs, bins: int | Array | None) -> tuple[Array, list[Hist
     if bins is None:
         n_rarer = min(pairs.n_genuine, pairs.n_impostors)
         bins = int(np.clip(2 * np.sqrt(n_rarer), _FEWEST_BINS, _MOST_BINS))
-    edges = _even_edges(_landmarks(pairs), bins) if isinstance(bins, int) else bins
+    edges = _even_edges(_scores_to_show(pairs), bins) if isinstance(bins, int) else bins
     # In the scores' own precision, an edge of 0.7 holds a float32 score of 0.7.
     limits = _limits(pairs)
     rounded = edges.clip(limits.min, limits.max).astype(limits.dtype)
     order = slice(None, None, 1 if pairs.is_distance else -1)
     thresholds = as_scores(rounded, pairs.is_distance)[order]
-    sides = []
-    for side in (pairs.genuine, pairs.impostors):
-        counts = accepted(side, pairs.weights, thresholds)
-        reached = counts[UNDER if pairs.is_distance else UP_TO].copy()
-        reached[[0, -1]] = counts[1], counts[-2]
-        outside = counts[1] + (counts[-1] - counts[-2])
-        sides.append(
-            Histogram(np.diff(reached)[order] / counts[-1], outside / counts[-1])
-        )
-    return edges, sides
+    kinds = []
+    for chunks in (pairs.genuine, pairs.impostors):
+        counts = accepted(chunks, pairs.weights, thresholds)
+        cumulative = counts[UNDER if pairs.is_distance else UP_TO].copy()
+        cumulative[[0, -1]] = counts[1], counts[-2]  # both outer edges are included
+        total, outside = counts[-1], counts[1] + (counts[-1] - counts[-2])
+        kinds.append(Histogram(np.diff(cumulative)[order] / total, outside / total))
+    return edges, kinds
 
 
-def _landmarks(pairs: Pairs) -> Array:
+def _scores_to_show(pairs: Pairs) -> Array:
     """Return a sorted sample of the distinct scores to show, with both extremes.
 
     A few scores far from all others, such as -1 for a failed comparison, are left
     out, or they would squeeze the rest into one bin.
     """
-    sides = pairs.genuine, pairs.impostors
-    # np.nan_to_num turns an infinity into the largest float, which no axis holds.
+    kinds = pairs.genuine, pairs.impostors
+    # Also leave out the largest floats, which np.nan_to_num puts for an infinity.
     huge = float(np.sqrt(min(_limits(pairs).max, np.finfo(float).max)))
-    samples = [_sample(side, -huge, huge) for side in sides]
+    samples = [_sample(chunks, -huge, huge) for chunks in kinds]
     distances = np.concatenate(samples)
     if not distances.size:
         return np.zeros(1)
@@ -84,22 +83,21 @@ def _landmarks(pairs: Pairs) -> Array:
     )
     low, high = bulk.min() - np.ptp(bulk), bulk.max() + np.ptp(bulk)
     if low < high and (distances.min() < low or distances.max() > high):
-        distances = np.concatenate([_sample(side, low, high) for side in sides])
+        distances = np.concatenate([_sample(chunks, low, high) for chunks in kinds])
     return np.unique(as_scores(distances, pairs.is_distance))
 
 
-def _sample(side: Iterable[Chunk], low: float, high: float) -> Array:
-    """Return some of the costs from `low` to `high`, with the least and the most."""
+def _sample(chunks: Iterable[Chunk], low: float, high: float) -> Array:
+    """Return some of the distances from `low` to `high`, with both extremes."""
     found, extremes = [], []
-    for chunk in side:
+    for chunk in chunks:
         distances = chunk.distances
         if distances.size and (distances.min() < low or distances.max() > high):
             distances = distances[(distances >= low) & (distances <= high)]
         if distances.size:
             extremes += [distances.min(), distances.max()]
-            found.append(
-                distances[:: 1 + len(distances) // _SAMPLED_PER_CHUNK].astype(float)
-            )
+            step = 1 + len(distances) // _SAMPLED_PER_CHUNK
+            found.append(distances[::step].astype(float))
     ends = [min(extremes), max(extremes)] if extremes else []
     return np.concatenate([np.array(ends, dtype=float), *found])
 
@@ -109,7 +107,7 @@ def _limits(pairs: Pairs) -> "np.finfo[Any]":
 
 
 def _even_edges(scores: Array, most_bins: int) -> Array:
-    """Cover the sorted scores with bins that are a whole number of their steps wide.
+    """Cover the sorted scores with bins whose width is a multiple of their least gap.
 
     Otherwise rounded scores would fill some bins with more values than others.
     """

@@ -46,7 +46,7 @@ class PairStatistic(Estimate):
         """Sum the influence of the pairs by identity."""
         by_pair = self._influence(self._roc, self.value, *self._arguments)
         influence = sum_by_identity(self._roc.pairs, by_pair)
-        # Only a statistic of the scores' values, not their order, can be so dominated.
+        # A statistic of the scores' order alone is bounded, so no unit dominates it.
         is_unbounded = not self.is_rate and influence.n_units >= _MANY_UNITS
         if is_unbounded and (share := influence.largest_share()) > _DOMINANT_SHARE:
             warn(
@@ -95,8 +95,9 @@ def _of_tar_at_far(roc: Roc, value: float, far: float) -> PairInfluence:
     fp, n_impostors = roc.corners.fp, roc.pairs.n_distinct_impostors
     warn_if_few_false_accepts("tar", far, n_impostors, "impostor pairs")
     last = last_within(fp, fp[-1], far)
+    # The share of the next step that would still be within the target.
     spare = ratio(far * fp[-1] - fp[last], np.diff(fp[last : last + 2]).sum(), 0.0)
-    # An accepted impostor makes the threshold stricter, which costs TAR at this slope.
+    # An accepted impostor makes the threshold stricter, which lowers TAR by this slope.
     slope = slope_at(partial(_statistics.tar_at_far, roc), far, n_impostors)
     impostor = -slope * _accepted_steps(roc, last + float(spare))
     return _by_step(roc, _accepted_steps(roc, last), impostor)
@@ -106,7 +107,7 @@ def _of_min_dcf(roc: Roc, value: float, prior: float) -> PairInfluence:
     pairs, (_, tp, fp) = roc
     miss, false_alarm = _statistics.error_costs(prior)
     best, _ = best_corner(roc.corners, miss / tp[-1], false_alarm / fp[-1])
-    # The threshold rests on the kind of error of which one costs more.
+    # The threshold depends most on the kind of error of which a single one costs more.
     one_error, n_errors, kind = max(
         (cost / n, n * rate, kind)
         for cost, n, rate, kind in (
@@ -122,7 +123,8 @@ def _of_min_dcf(roc: Roc, value: float, prior: float) -> PairInfluence:
         )
     accepted = _accepted_steps(roc, best)
     influence = _by_step(roc, -miss * accepted, false_alarm * accepted)
-    # The minimum of a noisy parabola lies too low by the cube root of the count.
+    # A cost that is minimised over noisy counts is biased low, by about the cube root
+    # of the number of errors.
     downward_bias = one_error * np.cbrt(n_errors + 1)
     return influence._replace(resolution=one_error, downward_bias=downward_bias)
 
@@ -141,20 +143,18 @@ def _of_cllr(roc: Roc, value: float) -> PairInfluence:
 def _of_min_cllr(roc: Roc, value: float) -> PairInfluence:
     pairs, posterior = roc.pairs, _statistics.calibrated_posterior(roc)
     genuine, impostor = _statistics.calibrated_losses(posterior)
-    # As in Akaike's criterion, each fitted level gains half a unit of likelihood.
+    # As in Akaike's criterion, each fitted level overstates the log-likelihood by 1/2.
     levels = np.unique(posterior[~np.isnan(posterior)])
-    units = (
-        1 - levels
-    ) / pairs.n_distinct_genuine + levels / pairs.n_distinct_impostors
+    n_genuine, n_impostors = pairs.n_distinct_genuine, pairs.n_distinct_impostors
+    pair_weights = (1 - levels) / n_genuine + levels / n_impostors
     influence = _by_step(roc, genuine, impostor)
-    return influence._replace(downward_bias=units.sum() / (4 * np.log(2)))
+    return influence._replace(downward_bias=pair_weights.sum() / (4 * np.log(2)))
 
 
 def _of_d_prime(roc: Roc, value: float) -> PairInfluence:
     pairs, (_, tp, fp) = roc
-    genuine, impostor = (
-        _statistics.moments(s, pairs.weights) for s in (pairs.genuine, pairs.impostors)
-    )
+    genuine = _statistics.moments(pairs.genuine, pairs.weights)
+    impostor = _statistics.moments(pairs.impostors, pairs.weights)
     deviation = np.sqrt((genuine.variance + impostor.variance) / 2)
 
     def of_kind(
@@ -189,32 +189,32 @@ def _accepted_steps(roc: Roc, corner: float) -> Array:
 def _by_step(
     roc: Roc, genuine: Array, impostor: Array, centred: bool = True
 ) -> PairInfluence:
-    """Turn a value for each step of the ROC into the influence on its mean."""
+    """Return the influence on a mean, of a value that a pair has on each ROC step."""
     distances, tp, fp = roc.corners
-    sides = []
+    functions = []
     for values, counts in ((genuine, tp), (impostor, fp)):
         mean = np.diff(counts) @ values / counts[-1] if centred else 0
-        sides.append(_step_function(distances, (values - mean) / counts[-1]))
-    return PairInfluence(sides[0], sides[1])
+        functions.append(_step_function(distances, (values - mean) / counts[-1]))
+    return PairInfluence(functions[0], functions[1])
 
 
-def _step_function(distances: Array, values: Array) -> Callable[[Array], Array]:
-    """Look up the value under, at and between the sorted `distances`."""
-    changes = np.flatnonzero(
-        (values[1::2] != values[:-1:2]) | (values[1::2] != values[2::2])
-    )
-    edges = distances[changes]
-    values = values[
-        np.r_[0, np.column_stack([2 * changes + 1, 2 * changes + 2]).ravel()]
-    ]
+def _step_function(edges: Array, values: Array) -> Callable[[Array], Array]:
+    """Return the function that is ``values[2 * i + 1]`` at ``edges[i]``.
+
+    The values at even indices are those before, between and after the sorted edges.
+    """
+    at_edges = values[1::2]
+    changes = np.flatnonzero((at_edges != values[:-1:2]) | (at_edges != values[2::2]))
+    kept = np.column_stack([2 * changes + 1, 2 * changes + 2]).ravel()
+    edges, values = edges[changes], values[np.r_[0, kept]]
 
     def by_distance(distances: Array) -> Array:
         # Most impostors lie past all edges, and need no search.
-        moves = np.full(len(distances), values[-1])
+        result = np.full(len(distances), values[-1])
         if edges.size:
             near = np.flatnonzero(distances <= edges[-1])
             steps = edges.searchsorted(distances[near])
-            moves[near] = values[2 * steps + (edges[steps] == distances[near])]
-        return moves
+            result[near] = values[2 * steps + (edges[steps] == distances[near])]
+        return result
 
     return by_distance

@@ -13,7 +13,13 @@ from skcmc._search._fusion import FUSIONS
 from skcmc._search._pairwise import PairwiseDistances
 from skcmc._search._prepare import SCORE_TYPES, marks_mates
 from skcmc._search._problem import Search, no_mate_error
-from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
+from skcmc._search._rows import (
+    as_distances,
+    as_floats,
+    as_row_table,
+    is_sparse,
+    refuse_nan,
+)
 from skcmc._utils._arrays import Array, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct, is_text, preview
 from skcmc._utils._validation import (
@@ -61,11 +67,11 @@ def prepare_pairs(
                     f"{rules[0]} is for a score matrix, but y_score is 1-D, which is a "
                     f"list of pairs. Omit {rules[0]}, or pass the matrix."
                 )
-            is_settled = score_type != "auto" or not check_input
+            is_known = score_type != "auto" or not check_input
             if score_type == "auto":
                 score_type = assumed_type or score_type
             listed = listed_pairs(y_true, y_score, pos_label, score_type, sample_weight)
-            listed = replace(listed, direction_is_known=is_settled)
+            listed = replace(listed, direction_is_known=is_known)
             if identities is not None:
                 listed = _with_identities(listed, identities)
             return listed, None
@@ -115,7 +121,7 @@ def prepare_pairs(
 
 
 def _is_list_of_pairs(y_true: Any, y_score: Any, rules: list[str]) -> bool:
-    """Tell a vector, one column of no identity, or MATLAB's one row from a matrix."""
+    """Return whether `y_score` is a vector, an unlabelled column, or MATLAB's row."""
     shape = tuple(y_score.shape)
     if len(shape) == 2 and shape[0] == 1 < shape[1] and not is_sparse(y_true):
         return not rules and as_array("y_true", y_true).size == shape[1]
@@ -125,7 +131,7 @@ def _is_list_of_pairs(y_true: Any, y_score: Any, rules: list[str]) -> bool:
 def _check_flags_beside_matrix(
     y_true: Any, y_score: Any, labels: Any, check_input: bool
 ) -> None:
-    """Refuse one flag per pair that comes with every row against every other."""
+    """Refuse one flag per pair in `y_true` if `y_score` is an all-pairs matrix."""
     shape, flags = tuple(y_score.shape), as_label_vector("y_true", y_true)
     if shape != (len(flags),) * 2 or len(flags) <= 2 or is_text(flags):
         return
@@ -163,8 +169,7 @@ def listed_pairs(
     weights = check_weights(sample_weight, len(scores), "pair")
     is_distance, floats = score_type == "distance", as_floats(scores)
 
-    sides = []
-    for kind, chosen in (("genuine", is_genuine), ("impostor", ~is_genuine)):
+    def of_kind(kind: str, chosen: Array) -> tuple[list[Chunk], int]:
         counted = chosen if weights is None else chosen & (weights > 0)
         count = int(np.count_nonzero(counted))
         if not count:
@@ -177,14 +182,17 @@ def listed_pairs(
                 f"There is no {kind} pair: {cause}. Error rates need both genuine and "
                 "impostor pairs."
             )
-        sides.append((_chunks(floats, counted, count, is_distance), count))
+        return _chunks(floats, counted, count, is_distance), count
+
+    genuine, n_genuine = of_kind("genuine", is_genuine)
+    impostors, n_impostors = of_kind("impostor", ~is_genuine)
     direction = "distance" if is_distance else "similarity"
     options: dict[str, object] = {"score_type": direction}
     return Pairs(
-        genuine=sides[0][0],
-        impostors=sides[1][0],
-        n_genuine=sides[0][1],
-        n_impostors=sides[1][1],
+        genuine=genuine,
+        impostors=impostors,
+        n_genuine=n_genuine,
+        n_impostors=n_impostors,
         labels=is_genuine,
         weights=weights,
         is_list=True,
@@ -222,15 +230,15 @@ def _with_identities(pairs: Pairs, identities: Any) -> Pairs:
 
 
 def _chunks(scores: Array, chosen: Array, count: int, is_distance: bool) -> list[Chunk]:
-    """Copy the chosen scores into one array of costs, in chunks that fit the cache."""
-    free, chunks = np.empty(count, dtype=scores.dtype), []
-    convert = np.positive if is_distance else np.negative
+    """Copy the chosen scores as distances into one array, in cache-sized chunks."""
+    unfilled, chunks = np.empty(count, dtype=scores.dtype), []
     is_rare = count < 0.9 * len(scores)  # a mask is faster only over long runs
-    for part in slices(len(scores), _PAIRS_AT_A_TIME):
-        flags = chosen[part]
-        some = scores[part].compress(flags) if is_rare else scores[part][flags]
-        distances, free = free[: len(some)], free[len(some) :]
-        chunks.append(Chunk(convert(some, out=distances), part.start, flags))
+    for span in slices(len(scores), _PAIRS_AT_A_TIME):
+        flags = chosen[span]
+        picked = scores[span].compress(flags) if is_rare else scores[span][flags]
+        distances, unfilled = unfilled[: len(picked)], unfilled[len(picked) :]
+        as_distances(picked, is_distance, scores.dtype, out=distances)
+        chunks.append(Chunk(distances, span.start, flags))
     return chunks
 
 

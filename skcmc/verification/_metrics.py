@@ -299,9 +299,8 @@ def verification_accuracy_score(
     pairs = listed_pairs(y_true, scores, pos_label, score_type, sample_weight)
     if check_flag("check_input", check_input):
         count_pairs(pairs, None)  # which checks the direction
-    distances = as_distances(
-        scores, pairs.is_distance, np.promote_types(float_type(scores), float)
-    )
+    wide = np.promote_types(float_type(scores), float)
+    distances = as_distances(scores, pairs.is_distance, wide)
     is_genuine = pairs.labels
     weights = np.ones(len(distances)) if pairs.weights is None else pairs.weights
 
@@ -314,14 +313,11 @@ def verification_accuracy_score(
                 "impostor pair to choose its threshold on. Pass an integer as cv, "
                 "or add pairs."
             )
-        non_mates = listed_pairs(
-            is_genuine[train],
-            distances[train],
-            None,
-            "distance",
-            None if pairs.weights is None else weights[train],
+        train_weights = None if pairs.weights is None else weights[train]
+        training = listed_pairs(
+            is_genuine[train], distances[train], None, "distance", train_weights
         )
-        threshold = VerificationResult(non_mates).threshold_at_best_accuracy()
+        threshold = VerificationResult(training).threshold_at_best_accuracy()
         is_right = (distances[test] <= threshold) == is_genuine[test]
         accuracies.append(np.average(is_right, weights=weights[test]))
     if not accuracies:

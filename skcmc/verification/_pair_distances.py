@@ -19,9 +19,9 @@ from skcmc.verification._chunks import (
     Layout,
     Reread,
     RereadPart,
+    chunks_from_state,
+    chunks_state,
     same_group,
-    side_from_state,
-    side_state,
     split_blocks,
 )
 
@@ -66,20 +66,20 @@ class Pairs:
 
     @property
     def n_distinct_genuine(self) -> int:
-        """The genuine pairs that can each be a false reject of their own."""
+        """The number of genuine pairs, counting a pair and its mirror image once."""
         return -(-self.n_genuine // 2) if self.is_symmetric else self.n_genuine
 
     @property
     def n_distinct_impostors(self) -> int:
-        """The impostor pairs that can each be a false accept of their own."""
+        """The number of impostor pairs, counting a pair and its mirror image once."""
         return -(-self.n_impostors // 2) if self.is_symmetric else self.n_impostors
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""
         return _schema.PAIRS.dump(
             self,
-            genuine=side_state(self.genuine),
-            impostors=side_state(self.impostors),
+            genuine=chunks_state(self.genuine),
+            impostors=chunks_state(self.impostors),
             layout=self.layout and self.layout.state(),
         )
 
@@ -88,8 +88,8 @@ class Pairs:
         """Undo `state`."""
         fields = _schema.PAIRS.load(
             state,
-            genuine=side_from_state(state["genuine"]),
-            impostors=side_from_state(state["impostors"]),
+            genuine=chunks_from_state(state["genuine"]),
+            impostors=chunks_from_state(state["impostors"]),
             layout=state["layout"] and Layout.from_state(state["layout"]),
         )
         return cls(**fields)
@@ -114,11 +114,11 @@ def matrix_pairs(search: Search) -> Pairs:
     genuine, copies, n_impostors = [], [], 0
     n_rows = shared_rows(gallery, len(search.labels))
     blocks = read_blocks(gallery, probes, n_rows)
-    for mates, non_mates in split_blocks(blocks, search.weights):
+    for mates, impostors in split_blocks(blocks, search.weights):
         genuine.append(mates)
-        n_impostors += len(non_mates.distances)
-        if n_pairs * non_mates.distances.itemsize <= room:
-            copies.append(non_mates)
+        n_impostors += len(impostors.distances)
+        if n_pairs * impostors.distances.itemsize <= room:
+            copies.append(impostors)
     dtype = np.dtype(np.float64)
     keeps_scores = gallery.fuser is None or gallery.fusion == "best"
     if gallery.distance_function is None and keeps_scores:
@@ -157,9 +157,9 @@ def split_pairs(
         genuine = same_group(genuine, layout, True, grouping.codes, codes)
         impostors = same_group(impostors, layout, False, grouping.codes, codes)
     room = np.inf if isinstance(pairs.impostors, list) else _room_for_copies()
-    sides = _split(genuine, grouping, np.inf), _split(impostors, grouping, room)
+    kinds = _split(genuine, grouping, np.inf), _split(impostors, grouping, room)
 
-    for code, (rows, mates, non_mates) in enumerate(zip(members, *sides, strict=True)):
+    for code, (rows, mates, non_mates) in enumerate(zip(members, *kinds, strict=True)):
         part = replace(
             pairs,
             genuine=[mates],
@@ -174,15 +174,15 @@ def split_pairs(
         if layout is not None and codes is not None:
             part = replace(part, layout=layout.part(rows, codes == code))
             if len(non_mates.distances) < part.n_impostors:
-                again = RereadPart(pairs.impostors, layout, rows, codes == code)
-                part = replace(part, impostors=again)
+                reread = RereadPart(pairs.impostors, layout, rows, codes == code)
+                part = replace(part, impostors=reread)
         yield part
 
 
-def _split(side: Iterable[Chunk], grouping: Grouping, room: float) -> list[Chunk]:
-    """Return one chunk for each group; without costs, if those exceed the `room`."""
+def _split(chunks: Iterable[Chunk], grouping: Grouping, room: float) -> list[Chunk]:
+    """Return one chunk per group; with its sizes alone, if over `room` bytes in all."""
     distances, all_sizes = [], []
-    for chunk in side:
+    for chunk in chunks:
         room -= chunk.distances.nbytes
         distances.append(chunk.distances)
         if room < 0:

@@ -94,7 +94,7 @@ class VerificationResult(Result):
 
         If there is none, return the infinity that accepts nothing.
         """
-        self.tar_at_far(far)
+        self.tar_at_far(far)  # for its check and its warning
         return self._threshold(partial(_thresholds.at_far, far=float(far)))
 
     def threshold_at_frr(self, frr: float) -> float:
@@ -128,8 +128,8 @@ class VerificationResult(Result):
             with np.errstate(over="ignore"):
                 limit = limit.astype(pairs.dtype)
         (tp, n_genuine), (fp, n_impostors) = (
-            accepted(side, pairs.weights, self._as_scores(limit))[2:].tolist()
-            for side in (pairs.genuine, pairs.impostors)
+            accepted(chunks, pairs.weights, self._as_scores(limit))[2:].tolist()
+            for chunks in (pairs.genuine, pairs.impostors)
         )
         return OperatingPoint(shown, tp, fp, n_genuine - tp, n_impostors - fp)
 
@@ -167,12 +167,14 @@ class VerificationResult(Result):
         columns = {
             "is_genuine" if pairs.is_list else "identity": read_only(pairs.labels)
         }
-        for name, side, extreme in (
+        for name, chunks, extreme in (
             ("worst_genuine", pairs.genuine, np.maximum),
             ("best_impostor", pairs.impostors, np.minimum),
         ):
-            parts = [reduce_runs(extreme, c.distances, c.sizes, np.nan) for c in side]
-            columns[name] = widened(self._as_scores(np.concatenate(parts)))
+            hardest = [
+                reduce_runs(extreme, c.distances, c.sizes, np.nan) for c in chunks
+            ]
+            columns[name] = widened(self._as_scores(np.concatenate(hardest)))
         return columns
 
     def by_group(
@@ -206,12 +208,10 @@ class VerificationResult(Result):
         {'day': 1.0, 'night': 0.0}
         """
         pairs = self._pairs
-        grouping = Grouping(
-            groups, len(pairs.labels), "pair" if pairs.is_list else "probe"
-        )
-        return grouping.results(
-            map(type(self), split_pairs(pairs, grouping, gallery_groups))
-        )
+        sample = "pair" if pairs.is_list else "probe"
+        grouping = Grouping(groups, len(pairs.labels), sample)
+        parts = split_pairs(pairs, grouping, gallery_groups)
+        return grouping.results(map(type(self), parts))
 
     def _threshold(self, choose: Callable[[Roc], float]) -> float:
         if not self._pairs.has_both_kinds:

@@ -32,7 +32,7 @@ UNDER, UP_TO = slice(1, -1, 2), slice(2, -1, 2)
 
 
 class Counts(NamedTuple):
-    """The genuine and impostor weight accepted at each of some rising costs."""
+    """The genuine and the impostor weight accepted at ascending `distances`."""
 
     distances: Array
     tp: Array
@@ -49,14 +49,15 @@ class Roc(NamedTuple):
 def corners(pairs: Pairs) -> Counts:
     """Return the points where the ROC can bend, which fix every summary statistic.
 
-    Between genuine scores the curve runs flat. So there are two points for each of
-    `distances`, the distinct genuine ones: just before it and at it; and both ends.
+    The curve is flat between genuine scores. So `tp` and `fp` have the layout of
+    `accepted` for the distinct genuine distances: a point just before each and one at
+    it, between the two ends.
     """
-    distances = observed([pairs.genuine])
+    distances = observed(pairs.genuine)
     is_narrow = max(pairs.n_genuine, pairs.n_impostors) < _NARROW_COUNT
     fp, tp = (
-        accepted(side, pairs.weights, distances, np.int32 if is_narrow else np.int64)
-        for side in (pairs.impostors, pairs.genuine)
+        accepted(chunks, pairs.weights, distances, np.int32 if is_narrow else np.int64)
+        for chunks in (pairs.impostors, pairs.genuine)
     )
     return Counts(distances, tp, fp)
 
@@ -66,15 +67,14 @@ def sum_over_steps(counts: Counts, term: Callable[[Array, Array], Array]) -> flo
     total = 0.0
     for steps in slices(len(counts.tp) - 1, _VALUES_AT_A_TIME):
         ends = slice(steps.start, steps.stop + 1)
-        total += term(
-            counts.tp[ends].astype(float), counts.fp[ends].astype(float)
-        ).sum()
+        tp, fp = counts.tp[ends].astype(float), counts.fp[ends].astype(float)
+        total += term(tp, fp).sum()
     return float(total)
 
 
 def best_corner(counts: Counts, reward: float, penalty: float) -> tuple[int, float]:
     """Return where ``reward * tp - penalty * fp`` first peaks, and the peak."""
-    # Sums of weights are rounded; of peaks that are equal on paper, the first counts.
+    # Sums of weights are rounded, so peaks within rounding error count as equal.
     rounding = (SLACK - 1) * reward * float(counts.tp[-1])
     best, peak = 0, 0.0
     for points in slices(len(counts.tp), _VALUES_AT_A_TIME):
@@ -92,66 +92,65 @@ def last_before_eer(tp: Array, fp: Array) -> int:
 
 
 def at_observed(pairs: Pairs, low: float = -np.inf, high: float = np.inf) -> Counts:
-    """Return the counts at every observed cost from `low` to `high`."""
-    sides = pairs.genuine, pairs.impostors
-    distances = observed(sides, low, high)
-    tp, fp = (accepted(side, pairs.weights, distances)[UP_TO] for side in sides)
+    """Return the counts at every observed distance from `low` to `high`."""
+    kinds = pairs.genuine, pairs.impostors
+    distances = observed(chain(*kinds), low, high)
+    tp, fp = (accepted(chunks, pairs.weights, distances)[UP_TO] for chunks in kinds)
     return Counts(distances, tp, fp)
 
 
 def next_observed(pairs: Pairs, distance: Any) -> Any:
-    """Return the least observed cost above the given one, or None."""
+    """Return the least observed distance above the given one, or None."""
     chunks = chain(pairs.genuine, pairs.impostors)
     above = (chunk.distances[chunk.distances > distance] for chunk in chunks)
     return min((distances.min() for distances in above if distances.size), default=None)
 
 
 def observed(
-    sides: Iterable[Iterable[Chunk]], low: float = -np.inf, high: float = np.inf
+    chunks: Iterable[Chunk], low: float = -np.inf, high: float = np.inf
 ) -> Array:
-    """Return the distinct costs from `low` to `high`, sorted."""
+    """Return the distinct distances from `low` to `high`, sorted."""
     distances = np.concatenate(
-        [
-            c.distances[(c.distances >= low) & (c.distances <= high)]
-            for side in sides
-            for c in side
-        ]
+        [c.distances[(c.distances >= low) & (c.distances <= high)] for c in chunks]
     )
     distances.sort()
     return distances[begins_run(distances)]
 
 
 def accepted(
-    side: Iterable[Chunk],
+    chunks: Iterable[Chunk],
     weights: Array | None,
     thresholds: Array,
     count_type: type = np.int64,
 ) -> Array:
-    """Return 0, the weight under and up to each sorted threshold, and the total."""
+    """Return the weight of the pairs that each of the sorted thresholds accepts.
+
+    The result is ``[0, under t0, up to t0, under t1, up to t1, ..., total]``, which
+    the slices `UNDER` and `UP_TO` take apart.
+    """
     n = len(thresholds)
     totals: Array = np.zeros(2 * n + 2, dtype=count_type if weights is None else float)
     parts = (
-        (c.distances, None if weights is None else c.repeat(weights)) for c in side
+        (c.distances, None if weights is None else c.repeat(weights)) for c in chunks
     )
-    for distances, spread in _sorted_batches(sift(parts, thresholds, totals), n):
-        reached = None if spread is None else running_total(spread)
+    for distances, each in _sorted_batches(sift(parts, thresholds, totals), n):
+        cumulative = None if each is None else running_total(each)
         skipped = int(thresholds.searchsorted(distances[0]))  # these accept none
         for start in range(skipped, n, _THRESHOLDS_AT_A_TIME):
-            places = _places(
-                distances, thresholds[start : start + _THRESHOLDS_AT_A_TIME]
+            some = thresholds[start : start + _THRESHOLDS_AT_A_TIME]
+            counts = _count_sorted(distances, some)
+            totals[2 * start + 1 :][: len(counts)] += (
+                counts if cumulative is None else cumulative[counts]
             )
-            totals[2 * start + 1 :][: len(places)] += (
-                places if reached is None else reached[places]
-            )
-        totals[-1] += len(distances) if reached is None else reached[-1]
+        totals[-1] += len(distances) if cumulative is None else cumulative[-1]
         del distances  # before the next batch is built
     return totals
 
 
 def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[Weighted]:
-    """Yield all costs with their weights, in sorted batches that are not empty."""
-    # Batches outgrow the thresholds, or searching them would outweigh sorting. Where
-    # those are millions, memory matters more.
+    """Yield all distances with their weights, in sorted batches that are not empty."""
+    # With more thresholds than distances, searching would take longer than sorting. So
+    # batches grow with the thresholds, up to a bound on memory.
     most = max(_LARGE_BATCH, n_thresholds // 2)
     size = max(_VALUES_AT_A_TIME, min(2 * n_thresholds, most))
     batch, filled = list[Weighted](), 0
@@ -167,7 +166,7 @@ def _sorted_batches(parts: Iterable[Weighted], n_thresholds: int) -> Iterator[We
 
 def _sort(parts: list[Weighted]) -> Weighted:
     distances = np.concatenate([distances for distances, _ in parts])
-    weights = [spread for _, spread in parts if spread is not None]
+    weights = [each for _, each in parts if each is not None]
     if not weights:
         distances.sort()
         return distances, None
@@ -175,8 +174,8 @@ def _sort(parts: list[Weighted]) -> Weighted:
     return distances[order], np.concatenate(weights)[order]
 
 
-def _places(distances: Array, thresholds: Array) -> Array:
-    """Count the sorted costs under each threshold and up to it, in turns."""
+def _count_sorted(distances: Array, thresholds: Array) -> Array:
+    """Count the sorted distances under and up to each threshold, interleaved."""
     first = distances.searchsorted(thresholds[0])
     near = distances[first : distances.searchsorted(thresholds[-1], "right") + 1]
     places = np.zeros((len(thresholds), 2), dtype=np.intp)

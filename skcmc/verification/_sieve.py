@@ -1,4 +1,7 @@
-"""Count the costs that lie clear of all thresholds, so that few are left to sort."""
+"""A fast path of `_roc.accepted`: count by histogram what is far from all thresholds.
+
+Only the distances that share a bin with a threshold are left to sort.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
@@ -11,45 +14,44 @@ Weighted: TypeAlias = tuple[Array, Array | None]
 _BINS = 2**17
 _VALUES_AT_A_TIME = 2**16
 _FEWEST_VALUES = 2**15
-# Past these, so many costs share a bin with a threshold that sorting all is quicker.
+# With more thresholds, or a larger share left to sort, sorting all is faster.
 _MOST_THRESHOLDS, _MOST_LEFT = 2**20, 0.35
 
 
 def sift(
     parts: Iterable[Weighted], thresholds: Array, totals: Array
 ) -> Iterator[Weighted]:
-    """Yield the costs that lie close to one of the sorted thresholds.
+    """Yield the distances that lie close to one of the sorted thresholds.
 
-    In the end, the others are added to `totals`, which is laid out as in `accepted`.
+    Once exhausted, it adds the others to `totals`, which has the layout of `accepted`.
     """
-    bins, repays = None, len(thresholds) <= _MOST_THRESHOLDS
+    bins, is_faster = None, len(thresholds) <= _MOST_THRESHOLDS
     for distances, weights in parts:
         done = 0
         if len(distances) >= _FEWEST_VALUES and distances.dtype == thresholds.dtype:
-            while repays and done < len(distances):
+            while is_faster and done < len(distances):
                 bins = bins or _Bins(thresholds, weights is not None)
-                chunk = pick(distances, weights, slice(done, done + _VALUES_AT_A_TIME))
+                chunk = _pick(distances, weights, slice(done, done + _VALUES_AT_A_TIME))
                 left = bins.add(*chunk)
-                yield pick(*chunk, left)
+                yield _pick(*chunk, left)
                 done += len(chunk[0])
-                repays = len(left) <= _MOST_LEFT * _VALUES_AT_A_TIME
-        yield pick(distances, weights, slice(done, None))
+                is_faster = len(left) <= _MOST_LEFT * _VALUES_AT_A_TIME
+        yield _pick(distances, weights, slice(done, None))
     if bins:
-        reached = running_total(bins.weights * ~bins.holds_threshold)
-        totals[1:-1] += reached[bins.of_thresholds].repeat(2)
-        totals[-1] += reached[-1]
+        cumulative = running_total(bins.weights * ~bins.holds_threshold)
+        totals[1:-1] += cumulative[bins.of_thresholds].repeat(2)
+        totals[-1] += cumulative[-1]
 
 
-def pick(distances: Array, weights: Array | None, which: slice | Array) -> Weighted:
-    """Return some costs with their weights, if they have any."""
+def _pick(distances: Array, weights: Array | None, which: slice | Array) -> Weighted:
     return distances[which], None if weights is None else weights[which]
 
 
 class _Bins:
-    """Equal bins across some sorted thresholds, and the weight of the costs in each.
+    """Equal bins across some sorted thresholds, and the weight counted in each.
 
-    Rounding never reverses the order of two numbers. So a cost in a bin that holds no
-    threshold is under exactly the thresholds of the later bins.
+    Rounding never reverses the order of two numbers. So a distance in a bin that holds
+    no threshold is under exactly the thresholds of the later bins.
     """
 
     def __init__(self, thresholds: Array, is_weighted: bool) -> None:
@@ -67,7 +69,7 @@ class _Bins:
         self.weights = np.zeros(_BINS, dtype=float if is_weighted else np.intp)
 
     def add(self, distances: Array, weights: Array | None) -> Array:
-        """Count some costs, and return where those are that share a threshold's bin."""
+        """Count some distances, and return the indices of any in a threshold's bin."""
         bins = self._find(distances)
         np.add.at(self.weights, bins, 1 if weights is None else weights)
         return np.flatnonzero(self.holds_threshold.take(bins))

@@ -69,7 +69,7 @@ def min_dcf(roc: Roc, prior: float) -> float:
 
 
 def error_costs(prior: float) -> Array:
-    """Return the cost of rejecting all pairs, and of accepting all. The less is 1."""
+    """Return the cost of rejecting all pairs and of accepting all; the lower is 1."""
     return np.array([prior, 1 - prior]) / min(prior, 1 - prior)
 
 
@@ -85,18 +85,17 @@ def cllr(roc: Roc) -> float:
 
 
 def mean_log_loss(roc: Roc, is_genuine: bool) -> float:
-    """Return the part of `cllr` that one kind of pair brings."""
+    """Return the term of `cllr` for one kind of pair."""
     pairs, (_, tp, fp) = roc
-    side, total = (pairs.genuine, tp[-1]) if is_genuine else (pairs.impostors, fp[-1])
+    chunks, total = (pairs.genuine, tp[-1]) if is_genuine else (pairs.impostors, fp[-1])
     loss = partial(log_loss, is_genuine=is_genuine)
-    return float(weighted_sum(side, pairs.weights, loss) / total)
+    return float(weighted_sum(chunks, pairs.weights, loss) / total)
 
 
 def log_loss(distances: Array, is_genuine: bool) -> Array:
     """Return half of log2(1 + exp(-score)), for impostors of log2(1 + exp(score))."""
-    return np.logaddexp(0, (1 if is_genuine else -1) * distances.astype(float)) / (
-        2 * np.log(2)
-    )
+    sign = 1 if is_genuine else -1
+    return np.logaddexp(0, sign * distances.astype(float)) / (2 * np.log(2))
 
 
 def min_cllr(roc: Roc) -> float:
@@ -131,10 +130,8 @@ def calibrated_losses(posterior: Array) -> list[Array]:
 
 def d_prime(roc: Roc) -> float:
     """Return the gap between the two kinds' means, over their pooled deviation."""
-    pairs = roc.pairs
-    genuine, impostor = (
-        moments(side, pairs.weights) for side in (pairs.genuine, pairs.impostors)
-    )
+    genuine = moments(roc.pairs.genuine, roc.pairs.weights)
+    impostor = moments(roc.pairs.impostors, roc.pairs.weights)
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         deviation = np.sqrt((genuine.variance + impostor.variance) / 2)
         return float((impostor.mean - genuine.mean) / deviation)
@@ -147,17 +144,14 @@ class Moments(NamedTuple):
     variance: float
 
 
-def moments(side: Iterable[Chunk], weights: Array | None) -> Moments:
+def moments(chunks: Iterable[Chunk], weights: Array | None) -> Moments:
     """Return the moments of one kind of pair."""
     rows = []
-    for chunk in side:
-        spread = None if weights is None else chunk.repeat(weights)
-        for part in slices(len(chunk.distances), _VALUES_AT_A_TIME):
-            rows.append(
-                _moments(
-                    chunk.distances[part], None if spread is None else spread[part]
-                )
-            )
+    for chunk in chunks:
+        each = None if weights is None else chunk.repeat(weights)
+        for span in slices(len(chunk.distances), _VALUES_AT_A_TIME):
+            span_weights = None if each is None else each[span]
+            rows.append(_moments(chunk.distances[span], span_weights))
     totals, means, variances = np.array(rows).T
     with np.errstate(invalid="ignore", over="ignore"):
         mean = means[0] + np.average(means - means[0], weights=totals)
@@ -167,7 +161,7 @@ def moments(side: Iterable[Chunk], weights: Array | None) -> Moments:
 
 def _moments(distances: Array, weights: Array | None) -> tuple[float, float, float]:
     with np.errstate(invalid="ignore", over="ignore"):
-        # Offsets from one of the costs are small, so their squares keep their digits.
+        # Squares of offsets from one of the distances lose no digits to cancellation.
         origin = distances[0 if weights is None else weights.argmax()]
         offsets = distances.astype(np.promote_types(distances.dtype, float))
         offsets -= origin

@@ -1,6 +1,6 @@
 """Thresholds: the decisions that one makes, and the ways to choose one.
 
-A chosen threshold is a cost, which accepts up to itself.
+The functions here return a distance, which accepts the pairs at or under it.
 """
 
 from __future__ import annotations
@@ -117,7 +117,7 @@ def _share(part: float, rest: float) -> float:
 
 
 def at_far(roc: Roc, far: float) -> Any:
-    """Return the highest observed cost within a FAR, or -inf."""
+    """Return the highest observed distance within a FAR, or -inf."""
     fp = roc.corners.fp
     near = _around(roc, last_within(fp, fp[-1], far))
     last = last_within(near.fp, fp[-1], far)
@@ -125,7 +125,7 @@ def at_far(roc: Roc, far: float) -> Any:
 
 
 def at_frr(roc: Roc, frr: float) -> Any:
-    """Return the lowest observed cost within an FRR."""
+    """Return the lowest observed distance within an FRR."""
     distances, tp, _ = roc.corners
     allowed = frr * tp[-1] * SLACK
     first = bisect_left(tp, True, key=lambda n: bool(tp[-1] - n <= allowed))
@@ -133,7 +133,7 @@ def at_frr(roc: Roc, frr: float) -> Any:
 
 
 def at_eer(roc: Roc, midpoint: bool) -> Any:
-    """Return the lowest observed cost at which FAR and FRR are closest."""
+    """Return the lowest observed distance at which FAR and FRR are closest."""
     _, tp, fp = roc.corners
     near = _around(roc, last_before_eer(tp, fp))
     gaps = np.abs(near.fp / fp[-1] + near.tp / tp[-1] - 1)
@@ -142,7 +142,7 @@ def at_eer(roc: Roc, midpoint: bool) -> Any:
 
 
 def at_best_accuracy(roc: Roc) -> Any:
-    """Return the lowest cost between two scores that decides most pairs rightly."""
+    """Return the lowest threshold of best accuracy, midway between two scores."""
     best, _ = best_corner(roc.corners, 1, 1)
     if not best:
         return -np.inf
@@ -164,6 +164,5 @@ def _around(roc: Roc, corner: int) -> Counts:
     """Return every point of the ROC between the genuine scores around a corner."""
     distances, index = roc.corners.distances, corner // 2
     low = distances[index - 1] if index else -np.inf
-    return at_observed(
-        roc.pairs, low, distances[index] if index < len(distances) else np.inf
-    )
+    high = distances[index] if index < len(distances) else np.inf
+    return at_observed(roc.pairs, low, high)

@@ -69,7 +69,7 @@ def awkward_searches(dtype, n_columns):
 def _small_pieces(monkeypatch):
     monkeypatch.setattr(_blocks, "_CHUNK_SCORES", 100)
     monkeypatch.setattr(_blocks, "_LIST_SCORES", 100)
-    for name in ("_COUNTED_FROM", "_COUNTED_COST", "_PICKED_COST"):
+    for name in ("_COUNTED_FROM", "_COUNT_TIME", "_GATHER_TIME"):
         monkeypatch.setattr(_fusion, name, 0)
 
 
