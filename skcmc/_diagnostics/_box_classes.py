@@ -1,4 +1,4 @@
-"""Classes that the two sides spell or number differently."""
+"""Check for classes that the truth and the detections spell or number differently."""
 
 from collections import Counter, defaultdict
 
@@ -18,15 +18,12 @@ from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxTable
 
 _SAMPLED_IMAGES, _IMAGES_PER_CLASS = 60, 30
-_PURITY, _FEWEST_OF_ONE_CLASS = 0.75, 12
+_MIN_PURITY, _FEWEST_OF_ONE_CLASS = 0.75, 12
 
 
 def check_spellings(truth: BoxTable, detected: BoxTable) -> None:
     """Refuse classes that differ only in letter case, spacing or a full stop."""
-    true, found = (
-        side.labels[np.flatnonzero(np.bincount(side.columns.classes))]
-        for side in (truth, detected)
-    )
+    true, found = truth.used_labels(), detected.used_labels()
     if not is_text(true):
         return
     # The classes that a file declares are told apart by their numbers.
@@ -55,26 +52,26 @@ def check_spellings(truth: BoxTable, detected: BoxTable) -> None:
         )
 
 
-def check_classes(matches: Matches, is_true: Array, are_files: bool) -> bool:
-    """Report classes under which the detections find the objects of other classes."""
-    labels, is_lost = matches.labels, _is_lost(matches)
+def check_classes(matches: Matches, has_objects: Array, are_files: bool) -> bool:
+    """Report classes whose objects are consistently detected as one other class."""
+    labels, is_rarely_found = matches.labels, _is_rarely_found(matches)
     is_detected = np.diff(matches.ranking.class_bounds) > 0
-    if not (is_lost & is_detected).any():
+    if not (is_rarely_found & is_detected).any():
         return False
-    true, given = _best_guesses(matches, is_lost & is_true)
+    true, given = _best_detected_classes(matches, is_rarely_found & has_objects)
     counts = Counter(zip(true.tolist(), given.tolist(), strict=True))
     n_true, n_given = (
         np.bincount(side, minlength=len(labels)) for side in (true, given)
     )
-    # A poor model spreads its confusions, or gives a class to its own objects too.
-    pairs = {
-        (ours, theirs): n
-        for (ours, theirs), n in counts.most_common()
-        if is_lost[ours] and is_lost[theirs] and ours != theirs
-        if n >= _PURITY * max(n_true[ours], n_given[theirs])
-    }
-    shares_none = not (is_true & is_detected).any()
-    new_names = {p for p in pairs if not (is_true[p[1]] or is_detected[p[0]])}
+    # A mislabelling maps one class to one other. A poor model's confusions scatter.
+    pairs = {}
+    for (actual, detected), n in counts.most_common():
+        is_pure = n >= _MIN_PURITY * max(n_true[actual], n_given[detected])
+        both_fail = is_rarely_found[actual] and is_rarely_found[detected]
+        if actual != detected and is_pure and both_fail:
+            pairs[actual, detected] = n
+    shares_none = not (has_objects & is_detected).any()
+    new_names = {p for p in pairs if not (has_objects[p[1]] or is_detected[p[0]])}
     tested = pairs
     if is_text(labels) and not shares_none:  # a model can really confuse two classes
         tested = {pair: n for pair, n in pairs.items() if pair not in new_names}
@@ -83,25 +80,24 @@ def check_classes(matches: Matches, is_true: Array, are_files: bool) -> bool:
     if len(tested) > 1:
         # Two objects of a pair may agree by chance, so only those after them count.
         n_hits = sum(max(n - 2, 0) for n in tested.values())
-        n = n_hits + int(sum(n_true[ours] - n for (ours, _), n in tested.items()))
-        chance = max(n_given[theirs] for _, theirs in tested) / len(given)
+        n = n_hits + int(sum(n_true[actual] - k for (actual, _), k in tested.items()))
+        chance = max(n_given[detected] for _, detected in tested) / len(given)
         p_value = binomial_tail(n_hits, n, chance)
     if not is_text(labels):
         p_value = min(p_value, _shift_p_value(labels[true], labels[given], shares_none))
     if any(is_text(labels) or shares_none or pairs[pair] > 1 for pair in new_names):
         p_value = min(p_value, P_WARN)
     shown = ", ".join(
-        f"{labels.item(ours)!r} as {labels.item(theirs)!r}"
-        for ours, theirs in pairs or counts
+        f"{labels.item(actual)!r} as {labels.item(detected)!r}"
+        for actual, detected in pairs or counts
     )
-    if len(pairs) < np.count_nonzero(is_lost & is_true):
+    if len(pairs) < np.count_nonzero(is_rarely_found & has_objects):
         shown += ", and perhaps more"
     advice = "If the two sides name or number the classes differently, map all of the "
     advice += "detections' classes to the truth's with " + option("class_map")
     if are_files:
-        advice += ", or name the detections' class numbers with " + option(
-            "prediction_names"
-        )
+        advice += ", or name the detections' class numbers with "
+        advice += option("prediction_names")
     return report(
         p_value,
         "The detections find objects under another class, and hardly ever under their "
@@ -110,7 +106,7 @@ def check_classes(matches: Matches, is_true: Array, are_files: bool) -> bool:
 
 
 def _shift_p_value(true: Array, given: Array, shares_none: bool) -> float:
-    """Return the chance that so many class numbers are one too high, or one too low."""
+    """Return the p-value for class numbers that are all off by one."""
     true, given, p_value = true.astype(float), given.astype(float), 1.0
     for shifted in (true - 1, true + 1):
         n_hits = int(np.count_nonzero(given == shifted))
@@ -122,7 +118,7 @@ def _shift_p_value(true: Array, given: Array, shares_none: bool) -> float:
     return p_value
 
 
-def _is_lost(matches: Matches) -> Array:
+def _is_rarely_found(matches: Matches) -> Array:
     """Flag the classes whose n best detections find under a tenth of the n objects."""
     ranks = matches.assignment.ranks[matches.assignment.objects >= 0]
     starts, n_objects = matches.ranking.class_bounds[:-1], matches.n_objects[0]
@@ -130,19 +126,18 @@ def _is_lost(matches: Matches) -> Array:
     return 10 * (ranks.searchsorted(stops) - ranks.searchsorted(starts)) <= n_objects
 
 
-def _best_guesses(matches: Matches, is_chosen: Array) -> tuple[Array, Array]:
+def _best_detected_classes(matches: Matches, is_chosen: Array) -> tuple[Array, Array]:
     """Return the class of some objects, and that of each one's best detection.
 
-    They are those of a few images for each of the largest chosen classes.
+    The objects are sampled from a few images for each of the largest chosen classes.
     """
     truth, classes, chosen = matches.truth, np.flatnonzero(is_chosen), set[int]()
     largest = classes[np.argsort(-matches.n_objects[0][classes], kind="stable")]
     for code in largest[:_SAMPLED_IMAGES]:
         if len(chosen) < _SAMPLED_IMAGES:
             images = truth.images.compress(truth.classes == code)
-            chosen.update(
-                evenly_spaced(images[begins_run(images)], _IMAGES_PER_CLASS).tolist()
-            )
+            images = images[begins_run(images)]
+            chosen.update(evenly_spaced(images, _IMAGES_PER_CLASS).tolist())
     images = np.array(sorted(chosen), dtype=np.intp)
     truth = truth.of_images(images)
     truth = truth.take(evenly_spaced(np.arange(len(truth)), 1000))

@@ -1,4 +1,4 @@
-"""Images that the model never saw, that the truth lacks, or that are nearly alike."""
+"""Check for images without detections, missing from the truth, or nearly identical."""
 
 import math
 
@@ -21,7 +21,7 @@ _FEWEST_SCATTERED, _LARGE_SHARE = 25, 0.1
 
 
 def check_split(truth: BoxColumns, detected: BoxTable) -> None:
-    """Report files whose listed images are only a part of the truth's."""
+    """Report detections that cover only some images, as those of one split do."""
     if not (images := detected.images).is_listed or all(images.is_listed):
         return
     # A model that knows few classes lists only their images.
@@ -40,14 +40,14 @@ def check_split(truth: BoxColumns, detected: BoxTable) -> None:
     if gap > 4 * second:  # a model that misses whole scenes leaves several long gaps
         last = images.name(expected[listed[gaps.argmax()]])
         p_value = n * math.exp(log_comb(n - gap, k) - log_comb(n, k))
-        # A few images too few, as in public results, move the figure little.
+        # A short gap, as some published results have, changes little: only warn.
         if report(
             p_value if gap >= _LARGE_SHARE * n else max(p_value, P_WARN),
             f"A run of {gap} of {n} images with objects has no detections. The last "
             f"image with detections before it is {last}. {advice}",
         ):
             return
-    # A weak model often finds just one box.
+    # A weak model also skips images, but then has just one box in many of the others.
     counts = np.bincount(detected.columns.images)
     n_one, n_several = int(np.sum(counts == 1)), int(np.sum(counts > 1))
     if 3 * (n - k) >= n and min(n - k, n_several) >= max(_FEWEST_SCATTERED, 3 * n_one):
@@ -71,16 +71,13 @@ def check_independent(matches: Matches) -> None:
     """Refuse to resample single images where neighbours are nearly the same."""
     if not matches.check_input or matches.images.groups is not None:
         return
-    truth, detections, n = (
-        matches.truth,
-        matches.ranking.detections,
-        len(matches.images),
-    )
+    truth, detections = matches.truth, matches.ranking.detections
+    n = len(matches.images)
     boxes = np.column_stack([_means(truth, c, n) for c in truth.shapes.corners.T])
     scores = _means(detections, detections.scores, n)[:, None]
     share, p_value = _neighbours_within(boxes, quantile=0.1)
-    have_spread = len(np.unique(scores[np.isfinite(scores)])) > 1
-    scores_agree = not have_spread or _neighbours_within(scores, 0.25)[1] <= P_WARN
+    scores_vary = len(np.unique(scores[np.isfinite(scores)])) > 1
+    scores_agree = not scores_vary or _neighbours_within(scores, 0.25)[1] <= P_WARN
     if share > 0.3 and p_value <= P_REFUSE and scores_agree:
         refuse(
             "Neighbouring images have nearly the same boxes and scores, as the frames "
@@ -98,7 +95,7 @@ def _means(boxes: BoxColumns, values: Array, n_images: int) -> Array:
 def _neighbours_within(features: Array, quantile: float) -> tuple[float, float]:
     """Return the share of neighbours that are closer than a quantile of random pairs.
 
-    The second value is the chance of that share in a shuffled order.
+    The second value is the p-value of that share, if the order were random.
     """
     features = features[np.isfinite(features).all(axis=1)]
     if (n := len(features) - 1) < 1:

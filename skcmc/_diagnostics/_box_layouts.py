@@ -1,4 +1,8 @@
-"""Boxes in another layout or at another scale: hypotheses, tested when few match."""
+"""Check whether boxes are in another format or at another scale, when few match.
+
+Each `Hypothesis` reads a sample of the boxes in another way. It is reported if it finds
+far more objects than the input does, and more than unrelated boxes would by chance.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -51,23 +55,25 @@ class Sample(NamedTuple):
         is_kept = positions_in_runs(runs(best.images)[1]) < most
         return cls(*map(_as_boxes, (truth, best.where(is_kept))))
 
-    def with_corners(self, side: str, corners: Array, layout: str = "xyxy") -> Self:
-        """Return the sample with other coordinates on one side."""
+    def with_corners(
+        self, corners: Array, layout: str = "xyxy", *, of_truth: bool = False
+    ) -> Self:
+        """Return the sample with other coordinates for the detections, or the truth."""
         shapes = AxisAlignedBoxes.from_format(corners, layout)
-        return self._replace(**{side: replace(getattr(self, side), shapes=shapes)})
+        if of_truth:
+            return self._replace(truth=replace(self.truth, shapes=shapes))
+        return self._replace(detections=replace(self.detections, shapes=shapes))
 
     def best_ious(self) -> Array:
         """Return each object's best IoU with a detection of any class, from 0.5 on."""
-        ious, pairs = (
-            np.zeros(len(self.truth)),
-            self.detections.overlaps(self.truth, 0.5),
-        )
+        ious = np.zeros(len(self.truth))
+        pairs = self.detections.overlaps(self.truth, 0.5)
         pairs = pairs.take(descending_within(pairs.detections, pairs.ious)).best()
         np.maximum.at(ious, pairs.objects, pairs.ious)
         return ious
 
     def unrelated(self) -> Iterator[Self]:
-        """Yield the sample with each image's detections in another, or shifted."""
+        """Yield null samples, with the detections moved to other images, or shifted."""
         images, corners = np.unique(self.truth.images), self.truth.shapes.corners
         for step in {len(images) // 2, len(images) // 3} - {0}:
             moved = np.roll(images, step)[images.searchsorted(self.detections.images)]
@@ -78,11 +84,11 @@ class Sample(NamedTuple):
         if len(images) < 3:
             size = np.median(corners[:, 2:] - corners[:, :2], axis=0)
             shifted = self.detections.shapes.corners + np.tile(size * [0.6, 0.4], 2)
-            yield self.with_corners("detections", shifted)
+            yield self.with_corners(shifted)
 
 
 class Hypothesis(NamedTuple):
-    """Another way to read a sample. `fit` finds any parameters from the boxes."""
+    """Another way to read a sample. `fit` estimates its parameters, if it has any."""
 
     message: str
     sample: Sample
@@ -99,7 +105,7 @@ def check_hypotheses(
     """Report the hypothesis that finds most objects, if that is far more than now."""
     found = as_read.best_ious()
     tested = [(*_test(found, h, has_other_evidence), h.message) for h in hypotheses]
-    # Of those that are beyond chance, the best is the one that fits most closely.
+    # Among the significant ones, take that with the highest IoUs.
     p_value, _, message = min(tested, key=lambda t: (max(t[0], P_REFUSE), -t[1]))
     return report(0 if has_other_evidence and p_value < P_WARN else p_value, message)
 
@@ -107,11 +113,17 @@ def check_hypotheses(
 def _test(
     found: Array, hypothesis: Hypothesis, has_other_evidence: bool
 ) -> tuple[float, float]:
-    """Return the chance that unrelated boxes fit as well, and the sum of the IoUs."""
+    """Return a hypothesis's p-value, and the sum of the objects' best IoUs under it.
+
+    `found` holds each object's best IoU as the input was read.
+    """
     _, sample, fit = hypothesis
     ious, n = (fit(sample) if fit else sample).best_ious(), len(found)
-    counts = {level: int(np.count_nonzero(ious > level)) for level in _CHANCE_OF_IOU}
-    counts = {k: v for k, v in counts.items() if v > max(2 * (found > k).sum(), n / 8)}
+    counts = {}  # the objects found, at each IoU level where that is a clear gain
+    for level in _CHANCE_OF_IOU:
+        n_hits = int(np.count_nonzero(ious > level))
+        if n_hits > max(2 * (found > level).sum(), n / 8):
+            counts[level] = n_hits
     if not counts:
         return 1.0, 0.0
     unrelated = () if has_other_evidence else sample.unrelated()
@@ -120,11 +132,10 @@ def _test(
     p_values = []
     for level, n_hits in counts.items():
         n_chance = max((int(np.sum(other > level)) for other in by_chance), default=0)
-        chance = (
-            n_chance / n + _CHANCE_OF_IOU[level] * (20 if fit else 1) * per_image**0.5
-        )
+        prior = _CHANCE_OF_IOU[level] * (20 if fit else 1) * per_image**0.5
         p_value = min(
-            _fisher_tail(n_hits, n_chance, n), binomial_tail(n_hits, n, chance)
+            _fisher_tail(n_hits, n_chance, n),
+            binomial_tail(n_hits, n, n_chance / n + prior),
         )
         if n_hits == n and _CHANCE_OF_IOU[level] < 1 and not (fit or n_chance):
             p_value = min(p_value, P_WARN)  # even for a single object
@@ -134,7 +145,7 @@ def _test(
 
 
 def _fisher_tail(n_hits: int, n_chance: int, n: int) -> float:
-    """Compare hits among `n` objects with a rate of chance that is taken as from 3n."""
+    """Return Fisher's one-sided p-value for n_hits of n against 3 * n_chance of 3n."""
     total = n_hits + 3 * n_chance
     return sum(
         math.exp(log_comb(n, k) + log_comb(3 * n, total - k) - log_comb(4 * n, total))
@@ -147,7 +158,8 @@ def check_coordinates(
 ) -> bool:
     """Report other units, axes, a layout or a scale in which far more would match."""
     truth, n_found = matches.truth, np.count_nonzero(matches.assignment.objects >= 0)
-    if most_match := 2 * n_found > matches.n_objects[0].sum():
+    most_match = 2 * n_found > matches.n_objects[0].sum()
+    if most_match:
         if not origins[0].has_given_sizes or origins[1].has_given_sizes:
             return False
         # The sizes that scaled the truth may be wrong where detections exceed them.
@@ -156,14 +168,17 @@ def check_coordinates(
         )
         is_outside = detections.shapes.corners[:, 2:] > 1.1 * sizes[detections.images]
         truth = truth.of_images(np.unique(detections.images[is_outside.any(axis=1)]))
-    if not len(truth) or not len((sample := Sample.of(truth, detections)).detections):
+    if not len(truth):
+        return False
+    sample = Sample.of(truth, detections)
+    if not len(sample.detections):
         return False
     start = "Far more detections would match if "
     swapped = sample.detections.shapes.corners[:, [1, 0, 3, 2]]
     hypotheses = [
         Hypothesis(
             f"{start}their boxes were yxyx, with y before x. Swap x and y in each box.",
-            sample.with_corners("detections", swapped),
+            sample.with_corners(swapped),
         )
     ]
     if truth.shapes.iou_type == "bbox":
@@ -181,11 +196,11 @@ def check_coordinates(
 
 
 def _check_units(sample: Sample) -> bool:
+    truth = wording(python="y_true", command_line="the truth")
+    detected = wording(python="y_pred", command_line="the detections")
     sides = {
-        wording(python="y_true", command_line="the truth"): sample.truth.shapes.corners,
-        wording(
-            python="y_pred", command_line="the detections"
-        ): sample.detections.shapes.corners,
+        truth: sample.truth.shapes.corners,
+        detected: sample.detections.shapes.corners,
     }
     small, large = sorted(sides, key=lambda name: sides[name].max())
     if not (are_fractions(sides[small]) and sides[large].max() > 4):
@@ -206,8 +221,8 @@ def _other_layouts(
     sample: Sample, origins: tuple[Origin, Origin], start: str
 ) -> Iterator[Hypothesis]:
     """Read the four numbers of either side in other ways."""
-    for index, (side, origin) in enumerate(zip(Sample._fields, origins, strict=True)):
-        if "layout" in origin.settled:
+    for index, origin in enumerate(origins):
+        if "layout" in origin.skipped_checks:
             continue
         low, high = np.hsplit(sample[index].shapes.corners, 2)
         numbers = {
@@ -216,15 +231,15 @@ def _other_layouts(
             "cxcywh": np.hstack([(low + high) / 2, high - low]),
         }
         whose = "their" if index else "the truth's"
-        for read_as in (
-            [origin.layout.removesuffix("_inclusive")] if origin.layout else numbers
-        ):
+        known = origin.layout and [origin.layout.removesuffix("_inclusive")]
+        for read_as in known or numbers:
             for layout in (other for other in numbers if other != read_as):
-                message = (
-                    f"{start}{whose} boxes were {layout!r} rather than {read_as!r}. "
-                )
+                message = f"{start}{whose} boxes were {layout!r} rather than "
+                message += f"{read_as!r}. "
                 message += _layout_advice(index, read_as, layout, origins)
-                other = sample.with_corners(side, numbers[read_as], layout)
+                other = sample.with_corners(
+                    numbers[read_as], layout, of_truth=not index
+                )
                 if not is_inverted(other.truth.shapes.corners).any():
                     yield Hypothesis(message, other)
 
@@ -241,21 +256,21 @@ def _layout_advice(
         for other in origins
     ]
     pair[index] = layout
-    reader = wording(
-        python=f" to read_box_{origin.format}" * bool(origin.format), command_line=""
-    )
+    to_reader = f" to read_box_{origin.format}" if origin.format else ""
+    reader = wording(python=to_reader, command_line="")
     return "Pass " + option("box_format", tuple(pair)) + reader + "."
 
 
 def _rescaled(sample: Sample, by_image: bool) -> Sample:
     corners = sample.detections.shapes.corners / np.tile(_scales(sample, by_image), 2)
-    return sample.with_corners("detections", corners)
+    return sample.with_corners(corners)
 
 
 def _scales(sample: Sample, by_image: bool) -> Array:
     """Return the factors by which each detection's image seems to have been resized.
 
-    Resizing moves and stretches a box by one factor, so pairs vote in which both agree.
+    Resizing scales a box's centre and its size by the same factor. So each pair of an
+    object and a detection for which the two ratios agree votes for that factor.
     """
     truth, detections = sample
     starts, stops = (
@@ -267,17 +282,18 @@ def _scales(sample: Sample, by_image: bool) -> Array:
         np.repeat(c, sizes, axis=0) for c in (truth.shapes.corners, truth.images)
     )
     with np.errstate(all="ignore"):
-        moved = np.log((found[:, :2] + found[:, 2:]) / (true[:, :2] + true[:, 2:]))
-        grown = np.log((found[:, 2:] - found[:, :2]) / (true[:, 2:] - true[:, :2]))
-        gaps = np.abs(moved - grown).max(axis=1)
+        centres = (found[:, :2] + found[:, 2:]) / (true[:, :2] + true[:, 2:])
+        sides = (found[:, 2:] - found[:, :2]) / (true[:, 2:] - true[:, :2])
+        shifts, growths = np.log(centres), np.log(sides)
+        gaps = np.abs(shifts - growths).max(axis=1)
     scales, agrees = np.ones((len(detections), 2)), gaps < 0.15
-    for image in np.unique(images[agrees] * by_image):
+    for image in np.unique(images[agrees] * by_image):  # all are 0 unless `by_image`
         votes = np.flatnonzero(agrees & (images * by_image == image))
         # The votes of unrelated pairs scatter, so take the one with most neighbours.
         votes = votes[np.argsort(gaps[votes])[:_SAMPLED_OBJECTS]]
-        is_near = np.abs(moved[votes, None] - moved[votes]).max(axis=2) < 0.05
+        is_near = np.abs(shifts[votes, None] - shifts[votes]).max(axis=2) < 0.05
         votes = votes[is_near[is_near.sum(axis=1).argmax()]]
-        shift, growth = moved[votes].mean(axis=0), grown[votes].mean(axis=0)
+        shift, growth = shifts[votes].mean(axis=0), growths[votes].mean(axis=0)
         # Boxes that are only shifted, or only loose, are those of a poor model.
         if np.abs(shift).max() > max(0.1, 4 * np.abs(shift - growth).max()):
             scales[detections.images * by_image == image] = np.exp(shift)

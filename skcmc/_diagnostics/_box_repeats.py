@@ -1,4 +1,4 @@
-"""Repeated images and boxes, padding, and areas that are not in pixels."""
+"""Check for repeated images and boxes, padding, and areas that are not in pixels."""
 
 import math
 from dataclasses import replace
@@ -13,19 +13,18 @@ from skcmc.detection._axis_aligned import is_padding
 from skcmc.detection._match_table import Matches
 from skcmc.detection._table import BoxColumns, BoxTable, Images
 
-# Large public sets repeat a box here and there, which moves no figure.
+# Large public sets repeat a box here and there, which changes no statistic.
 _HARMLESS_SHARE = 0.002
 
 
-def first_occurrences(truth: BoxTable, detected: BoxTable, images: Images) -> Array:
+def first_occurrences(truth: BoxTable, detected: BoxTable) -> Array:
     """Return the images without those that repeat another's id and content."""
+    images = truth.images
     first_of: dict[object, int] = {}
-    firsts = np.array(
-        [
-            n if i is None else first_of.setdefault(i, n)
-            for n, i in enumerate(images.ids)
-        ]
-    )
+    firsts = np.arange(len(images))
+    for image, image_id in enumerate(images.ids):
+        if image_id is not None:
+            firsts[image] = first_of.setdefault(image_id, image)
     is_first = firsts == np.arange(len(images))
     if is_first.all():
         return firsts
@@ -57,31 +56,19 @@ def _are_equal(boxes: BoxColumns, images: Array, others: Array) -> bool:
     )
 
 
-def corrected(
+def without_padding_and_bad_areas(
     truth: BoxTable, detected: BoxTable
 ) -> tuple[BoxTable, BoxTable, list[str]]:
-    """Leave out padding rows and repair areas; return what to say of it.
+    """Drop padding rows and repair areas. Also return notes for the printed result.
 
-    Truth in a format with a reference tool of its own keeps that tool's number.
+    COCO, LVIS and DOTA truth is left as it is, to agree with their reference tools.
     """
     if truth.protocol not in (None, "voc"):
         return truth, detected, []
-    objects, detections = (
-        side.columns.where(
-            ~_padding_rows(
-                side.columns,
-                None if side.origin.format == "voc" else side.origin.layout,
-            )
-        )
-        for side in (truth, detected)
-    )
+    objects, detections = _without_padding(truth), _without_padding(detected)
     notes, n_areas = [], 0
-    if (
-        n_rows := len(truth.columns)
-        + len(detected.columns)
-        - len(objects)
-        - len(detections)
-    ):
+    n_rows = len(truth.columns) + len(detected.columns) - len(objects) - len(detections)
+    if n_rows:
         notes.append(f"Left out as padding: {describe_counts({'row': n_rows})}")
     if not truth.images.are_normalized:
         objects, n_areas = _with_pixel_areas(objects)
@@ -92,18 +79,23 @@ def corrected(
     return replace(truth, columns=objects), replace(detected, columns=detections), notes
 
 
-def _padding_rows(boxes: BoxColumns, layout: str | None = None) -> Array:
+def _without_padding(table: BoxTable) -> BoxColumns:
+    layout = None if table.origin.format == "voc" else table.origin.layout
+    return table.columns.where(~_padding_rows(table.columns, layout))
+
+
+def _padding_rows(boxes: BoxColumns, layout: str | None) -> Array:
     """Flag the rows that only fill an image's arrays up to a fixed length."""
     if boxes.scores is not None:
         # Clipping can shrink a real detection to a point too, but leaves it its score.
         if boxes.scores.min(initial=1) > 0:
             return np.zeros(len(boxes), dtype=bool)
-        is_meant = (boxes.scores != 0) & (boxes.scores != -1)
+        is_real = (boxes.scores != 0) & (boxes.scores != -1)
     elif boxes.shapes.iou_type == "segm":  # a thin polygon may cover no pixel
-        is_meant = boxes.areas > 0
+        is_real = boxes.areas > 0
     else:
-        is_meant = boxes.shapes.is_blank
-    return is_padding(boxes.shapes.bounds, layout) & ~is_meant
+        is_real = boxes.shapes.is_blank
+    return is_padding(boxes.shapes.bounds, layout) & ~is_real
 
 
 def _with_pixel_areas(truth: BoxColumns) -> tuple[BoxColumns, int]:
@@ -139,7 +131,7 @@ def warn_of_truth(matches: Matches, layout: str | None) -> None:
                 "under that of their shape. As in pycocotools, they count as small, "
                 "and no pose can match them. State 'area' in pixels, or leave it out."
             )
-    rows = _copies(truth, _HARMLESS_SHARE * len(truth))
+    rows = _duplicate_rows(truth, _HARMLESS_SHARE * len(truth))
     rows = rows[matches.is_counted[0][rows] & ~is_padded[rows]]
     if len(rows) > _HARMLESS_SHARE * len(truth):
         label = matches.labels.item(truth.classes[rows[0]])
@@ -155,17 +147,15 @@ def check_repeated_detections(detections: BoxColumns, images: Images) -> None:
     bounds = detections.images.searchsorted(np.arange(len(images) + 1))
     several = np.flatnonzero(np.diff(bounds) > 1)
     starts, sizes = bounds[several], np.diff(bounds)[several]
-    # The first detection comes again next, or where a second listing begins.
+    # Filter cheaply first: in a list of 2, 3, 5 or 7 copies, or with each detection
+    # repeated in place, the first detection recurs at a known position.
     again = starts + np.stack([sizes // n for n in (2, 3, 5, 7, sizes)]).clip(min=1)
-    way, tied = np.nonzero(
-        detections.scores.take(again) == detections.scores.take(starts)
-    )
-    first, second = (
-        detections.shapes.take(r).corners for r in (starts[tied], again[way, tied])
-    )
-    boxes = detections.of_images(
-        np.unique(several[tied[(first == second).all(axis=1)]])
-    )
+    has_same_score = detections.scores.take(again) == detections.scores.take(starts)
+    way, tied = np.nonzero(has_same_score)
+    first = detections.shapes.take(starts[tied]).corners
+    second = detections.shapes.take(again[way, tied]).corners
+    suspects = np.unique(several[tied[(first == second).all(axis=1)]])
+    boxes = detections.of_images(suspects)
     if not len(boxes):
         return
     _, rows, counts = np.unique(
@@ -187,11 +177,12 @@ def check_repeated_detections(detections: BoxColumns, images: Images) -> None:
         )
 
 
-def _copies(boxes: BoxColumns, tolerated: float) -> Array:
-    """Return the rows that equal an earlier one, unless at most `tolerated` may."""
-    # Sorting one number a box leaves few that must be compared in full.
+def _duplicate_rows(boxes: BoxColumns, tolerated: float) -> Array:
+    """Return the rows that equal an earlier one; none if at most `tolerated` can."""
+    # Sorting a hash of each box leaves few that must be compared in full.
     digests = boxes.images * math.pi + boxes.shapes.corners[:, 0] * math.e
-    ordered = np.sort(digests := digests + boxes.shapes.areas)
+    digests += boxes.shapes.areas
+    ordered = np.sort(digests)
     shared = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(shared) <= tolerated:
         return np.zeros(0, dtype=np.intp)
@@ -202,11 +193,5 @@ def _copies(boxes: BoxColumns, tolerated: float) -> Array:
 
 def _whole_rows(boxes: BoxColumns) -> Array:
     shapes, scores = boxes.shapes, [] if boxes.scores is None else [boxes.scores]
-    columns = (
-        boxes.images,
-        boxes.classes,
-        shapes.areas,
-        shapes.outlines,
-        shapes.contents,
-    )
-    return np.column_stack([*columns, *scores])
+    geometry = shapes.areas, shapes.outlines, shapes.contents
+    return np.column_stack([boxes.images, boxes.classes, *geometry, *scores])

@@ -36,7 +36,9 @@ def check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
             refuse(
                 f"y_true has the key {wrong!r}, which is not read. Name it {right!r}."
             )
-    for key in () if has_own_protocol else ("neg_labels", "neg_category_ids"):
+    if has_own_protocol:
+        return
+    for key in ("neg_labels", "neg_category_ids"):
         if key in keys and any(len(item.get(key, ())) for item in items):
             refuse(
                 f"y_true lists the classes that each image lacks in {key!r}, as LVIS "
@@ -46,7 +48,7 @@ def check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
 
 
 def check_angles(name: str, items: Sequence[Item]) -> None:
-    """Refuse turned rectangles whose angles seem to be in degrees."""
+    """Refuse rotated rectangles whose angles seem to be in degrees."""
     for image, item in enumerate(items):
         angles = np.array([box[4] for box in item["boxes"]], dtype=float)
         if np.abs(angles).max(initial=0) > 6.3:  # a full turn, however it was rounded
@@ -74,22 +76,23 @@ def check_matches(
     uncapped: BoxColumns,
     is_agnostic: bool,
 ) -> None:
-    """Refuse or warn of what the matches show.
+    """Raise or warn if the matches suggest that the input was misread.
 
     The tables are as they were given, before classes were chosen or merged into one.
     """
-    origins, settled = (truth.origin, detected.origin), detected.origin.settled
-    is_true = np.bincount(matches.truth.classes, minlength=len(matches.labels)) > 0
+    origins = truth.origin, detected.origin
+    checks_classes = "classes" not in detected.origin.skipped_checks
+    has_objects = np.bincount(matches.truth.classes, minlength=len(matches.labels)) > 0
     n_objects = matches.n_objects[0].sum()
     n_found = np.count_nonzero(matches.assignment.objects >= 0)
-    if "classes" not in settled and not is_agnostic:
+    if checks_classes and not is_agnostic:
         check_spellings(truth, detected)
     if n_found:  # otherwise the result is 0 with or without the copies
         check_repeated_detections(detected.columns, matches.images)
     check_split(truth.columns, detected)
     is_explained = check_coordinates(matches, uncapped, origins)
-    if not is_explained and "classes" not in settled:
-        is_explained = check_classes(matches, is_true, bool(detected.origin.format))
+    if not is_explained and checks_classes:
+        is_explained = check_classes(matches, has_objects, bool(detected.origin.format))
 
     warn_of_truth(matches, truth.origin.layout)
     _warn_of_cap(matches, len(uncapped) - len(matches.ranking.rows))

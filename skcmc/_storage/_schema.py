@@ -86,8 +86,9 @@ BOX_TABLE = Record(
     "is_capped"
 )
 BOX_COLUMNS = Record(
-    "images classes shapes scores tie_order areas is_crowd is_difficult listed places "
-    "is_ignored",
+    "images classes shapes scores tie_order areas is_crowd is_difficult is_ignored",
+    listed="input_rows",
+    places="ranks_in_image",
     is_excused="is_ignored_if_unmatched",
 )
 SHAPES = {
@@ -100,7 +101,9 @@ IMAGES = Record(
     "ids file_names sizes are_normalized neg_labels not_exhaustive_labels "
     "is_listed lacks_empty_images groups"
 )
-ORIGIN = Record("format layout other_shapes has_given_sizes n_unknown settled")
+ORIGIN = Record(
+    "format layout other_shapes has_given_sizes n_unknown", settled="skipped_checks"
+)
 PROTOCOL = Record(
     "matching iou_threshold strict interpolation max_detections area_limits"
 )

@@ -16,13 +16,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skcmc._utils._arrays import (
-    Array,
-    ratio,
-    reduce_runs,
-    run_starts,
-    runs,
-)
+from skcmc._utils._arrays import Array, ratio, reduce_runs, run_starts, runs
 from skcmc.detection._match_table import Matches, is_set
 from skcmc.detection._protocol import RECALL_GRIDS
 
@@ -31,13 +25,14 @@ from skcmc.detection._protocol import RECALL_GRIDS
 class Curves:
     """Precision-recall curves, class after class, at several IoU thresholds.
 
-    A *point* is a detection, by falling score. One that is a false positive at every
-    threshold needs no point: it only adds to the `skipped` of those after it.
+    A *point* is a detection, by descending score, and a *hit* is a true positive. Most
+    detections are false positives at every threshold. Those get no point, and are only
+    counted in the `skipped` of the points after them.
     """
 
     hits: Array  # one bit per threshold, in words of shape (n_words, n_points)
     counted: Array  # likewise, whether it is either a hit or a false positive
-    skipped: Array  # its class's false positives without a point, not ranked after it
+    skipped: Array  # the number of such false positives of its class, up to its score
     bounds: Array  # the first point of each class, and the end
     tie_ends: Array | None  # if ties are grouped, the point after the last of its score
     n_objects: Array  # of each class
@@ -49,7 +44,6 @@ class Curves:
         hits_needed = _hits_needed(interpolation, self.n_objects)
         totals = []
         for threshold in thresholds:
-            # Between hits, precision only falls.
             precision, n_hits = self._precision_at_hits(threshold)
             if interpolation != "none":
                 precision = _envelope(precision, n_hits)
@@ -58,16 +52,16 @@ class Curves:
             return ratio(np.array(totals), self.n_objects)
         return ratio(np.array(totals), hits_needed.shape[1] * (self.n_objects > 0))
 
-    def share_hit(self, thresholds: Array) -> Array:
+    def hit_rate(self, thresholds: Array) -> Array:
         """Return the share of the thresholds at which each point is a hit."""
         n_hits = np.zeros(len(self.skipped), dtype=np.min_scalar_type(len(thresholds)))
         for threshold in thresholds:
             n_hits += is_set(self.hits, threshold)
         return n_hits / len(thresholds)
 
-    def recall(self, shares: Array) -> Array:
-        """Return each class's recall, given each point's share of a hit."""
-        n_hits = reduce_runs(np.add, shares, np.diff(self.bounds), 0)
+    def recall(self, hit_rates: Array) -> Array:
+        """Return each class's recall, given the `hit_rate` of each point."""
+        n_hits = reduce_runs(np.add, hit_rates, np.diff(self.bounds), 0)
         return ratio(n_hits, self.n_objects)
 
     def _precision_at_hits(self, threshold: int) -> tuple[Array, Array]:
@@ -82,6 +76,7 @@ class Curves:
             ends = self.tie_ends.take(hits)
             hit_index = hits.searchsorted(ends) - 1
             counted_index = counted.searchsorted(ends) - 1
+        # Counted from 1 within each class, they become TP and TP + FP.
         hit_bounds = hits.searchsorted(self.bounds)
         n_hits = hit_bounds[1:] - hit_bounds[:-1]
         hit_index -= (hit_bounds[:-1] - 1).repeat(n_hits)
@@ -91,11 +86,11 @@ class Curves:
 
 
 class AreaRange:
-    """The matches of one area range, cut down to its `curves`."""
+    """The precision-recall `curves` of one area range, and the ranks behind them."""
 
     ranks: Array  # of the points
     is_skipped: Array  # by rank, the false positives that have no point
-    starts: Array  # for each point, the ranks between which those count against it
+    starts: Array  # a point's `skipped` is the sum of is_skipped[start:end]
     ends: Array
 
     def __init__(self, matches: Matches, area: int) -> None:
@@ -159,7 +154,7 @@ def tie_ends(classes: Array, scores: Array) -> Array:
 
 
 def _sum_precision(precision: Array, n_hits: Array, hits_needed: Array | None) -> Array:
-    """Sum each class's precision at the hits that are needed, or else at all."""
+    """Sum each class's precision at the recall levels, or without any at every hit."""
     if hits_needed is None or not len(precision):
         return reduce_runs(np.add, precision, n_hits, 0)
     rows = hits_needed + (run_starts(n_hits) - 1)[:, None]
@@ -168,7 +163,10 @@ def _sum_precision(precision: Array, n_hits: Array, hits_needed: Array | None) -
 
 
 def _hits_needed(grid: str | Sequence[float], n_objects: Array) -> Array | None:
-    """Return the fewest hits of each class (row) that reach each recall, if any."""
+    """Return the hits that each class (row) needs for each recall level of the grid.
+
+    It is None if the interpolation has no grid.
+    """
     recalls = RECALL_GRIDS.get(grid) if isinstance(grid, str) else np.asarray(grid)
     if recalls is None:
         return None
@@ -183,8 +181,8 @@ def _hits_needed(grid: str | Sequence[float], n_objects: Array) -> Array | None:
 def _envelope(precision: Array, n_hits: Array) -> Array:
     """Return the best precision from each hit on, within its class.
 
-    Complex numbers compare by their real part first. With a rising number for the
-    class there, one running maximum starts afresh in each class.
+    Complex numbers compare by their real part first. With an ascending class number
+    there, one running maximum restarts in each class.
     """
     backwards = np.repeat(np.arange(len(n_hits), dtype=np.complex128), n_hits[::-1])
     backwards.imag = precision[::-1]

@@ -1,4 +1,4 @@
-"""The geometry of upright boxes: their formats, and their overlap."""
+"""The geometry of axis-aligned boxes: their formats, and their overlap."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,7 +12,7 @@ from skcmc.detection._items import ItemReader
 from skcmc.detection._nearby import nearby_pairs
 from skcmc.detection._shapes import Groups, Overlaps, Shapes, over_union
 
-LARGEST_FRACTION = 1.5  # a box may reach a little beyond its image
+LARGEST_FRACTION = 1.5  # a normalized box may extend a little beyond its image
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +49,9 @@ class AxisAlignedBoxes(Shapes):
         if coordinates.ndim == 2 and coordinates.shape[1] == 4:
             return coordinates
         if coordinates.size:
-            is_oriented = coordinates.shape[1:] in ((5,), (8,), (4, 2))
-            hint = " For oriented boxes, evaluate with iou_type='obb'." * is_oriented
+            hint = ""
+            if coordinates.shape[1:] in ((5,), (8,), (4, 2)):
+                hint = " For oriented boxes, evaluate with iou_type='obb'."
             raise ValueError(
                 f"{name} must have shape (n, 4); got shape {coordinates.shape}. "
                 f"Pass one row of four coordinates for each box.{hint}"
@@ -111,24 +112,25 @@ class AxisAlignedBoxes(Shapes):
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
-        def iou(own: Array, other: Array) -> Array:
-            a, b = self.corners.take(own, axis=0), objects.corners.take(other, axis=0)
-            areas = self.areas.take(own), objects.areas.take(other)
-            return over_union(intersection(a, b), areas, other, crowds)
+        def iou(rows: Array, object_rows: Array) -> Array:
+            a = self.corners.take(rows, axis=0)
+            b = objects.corners.take(object_rows, axis=0)
+            areas = self.areas.take(rows), objects.areas.take(object_rows)
+            return over_union(intersection(a, b), areas, object_rows, crowds)
 
         nearby = nearby_pairs(self.corners, objects.corners, groups, min_iou, crowds)
         return Overlaps.among(nearby, iou, min_iou)
 
 
 def are_fractions(coordinates: Array) -> bool:
-    """Tell whether there are boxes, and their numbers seem to be shares of images."""
+    """Tell whether the coordinates look normalized to the image's size."""
     return bool(coordinates.size and 0 < coordinates.max() <= LARGEST_FRACTION)
 
 
 def check_pixels(name: str, coordinates: Array, box_format: str) -> None:
-    """Refuse to add a pixel to fractions of the image."""
-    may_mismatch = box_format.endswith("_inclusive") and are_fractions(coordinates)
-    if may_mismatch and coordinates.min() >= 0 and coordinates.max() <= 1:
+    """Refuse an inclusive format, which adds a pixel, for normalized boxes."""
+    is_suspect = box_format.endswith("_inclusive") and are_fractions(coordinates)
+    if is_suspect and coordinates.min() >= 0 and coordinates.max() <= 1:
         raise ValueError(
             f"All boxes of {name} lie within [0, 1], but {box_format!r} is for pixel "
             "indices: adding a pixel to fractions makes distant boxes overlap. Use "
@@ -143,7 +145,7 @@ def is_inverted(corners: Array) -> Array:
 
 
 def is_padding(corners: Array, layout: str | None = None) -> Array:
-    """Flag the corners that four times 0, or -1, come to."""
+    """Flag the boxes that were given as all 0 or all -1, in any `layout`."""
     left, top, right, bottom = corners.T
     added_pixel = int(layout is not None and layout.endswith("_inclusive"))
     is_near_origin = (right <= added_pixel) & (left >= -1) & (right >= -2)

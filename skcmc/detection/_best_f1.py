@@ -13,7 +13,7 @@ from skcmc.detection._thresholds import Counts, count_by_class
 
 # A smaller gain in F1 is the rounding of a long sum.
 _ROUNDING = 1e-12
-# A resample chooses among this many thresholds, which spares it a walk over all scores.
+# A resample chooses among this many thresholds, since all scores would be slow.
 _RESAMPLED_THRESHOLDS = 64
 _DRAWN_THRESHOLDS = 500
 _CELLS_AT_A_TIME = 2**19
@@ -29,7 +29,8 @@ def best_threshold(matches: Matches) -> float:
         return np.inf
     first, ends = np.repeat(*runs(classes)), np.arange(1, len(ranks) + 1)
     f1 = ratio(2 * (hits[ends] - hits[first]), ends - first + n_objects[classes])
-    # Each detection moves the F1 of its own class alone.
+    # A detection changes only its own class's F1, so the macro F1 at a threshold is
+    # proportional to the cumulative sum of those changes.
     gains = np.where(begins_run(classes), f1, np.diff(f1, prepend=0))
     order = np.argsort(-scores)
     last_of_ties = np.add(*runs(scores[order])) - 1
@@ -39,17 +40,17 @@ def best_threshold(matches: Matches) -> float:
 
 
 def macro_curves(matches: Matches) -> tuple[Array, Array, Array, Array]:
-    """Return rising thresholds, and the mean precision, recall and F1 at each."""
+    """Return ascending thresholds, and the mean precision, recall and F1 at each."""
     scores, verdicts = matches.ranking.scores, matches.verdicts
     n_objects, best = matches.n_objects[0], best_threshold(matches)
     if not n_objects.any() or (verdicts == IGNORED).all():
         raise ValueError(
             "There is no curve to draw unless some ground truth and detections count."
         )
-    # Most detections are weak, so the hits get thresholds of their own.
+    # Most detections have low scores, so the true positives are also sampled alone.
     thresholds = np.union1d(
-        _spread_scores(scores[verdicts != IGNORED], _DRAWN_THRESHOLDS, best),
-        _spread_scores(scores[verdicts == TRUE_POSITIVE], _DRAWN_THRESHOLDS, best),
+        _sample_scores(scores[verdicts != IGNORED], _DRAWN_THRESHOLDS, best),
+        _sample_scores(scores[verdicts == TRUE_POSITIVE], _DRAWN_THRESHOLDS, best),
     )
     once = np.ones((1, len(matches.images)))
     counts = _CountsAtThresholds(matches, thresholds)(once, n_objects[None])
@@ -59,26 +60,27 @@ def macro_curves(matches: Matches) -> tuple[Array, Array, Array, Array]:
     return thresholds, precision, recall, counts.f1().mean(axis=0)
 
 
-def _spread_scores(scores: Array, n: int, best: float) -> Array:
-    """Return about `n` of the scores, evenly by rank, and the `best`, all rising."""
+def _sample_scores(scores: Array, n: int, best: float) -> Array:
+    """Return about `n` of the scores, evenly by rank, and the `best`, ascending."""
     scores = np.unique(scores)
-    places = np.linspace(0, len(scores) - 1, min(n, len(scores))).astype(np.intp)
-    return np.union1d(scores[places], scores[scores == best])
+    indices = np.linspace(0, len(scores) - 1, min(n, len(scores))).astype(np.intp)
+    return np.union1d(scores[indices], scores[scores == best])
 
 
 class _CountsAtThresholds:
-    """Counts each class at some rising thresholds, however often images are drawn."""
+    """Counts each class at ascending thresholds, on any resample of the images."""
 
     def __init__(self, matches: Matches, thresholds: Array) -> None:
         ranking, self.shape = matches.ranking, (len(matches.labels), len(thresholds))
         steps = thresholds.searchsorted(ranking.scores, "right") - 1
         cells = ranking.classes * len(thresholds) + steps
         size = len(matches.labels) * len(thresholds), len(matches.images)
-        self._cells_by_image = [
-            by_image(cells[flags], ranking.images[flags], size)
-            for verdict in (TRUE_POSITIVE, FALSE_POSITIVE)
-            for flags in [(matches.verdicts == verdict) & (steps >= 0)]
-        ]
+        self._cells_by_image = []
+        for verdict in (TRUE_POSITIVE, FALSE_POSITIVE):
+            flags = (matches.verdicts == verdict) & (steps >= 0)
+            self._cells_by_image.append(
+                by_image(cells[flags], ranking.images[flags], size)
+            )
 
     def __call__(self, draws: Array, n_objects: Array) -> Counts:
         """Return counts by resample (a row of both arguments), class and threshold."""
@@ -102,15 +104,15 @@ class BestF1(ClassMean):
         n_objects = self._n_objects(draws)
         values = np.empty(n_objects.shape)
         step = _CELLS_AT_A_TIME // math.prod(self._counts.shape)
-        for some in slices(len(draws), step):
-            f1 = self._counts(draws[some], n_objects[some]).f1()
+        for chunk in slices(len(draws), step):
+            f1 = self._counts(draws[chunk], n_objects[chunk]).f1()
             best = np.nansum(f1, axis=1).argmax(axis=1)
-            values[some] = f1[np.arange(len(best)), :, best]
+            values[chunk] = f1[np.arange(len(best)), :, best]
         return values
 
     @cached_property
     def _counts(self) -> _CountsAtThresholds:
         matches = self.area.matches
         scores = matches.ranking.scores[matches.verdicts == TRUE_POSITIVE]
-        thresholds = _spread_scores(scores, _RESAMPLED_THRESHOLDS, self.threshold)
+        thresholds = _sample_scores(scores, _RESAMPLED_THRESHOLDS, self.threshold)
         return _CountsAtThresholds(matches, np.r_[thresholds, np.inf])

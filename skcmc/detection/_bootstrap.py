@@ -1,4 +1,4 @@
-"""The spread and the bias of a mean over classes, from resampled images."""
+"""The bootstrap variance and the bias of a mean over classes."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -27,6 +27,7 @@ _BIAS_ORDER = 2 / 3
 RARE_CLASSES = "The error of this mean over classes cannot be trusted: "
 
 _FEWEST_IMAGES = 5
+# Never warn of up to 9 rare classes, always of 61, and in between if they are half.
 _ALWAYS_FEW_CLASSES, _ALWAYS_TOO_MANY_CLASSES = 9, 61
 _OBJECTS = ("objects that count", *(f"{size} objects" for size in SIZES))
 
@@ -48,7 +49,7 @@ class ClassMean(Estimate):
 
     @abstractmethod
     def resampled_by_class(self, draws: Array) -> Array:
-        """Return each class's value in each resample; NaN if it drops out."""
+        """Return each class's value in each resample; NaN if it has no objects."""
 
     def _n_objects(self, draws: Array) -> Array:
         return (self.objects_by_image @ draws.T).T
@@ -67,13 +68,13 @@ class Resamples(SamplingVariance):
     """The statistic on each resample, or NaN."""
 
     values: Array
-    unequal_bias: float = 0  # in a difference, how much more one side is too high
-    doubt: str | None = None  # a warning, which waits so that a difference gives one
+    unequal_bias: float = 0  # for a difference, the gap between the two biases
+    warning: str | None = None  # deferred, so that a difference warns only once
 
     def standard_error(self) -> float:
-        """Return the spread of the resamples, which understates it by (n - 1) / n."""
-        if self.doubt:
-            warn(self.doubt)
+        """Return the standard deviation, with the variance scaled by n / (n - 1)."""
+        if self.warning:
+            warn(self.warning)
         values, n = self.values[np.isfinite(self.values)], self.n_units
         if len(values) < 2:
             return np.nan
@@ -92,36 +93,37 @@ class Resamples(SamplingVariance):
 
 
 def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
-    """Resample the images, and halve them to find the bias.
+    """Bootstrap the images, or their groups, and estimate the bias by the jackknife.
 
-    Leaving out a class that drops out of a resample would shift the mean, so it keeps
-    its own estimate, a. But a class in one image then never varies, and one in two or
-    three too little. So dropping out also serves as a coin, centred on 0, that swings
-    the class by 1 - 2a. That adds about the variance that is missing, for one model
-    and for the difference of two.
+    Leaving out a class that is absent from a resample would shift the mean, so it keeps
+    its full-sample estimate, a. But a class in one image then never varies, and one in
+    two or three too little. So each class also gets the zero-mean noise::
 
-    With groups, each group takes the place of an image.
+        (is_absent - P(is_absent)) * (1 - 2 * a)
+
+    That adds about the variance that is missing, for one model and for the difference
+    of two.
     """
     objects, has_objects = mean.objects_by_image, ~np.isnan(mean.by_class)
     (n_classes, n_images), groups = objects.shape, mean.area.matches.images.groups
     units, unit_of_image = "images", None
     if groups is not None:
-        units, (names, unit_of_image) = (
-            "groups",
-            in_order_of_appearance(np.array(groups)),
-        )
+        units = "groups"
+        names, unit_of_image = in_order_of_appearance(np.array(groups))
         shape = len(names), n_images
         objects = objects @ by_image(unit_of_image, np.arange(n_images), shape).T
     n_units = objects.shape[1]
-    own, in_units = mean.by_class[has_objects], np.diff(objects.indptr)[has_objects]
-    chance_of_dropping = (1 - in_units / n_units) ** n_units
+    estimates = mean.by_class[has_objects]
+    units_per_class = np.diff(objects.indptr)[has_objects]
+    p_absent = (1 - units_per_class / n_units) ** n_units
     step = _CELLS_AT_A_TIME // max(n_images, 4 * n_classes)
 
-    def mean_of(draws: Array, swing: Array | float = 0) -> Array:
+    def mean_of(draws: Array, noise_scale: Array | float = 0) -> Array:
         draws = draws if unit_of_image is None else draws[:, unit_of_image]
         values = mean.resampled_by_class(draws)[:, has_objects]
-        coins = np.isnan(values) - chance_of_dropping
-        return (np.where(np.isnan(values), own, values) + coins * swing).mean(axis=1)
+        is_absent = np.isnan(values)
+        noise = (is_absent - p_absent) * noise_scale
+        return (np.where(is_absent, estimates, values) + noise).mean(axis=1)
 
     n_objects = mean.area.curves.n_objects[has_objects]
     batches = _draw(n_units, step, *resampling)
@@ -130,8 +132,8 @@ def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
         n_units=len(np.unique(objects.indices)),
         resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
         bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_units, resampling),
-        values=np.concatenate([mean_of(draws, 1 - 2 * own) for draws in batches]),
-        doubt=rare_class_warning(in_units, mean.area.area, units),
+        values=np.concatenate([mean_of(draws, 1 - 2 * estimates) for draws in batches]),
+        warning=rare_class_warning(units_per_class, mean.area.area, units),
     )
 
 
@@ -142,10 +144,10 @@ def jackknife_bias(
     n_images: int,
     resampling: Resampling,
 ) -> float:
-    """Return a bias that falls as ``n_images ** -order``, from its size on halves.
+    """Estimate a bias of order ``n_images ** -order`` from random half-samples.
 
-    This is the generalised jackknife (Schucany, Gray and Owen 1971). What the two
-    halves of a split differ by cancels in their mean, so few splits are enough.
+    This is the generalised jackknife (Schucany, Gray and Owen 1971). The noise of a
+    split cancels in the mean of its two halves, so few splits are enough.
     """
     if not (half := n_images // 2):
         return 0
@@ -153,9 +155,9 @@ def jackknife_bias(
     values = []
     n_splits = min(resampling.n_resamples // 2, _MOST_SPLITS)
     for splits in slices(n_splits, _CELLS_AT_A_TIME // (2 * n_images)):
-        places = np.tile(np.arange(n_images), (splits.stop - splits.start, 1))
-        places = rng.permuted(places, axis=1)
-        halves = np.vstack([places < half, places >= n_images - half])
+        positions = np.tile(np.arange(n_images), (splits.stop - splits.start, 1))
+        positions = rng.permuted(positions, axis=1)
+        halves = np.vstack([positions < half, positions >= n_images - half])
         values.append(statistic(halves.astype(np.intp)))
     excess = float(np.concatenate(values).mean() - value)
     return excess / ((n_images / half) ** order - 1)
@@ -182,9 +184,9 @@ def by_image(
 
 
 def rare_class_warning(n_images: Array, area: int, units: str) -> str | None:
-    """Say so if too many classes are rare, given each one's images in an area range.
+    """Return a warning if too many classes are rare, given each one's number of images.
 
-    A class's figures come out too high on few images, by more than those can show.
+    A class's figures are biased up on few images, by more than the jackknife finds.
     Over many such classes the noise averages out, and the bias does not. The limits are
     where benchmarks/detection_coverage.py finds 95% intervals that cover under 90%.
     """

@@ -54,20 +54,17 @@ def box_iou(
     formats = check_box_formats(box_format)
     first, second = _as_boxes("a", a, formats[0]), _as_boxes("b", b, formats[1])
     stated = box_format_pair(box_format)
+    check_flag("check_input", check_input)
     for name, boxes, layout in zip("ab", (first, second), stated, strict=True):
         inverted = is_inverted(boxes.corners)
-        if (
-            check_flag("check_input", check_input)
-            and layout == "auto"
-            and inverted.any()
-        ):
+        if check_input and layout == "auto" and inverted.any():
             raise ValueError(
                 f"{name}[{inverted.argmax()}] is inverted when read as 'xyxy'. Pass "
                 "the layout as box_format, such as 'xywh', or 'xyxy' for an IoU of 0."
             )
     shared = intersection(first.corners[:, None], second.corners)
     unions = first.areas[:, None] + second.areas - shared
-    return ratio(shared, unions, 0.0).clip(0, 1) + 0.0
+    return ratio(shared, unions, 0.0).clip(0, 1) + 0.0  # + 0.0 removes -0.0
 
 
 def _as_boxes(name: str, values: ArrayLike, box_format: str) -> AxisAlignedBoxes:

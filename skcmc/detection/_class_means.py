@@ -1,4 +1,4 @@
-"""Means over classes, also on resampled images, from the matches that are made."""
+"""Mean AP, recall and miss rate, and their values on resamples of the images."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,10 +30,12 @@ class MeanRecall(ClassMean):
     ) -> None:
         matches = area.matches
         every = np.arange(len(matches.rules.passing_ious))
-        self.shares = area.curves.share_hit(every if thresholds is None else thresholds)
+        self.hit_rates = area.curves.hit_rate(
+            every if thresholds is None else thresholds
+        )
         if top is not None:
-            self.shares *= matches.ranking.is_among_top(top)[area.ranks]
-        super().__init__(area, area.curves.recall(self.shares))
+            self.hit_rates *= matches.ranking.is_among_top(top)[area.ranks]
+        super().__init__(area, area.curves.recall(self.hit_rates))
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's recall in each resample."""
@@ -43,7 +45,7 @@ class MeanRecall(ClassMean):
     def _hits_by_image(self) -> "csr_array":
         ranking, ranks = self.area.matches.ranking, self.area.ranks
         classes, images = ranking.classes[ranks], ranking.images[ranks]
-        return by_image(classes, images, self.objects_by_image.shape, self.shares)
+        return by_image(classes, images, self.objects_by_image.shape, self.hit_rates)
 
 
 class MeanAP(ClassMean):
@@ -66,30 +68,31 @@ class MeanAP(ClassMean):
         interpolation = area.matches.rules.protocol.interpolation
         images = area.matches.ranking.images[area.ranks]
         values = np.empty(n_objects.shape)
-        for some, skipped in self._skipped(draws):
-            repeats = draws[some].take(images, axis=1)
-            curves = _repeated(area.curves, repeats, skipped, n_objects[some])
+        for chunk, skipped in self._skipped(draws):
+            repeats = draws[chunk].take(images, axis=1)
+            curves = _repeated(area.curves, repeats, skipped, n_objects[chunk])
             table = curves.average_precision(self.thresholds, interpolation)
-            values[some] = table.mean(axis=0).reshape(len(repeats), -1)
+            values[chunk] = table.mean(axis=0).reshape(len(repeats), -1)
         return values
 
     def _skipped(self, draws: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield some resamples at a time, with the `skipped` of the curves in each."""
-        stretches, starts, ends = self._gaps
+        """Yield chunks of resamples, each with the `Curves.skipped` of its rows."""
+        segments, starts, ends = self._skipped_segments
         step = max(_POINTS_AT_A_TIME // (len(starts) + 16 * len(self.by_class)), 1)
-        for many in slices(len(draws), max(step, _RESAMPLES_AT_A_TIME)):
-            in_gaps = (stretches @ draws[many].T.astype(np.int32, order="C")).T
-            for some in slices(len(in_gaps), step):
-                totals = np.cumsum(in_gaps[some], axis=1, dtype=np.int32)
+        for batch in slices(len(draws), max(step, _RESAMPLES_AT_A_TIME)):
+            in_segments = (segments @ draws[batch].T.astype(np.int32, order="C")).T
+            for chunk in slices(len(in_segments), step):
+                totals = np.cumsum(in_segments[chunk], axis=1, dtype=np.int32)
                 skipped = totals.take(ends, axis=1) - totals.take(starts, axis=1)
-                rows = slice(many.start + some.start, many.start + some.stop)
+                rows = slice(batch.start + chunk.start, batch.start + chunk.stop)
                 yield rows, skipped.astype(np.intp)
 
     @cached_property
-    def _gaps(self) -> tuple["csr_array", Array, Array]:
-        """Cut the skipped detections at each point's start and end, to sum in between.
+    def _skipped_segments(self) -> tuple["csr_array", Array, Array]:
+        """Cut the skipped false positives into segments, at every point's ends.
 
-        Returns the detections of each stretch by image, and each point's two cuts.
+        Returns their counts by segment (row) and image, and for each point the two
+        indices between which the cumulative sum over segments gives its `skipped`.
         """
         from scipy.sparse import csr_array
 
@@ -98,17 +101,18 @@ class MeanAP(ClassMean):
         starts, ends = before[area.starts], before[area.ends]
         cuts = np.unique(np.concatenate([[0], starts, ends]))
         images = area.matches.ranking.images[area.is_skipped][: cuts[-1]]
-        stretches = csr_array(
+        segments = csr_array(
             (np.ones(len(images), dtype=np.int32), images, np.append(0, cuts)),
             shape=(len(cuts), len(area.matches.images)),
         )
-        return stretches, cuts.searchsorted(starts), cuts.searchsorted(ends)
+        return segments, cuts.searchsorted(starts), cuts.searchsorted(ends)
 
 
 class LogAverageMissRate(ClassMean):
-    """The geometric mean of the miss rate at nine rates (Dollár et al. 2012).
+    """The geometric mean of the miss rate at nine FPPI rates (Dollár et al. 2012).
 
-    A threshold that allows k false positives keeps what outscores the next one.
+    A rate allows k false positives. The true positives that count at that rate are
+    those with a higher score than false positive k + 1.
     """
 
     def __init__(self, area: AreaRange) -> None:
@@ -126,8 +130,8 @@ class LogAverageMissRate(ClassMean):
 
     def variance(self, resampling: Resampling) -> SamplingVariance:
         """Resample the images. On few of them, a miss rate comes out too low."""
-        spread = super().variance(resampling)
-        return replace(spread, downward_bias=max(-spread.bias, 0))
+        variance = super().variance(resampling)
+        return replace(variance, downward_bias=max(-variance.bias, 0))
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's value in each resample."""
@@ -148,9 +152,10 @@ class LogAverageMissRate(ClassMean):
 def _repeated(
     curves: Curves, repeats: Array, skipped: Array, n_objects: Array
 ) -> Curves:
-    """Return the curves with each point repeated, and with other totals.
+    """Return the curves of several resamples, with each point repeated as it is drawn.
 
-    Each row of the arguments gives one copy of all classes, after the last.
+    Each row of the arguments is a resample. Its classes follow those of the row before,
+    so that one call of `Curves.average_precision` serves all of them.
     """
     n_copies, n_points = repeats.shape
     starts = running_total(repeats.ravel())

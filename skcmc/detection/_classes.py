@@ -53,18 +53,23 @@ def renamed(table: BoxTable, mapping: Renaming) -> BoxTable:
         for key in ("neg_labels", "not_exhaustive_labels")
         if (listed := getattr(table.images, key)) is not None
     }
-    letters = table.label_frequencies or {}
+    categories, frequencies = table.categories, table.label_frequencies
+    if frequencies:
+        frequencies = dict(zip(rename(frequencies), frequencies.values(), strict=True))
     return replace(
         table,
         columns=replace(table.columns, classes=codes[classes]),
         labels=labels,
         images=replace(table.images, **lists),
-        categories=dict(
-            zip(table.categories, rename(table.categories.values()), strict=True)
-        ),
-        label_frequencies=dict(zip(rename(letters), letters.values(), strict=True))
-        or None,
+        categories=dict(zip(categories, rename(categories.values()), strict=True)),
+        label_frequencies=frequencies or None,
     )
+
+
+def categories_by_id(table: BoxTable) -> list[Any]:
+    """Return the labels of the declared categories, in the order of their ids."""
+    ids = sorted(table.categories, key=lambda key: (isinstance(key, str), key))
+    return [table.categories[key] for key in ids]
 
 
 def named_by_category(detected: BoxTable, truth: BoxTable) -> BoxTable:
@@ -75,10 +80,8 @@ def named_by_category(detected: BoxTable, truth: BoxTable) -> BoxTable:
     ids, known = detected.labels.tolist(), truth.categories
     unknown = [n for n in ids if n not in known]
     may_be_positions = unknown and min(ids) >= 0 and max(ids) < len(known)
-    if may_be_positions and "classes" not in detected.origin.settled:
-        names = [
-            known[key] for key in sorted(known, key=lambda k: (isinstance(k, str), k))
-        ]
+    if may_be_positions and "classes" not in detected.origin.skipped_checks:
+        names = categories_by_id(truth)
         raise ValueError(
             f"y_pred has the label {unknown[0]}, which is none of the truth's category "
             "ids. If the labels count its classes from 0, name each of them, as "
@@ -99,30 +102,24 @@ def as_one_class(table: BoxTable, labels: Any, order: list[Any] | None) -> BoxTa
         chosen = _check_labels(labels, table)
         columns = columns.where((encode(table.labels, chosen) >= 0)[columns.classes])
     if order is not None:
-        places = {label: place for place, label in enumerate(order)}
-        keys = np.array([places.get(n, -1) for n in table.labels.tolist()], dtype=int)
+        position = {label: index for index, label in enumerate(order)}
+        by_id = np.array([position.get(n, -1) for n in table.labels.tolist()], int)
         by_label = distinct(table.labels)[1]
-        columns = columns.take(
-            np.lexsort(
-                (by_label[columns.classes], keys[columns.classes], columns.images)
-            )
-        )
+        keys = by_label[columns.classes], by_id[columns.classes], columns.images
+        columns = columns.take(np.lexsort(keys))
     columns = replace(columns, classes=np.zeros_like(columns.classes))
     return replace(table, columns=columns, labels=ONE_CLASS, label_frequencies=None)
 
 
 def choose_classes(labels: Any, truth: BoxTable, detected: BoxTable) -> Array:
     """Return the classes to evaluate: the `labels`, or all that have a box."""
-    true, found = (
-        side.labels[np.flatnonzero(np.bincount(side.columns.classes))]
-        for side in (truth, detected)
-    )
+    true, found = truth.used_labels(), detected.used_labels()
     check_comparable("y_true's labels", true, "y_pred's labels", found)
     return union(true, found) if labels is None else _check_labels(labels, truth)
 
 
-def recoded(table: BoxTable, columns: BoxColumns, classes: Array) -> BoxColumns:
-    """Index the chosen classes, and leave out the boxes of others."""
+def encode_classes(table: BoxTable, columns: BoxColumns, classes: Array) -> BoxColumns:
+    """Make the class codes index `classes`, and drop the boxes of other classes."""
     codes = encode(table.labels, classes)
     if (codes < 0).any():
         columns = columns.where((codes >= 0)[columns.classes])

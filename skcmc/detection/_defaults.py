@@ -31,7 +31,7 @@ def own_protocol(y_true: Any) -> tuple[str, bool]:
     stated = [
         (i.get("protocol", "voc"), i.get("is_capped", True)) for i in _dicts(y_true)
     ]
-    return _only("protocol", stated or [("voc", True)])
+    return _unanimous("protocol", stated or [("voc", True)])
 
 
 def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) -> str:
@@ -39,13 +39,12 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
     if not (isinstance(iou_type, str) and iou_type == "auto"):
         return iou_type
     if read_as := [kind for side in (y_true, y_pred) for kind in _read_as(side)]:
-        return _only("iou_type", read_as)
+        return _unanimous("iou_type", read_as)
     true, detected = _dicts(y_true), _dicts(y_pred)
     if not detected or all("boxes" in side[0] for side in (true, detected) if side):
         formats = list(map(str, box_format_pair(box_format)))
-        first: Any = next(
-            (i["boxes"] for i in (*detected, *true) if _is_filled(i)), [[]]
-        )
+        boxes = (item["boxes"] for item in (*detected, *true) if _has_boxes(item))
+        first: Any = next(boxes, [[]])
         is_oriented = "cxcywhr" in formats or np.shape(first[0]) in ((8,), (4, 2))
         return "obb" if is_oriented else "bbox"
     shared = [
@@ -53,7 +52,7 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
         for kind, key in (("segm", "masks"), ("keypoints", "keypoints"))
         if all(key in side[0] for side in (true, detected) if side)
     ]
-    return _only("iou_type", shared or ["bbox"])
+    return _unanimous("iou_type", shared or ["bbox"])
 
 
 def choose_sigmas(sigmas: Any, images: Any, iou_type: str) -> tuple[float, ...] | None:
@@ -71,18 +70,18 @@ def _read_as(images: Any) -> list[str]:
 
 
 def _dicts(images: Any) -> list[Mapping[str, Any]]:
-    """Return a list's dicts. Whatever else it is or holds gets its error later."""
+    """Return the dicts in a list. Anything else is refused later, by `as_items`."""
     items = images if isinstance(images, list) else []
     return [item for item in items if type(item) is dict or isinstance(item, Mapping)]
 
 
-def _is_filled(item: Mapping[str, Any]) -> bool:
+def _has_boxes(item: Mapping[str, Any]) -> bool:
     boxes = item.get("boxes")
     is_table = isinstance(boxes, Sequence) or getattr(boxes, "ndim", 0) > 1
     return is_table and not hasattr(boxes, "columns") and len(boxes) > 0  # type: ignore[arg-type]
 
 
-def _only(name: str, values: list[Any]) -> Any:
+def _unanimous(name: str, values: list[Any]) -> Any:
     if len(distinct := list(dict.fromkeys(values))) > 1:
         first, second = (v[0] if isinstance(v, tuple) else v for v in distinct[:2])
         raise ValueError(

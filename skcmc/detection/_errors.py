@@ -102,8 +102,8 @@ def break_down(matches: Matches) -> ErrorBreakdown:
     kinds, targets, _ = classify(matches, np.flatnonzero(verdicts == FALSE_POSITIVE))
     targets[kinds > _CLASS] = -1  # only a localisation or class error can become a hit
     is_missed = matches.is_missed(matches.verdicts == TRUE_POSITIVE)
-    rescuers = _rescuers(matches.ranking.detections.scores, targets, is_missed)
-    is_missed[targets[rescuers]] = False
+    fixable = _best_fixable(matches.ranking.detections.scores, targets, is_missed)
+    is_missed[targets[fixable]] = False
 
     classes, n_objects = matches.ranking.detections.classes, matches.n_objects[0]
     missed = np.bincount(matches.truth.classes[is_missed], minlength=len(n_objects))
@@ -111,9 +111,9 @@ def break_down(matches: Matches) -> ErrorBreakdown:
     counts, after = [], []
     for kind in range(_MISSED):
         fixed, relabelled = np.where(kinds == kind, IGNORED, verdicts), classes.copy()
-        rescued = rescuers[kinds[rescuers] == kind]
-        fixed[rescued] = TRUE_POSITIVE
-        relabelled[rescued] = matches.truth.classes[targets[rescued]]
+        promoted = fixable[kinds[fixable] == kind]
+        fixed[promoted] = TRUE_POSITIVE
+        relabelled[promoted] = matches.truth.classes[targets[promoted]]
         counts.append(int(np.count_nonzero(kinds == kind)))
         after.append(_mean_ap(matches, relabelled, fixed, n_objects))
     counts.append(int(missed.sum()))
@@ -158,19 +158,19 @@ def _near_objects(matches: Matches, rows: Array, min_iou: float) -> Iterator[Ove
     """
     counted = np.flatnonzero(matches.is_counted[0])
     images = matches.truth.images[counted]
-    # Each part sorts all objects of its images, which should not outweigh it.
+    # Each chunk sorts all objects of its images, so it should not be smaller than one.
     step = max(_DETECTIONS_AT_A_TIME, np.bincount(images).max(initial=0))
-    for some in slices(len(rows), step):
-        detections = matches.ranking.detections.take(rows[some])
+    for chunk in slices(len(rows), step):
+        detections = matches.ranking.detections.take(rows[chunk])
         start, stop = images.searchsorted(detections.images[[0, -1]] + [0, 1])
         objects = counted[start:stop]
         near = detections.overlaps(matches.truth.take(objects), min_iou)
         near = near.take(descending_within(near.detections, near.ious))
-        yield Overlaps(rows[some][near.detections], objects[near.objects], near.ious)
+        yield Overlaps(rows[chunk][near.detections], objects[near.objects], near.ious)
 
 
-def _rescuers(scores: Array, targets: Array, is_missed: Array) -> Array:
-    """Return the top detection of those meant for each unmatched object."""
+def _best_fixable(scores: Array, targets: Array, is_missed: Array) -> Array:
+    """Return, for each missed object, the top-scoring detection that targets it."""
     rows = np.flatnonzero(targets >= 0)
     rows = rows[is_missed[targets[rows]]]
     rows = rows[descending_within(targets[rows], scores[rows])]

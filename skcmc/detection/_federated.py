@@ -16,26 +16,27 @@ from skcmc.detection._sorting import descending_within
 from skcmc.detection._table import BoxColumns, Images
 
 
-def top_of_images(
+def cap_per_image(
     detections: BoxColumns, cap: int | None, groups_ties: bool
 ) -> BoxColumns:
-    """Keep each image's best detections over all classes, and note their places."""
+    """Keep each image's best detections over all classes, and record their ranks."""
     if groups_ties:
         detections = in_coordinate_order(detections)
-    places = np.empty(len(detections), dtype=np.intp)
+    ranks = np.empty(len(detections), dtype=np.intp)
     order = descending_within(detections.images, detections.scores)
-    places[order] = positions_in_runs(np.bincount(detections.images))
-    detections = replace(detections, places=places)
-    return detections if cap is None else detections.where(places < cap)
+    ranks[order] = positions_in_runs(np.bincount(detections.images))
+    detections = replace(detections, ranks_in_image=ranks)
+    return detections if cap is None else detections.where(ranks < cap)
 
 
-def verified(
+def apply_federated_rules(
     truth: BoxColumns, detections: BoxColumns, images: Images, labels: Array
 ) -> tuple[BoxColumns, BoxColumns]:
     """Keep the detections of the classes that their image was checked for.
 
-    Those of a class that was not labelled exhaustively are excused. As in the LVIS
-    API, nothing without an area takes part, and a crowd is an object like any other.
+    Where a class was not labelled exhaustively, its unmatched detections are ignored.
+    As in the LVIS API, shapes without an area are dropped, and a crowd is an object
+    like any other.
     """
     if images.neg_labels is None:
         raise ValueError(
@@ -51,23 +52,23 @@ def verified(
             + "."
         )
     truth = replace(truth, is_crowd=np.zeros(len(truth), bool)).where(truth.areas > 0)
-    absent = _listed_groups("neg_labels", images, labels)
+    absent = _listed_groups("neg_labels", images.neg_labels, labels)
     checked = np.concatenate([truth.groups(len(labels)), absent])
     is_checked = np.isin(detections.groups(len(labels)), checked)
     detections = detections.where(is_checked & (detections.shapes.areas > 0))
-    partly = _listed_groups("not_exhaustive_labels", images, labels)
-    is_ignored_if_unmatched = np.isin(detections.groups(len(labels)), partly)
+    lists = images.not_exhaustive_labels or []
+    not_exhaustive = _listed_groups("not_exhaustive_labels", lists, labels)
+    is_ignored_if_unmatched = np.isin(detections.groups(len(labels)), not_exhaustive)
     return truth, replace(detections, is_ignored_if_unmatched=is_ignored_if_unmatched)
 
 
-def _listed_groups(key: str, images: Images, labels: Array) -> Array:
-    """Number each listed pair of an image and a class, as `BoxColumns.groups` does."""
-    lists = getattr(images, key) or []
+def _listed_groups(key: str, lists: list[list[Any]], labels: Array) -> Array:
+    """Return the `BoxColumns.groups` id of each class that each image lists."""
     listed = as_labels(f"y_true's {key!r}", list(chain.from_iterable(lists)))
     check_comparable(f"y_true's {key!r}", listed, "its 'labels'", labels)
     classes = encode(listed, labels)
-    owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    return (owners * len(labels) + classes)[classes >= 0]
+    images = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    return (images * len(labels) + classes)[classes >= 0]
 
 
 def frequencies_of(given: Any, labels: Array, has_objects: Array) -> Array | None:

@@ -14,7 +14,7 @@ BoxFormat = str | tuple[str, str]
 def geometry_of(iou_type: str) -> type[Shapes]:
     """Return the class of a geometry."""
     check_option("iou_type", iou_type, GEOMETRIES)
-    # Each is imported when it is used, which keeps the command quick to start.
+    # Lazy imports keep the command quick to start.
     if iou_type == "segm":
         from skcmc.detection._masks import Masks
 

@@ -16,7 +16,7 @@ _OTHER_SHAPES = {"masks": "masks", "segmentation": "masks", "keypoints": "keypoi
 
 
 def as_sequence(images: Any) -> Any:
-    """Return `Boxes` or a list, which can be read twice. What is invalid stays so."""
+    """Return `Boxes` or a list, to be read twice. Invalid input is refused later."""
     is_kept = isinstance(images, Boxes | Mapping | str) or not np.iterable(images)
     return images if is_kept else list(images)
 
@@ -76,7 +76,7 @@ def as_table(
         layout=None if is_converted else box_format,
         other_shapes=other_shapes if scored and iou_type == "bbox" else (),
     )
-    listed = Images(
+    metadata = Images(
         [_as_id(item.get("image_id")) for item in items],
         are_normalized=any(item.get("normalized", False) for item in items),
         neg_labels=reader.label_lists("neg_labels"),
@@ -84,7 +84,7 @@ def as_table(
     )
     first = items[0] if items else {}
     table = BoxTable(
-        columns, labels, listed, origin=origin, protocol=first.get("protocol")
+        columns, labels, metadata, origin=origin, protocol=first.get("protocol")
     )
     if "protocol" in first and "categories" in first:  # a dict from a reader
         return replace(table, categories=dict(first["categories"]), numbering="coco")
@@ -92,7 +92,7 @@ def as_table(
 
 
 def check_aligned(truth: BoxTable, detections: BoxTable) -> None:
-    """Refuse two sides that are not about the same images."""
+    """Refuse ground truth and detections that are not of the same images."""
     if difference := truth.images.difference(detections.images):
         raise ValueError(
             f"y_true and y_pred are not about the same images: {difference}. List the "
@@ -101,21 +101,21 @@ def check_aligned(truth: BoxTable, detections: BoxTable) -> None:
         )
     if not truth.images:
         raise ValueError("y_true is empty. Pass at least one image.")
-    _check_grids(truth, detections)
+    _check_mask_sizes(truth, detections)
 
 
-def _check_grids(truth: BoxTable, detections: BoxTable) -> None:
+def _check_mask_sizes(truth: BoxTable, detections: BoxTable) -> None:
     """Refuse masks of one image that differ in size."""
-    true, detected = (side.columns.shapes.grids() for side in (truth, detections))
+    true, detected = (side.columns.shapes.mask_sizes() for side in (truth, detections))
     if true is None or detected is None:
         return
     sides = (detections.columns.images, detected), (truth.columns.images, true)
     expected = np.zeros((len(truth.images), 2), dtype=true.dtype)
-    for images, grids in sides:
-        expected[images] = grids
-    for images, grids in sides:
-        if (wrong := np.flatnonzero(expected.take(images, axis=0) != grids)).size:
-            image, found = images[wrong[0] // 2], grids[wrong[0] // 2]
+    for images, mask_sizes in sides:
+        expected[images] = mask_sizes
+    for images, mask_sizes in sides:
+        if (wrong := np.flatnonzero(expected.take(images, axis=0) != mask_sizes)).size:
+            image, found = images[wrong[0] // 2], mask_sizes[wrong[0] // 2]
             raise ValueError(
                 f"The masks of {truth.images.name(image)} differ in height and width: "
                 f"{expected[image].tolist()} against {found.tolist()}. Resize the "
@@ -140,9 +140,9 @@ def _as_id(image_id: Any) -> Any:
     return values[0] if len(values) == 1 else tuple(values)
 
 
-def as_items(name: str, images: Any, shapes: str, scored: bool) -> list[Item]:
+def as_items(name: str, images: Any, shape_key: str, scored: bool) -> list[Item]:
     """Return a list of dicts that have the keys of truth, or of detections."""
-    keys = (shapes, "labels", "scores") if scored else (shapes, "labels")
+    keys = (shape_key, "labels", "scores") if scored else (shape_key, "labels")
     expected = f"{name} must be a sequence with one dict per image, with keys {keys}"
     if isinstance(images, Mapping | str) or not np.iterable(images):
         raise ValueError(f"{expected}; got {type(images).__name__}.")
@@ -152,8 +152,10 @@ def as_items(name: str, images: Any, shapes: str, scored: bool) -> list[Item]:
             raise ValueError(f"{expected}; image {image} is {type(item).__name__}.")
         for key in keys:
             if key not in item:
-                raise ValueError(
-                    f"{expected}; image {image} has no {key!r}."
-                    + " For other shapes, pass their iou_type." * (key == shapes)
+                hint = (
+                    " For other shapes, pass their iou_type."
+                    if key == shape_key
+                    else ""
                 )
+                raise ValueError(f"{expected}; image {image} has no {key!r}.{hint}")
     return items

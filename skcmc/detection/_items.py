@@ -1,4 +1,4 @@
-"""Reading the columns of many images' dicts, and naming the box of any fault."""
+"""Join per-image dicts into columns, with errors that name the image and the box."""
 
 from collections.abc import Callable, Mapping, Sized
 from typing import Any
@@ -13,7 +13,11 @@ Item = Mapping[str, Any]
 
 
 class ItemReader:
-    """Returns columns with one row per box, from the converted `entries` of a key."""
+    """Reads columns with one row per box from a list of per-image dicts.
+
+    `key` holds the shapes, such as "boxes". `entries` has each image's shapes after
+    `convert`, `sizes` their number, and `images` the image of each row.
+    """
 
     def __init__(
         self, name: str, items: list[Item], key: str, convert: Callable[..., Sized]
@@ -43,7 +47,7 @@ class ItemReader:
 
     def labels(self) -> tuple[Array, Array]:
         """Return the distinct labels, and each box's index among them."""
-        parts = self._parts("labels", as_labels, "iuU")
+        parts = self._by_image("labels", as_labels, "iuU")
         if not parts:
             return distinct(np.zeros(0, dtype=int))
         first = next(iter(parts))
@@ -54,7 +58,7 @@ class ItemReader:
 
     def scores(self) -> Array:
         """Return floats, in their own precision."""
-        parts = self._parts("scores")
+        parts = self._by_image("scores")
         scores = np.concatenate(list(parts.values())) if parts else np.zeros(0)
         if scores.dtype.kind != "f":
             scores = scores.astype(np.float64)
@@ -63,7 +67,7 @@ class ItemReader:
 
     def areas(self, defaults: Array) -> Array:
         """Return each object's stated area, or else its default."""
-        parts = self._parts("area")
+        parts = self._by_image("area")
         stated = self.overlay(parts, np.zeros(len(defaults)))
         self.refuse(~(stated >= 0), stated, "area", "An area must be 0 or more.")
         return self.overlay(parts, defaults.astype(np.float64))
@@ -78,7 +82,7 @@ class ItemReader:
 
     def numbers(self, key: str, defaults: Array) -> Array:
         """Return each box's stated number, or else its default."""
-        return self.overlay(self._parts(key), defaults)
+        return self.overlay(self._by_image(key), defaults)
 
     def flags(self, key: str) -> Array:
         """Return a flag that is off where it is not stated."""
@@ -87,20 +91,20 @@ class ItemReader:
         return flags == 1
 
     def exact_areas(self, box_areas: Array) -> Array:
-        """Use the areas that a reader noted, unless the boxes were changed since."""
-        noted = {
+        """Use the "box_area" that a reader stored, unless the boxes have changed."""
+        stored = {
             image: as_numbers(f"{self.name}[{image}]['box_area']", item["box_area"])
             for image, item in enumerate(self.items)
             if "box_area" in item and np.shape(item["box_area"]) == (self.sizes[image],)
         }
-        if not noted:
+        if not stored:
             return box_areas
-        exact = self.overlay(noted, box_areas)
+        exact = self.overlay(stored, box_areas)
         is_unchanged = np.abs(exact - box_areas) <= 1e-9 * np.abs(box_areas)
         return np.where(is_unchanged, exact, box_areas)
 
     def overlay(self, parts: dict[int, Array], default: Array) -> Array:
-        """Lay the values of some images over a column."""
+        """Return a copy of `default` with the rows of the given images replaced."""
         column = default.copy()
         if parts:
             has_part = np.zeros(len(self.items), dtype=bool)
@@ -108,7 +112,7 @@ class ItemReader:
             column[has_part[self.images]] = np.concatenate(list(parts.values()))
         return column
 
-    def _parts(
+    def _by_image(
         self,
         key: str,
         convert: Callable[[str, Any], Array] = as_numbers,
@@ -119,15 +123,15 @@ class ItemReader:
         for image, (item, size) in enumerate(zip(self.items, self.sizes, strict=True)):
             if key not in item:
                 continue
-            part = item[key]
-            is_ready = type(part) is np.ndarray and part.dtype.kind in ready_kinds
-            if not (is_ready and part.ndim == 1):
-                part = convert(f"{self.name}[{image}][{key!r}]", part)
-            if part.shape != (size,) and (size or part.size):
+            values = item[key]
+            is_ready = type(values) is np.ndarray and values.dtype.kind in ready_kinds
+            if not (is_ready and values.ndim == 1):
+                values = convert(f"{self.name}[{image}][{key!r}]", values)
+            if values.shape != (size,) and (size or values.size):
                 raise ValueError(
                     f"In {self.name}, image {image} has {size} {self.key} but {key!r} "
-                    f"of shape {part.shape}. Pass one value for each box."
+                    f"of shape {values.shape}. Pass one value for each box."
                 )
             if size:
-                parts[image] = part
+                parts[image] = values
         return parts

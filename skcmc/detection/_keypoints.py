@@ -32,7 +32,7 @@ class Keypoints(Shapes):
 
     x: Array  # of shape (n, k), as are the next two
     y: Array
-    is_labelled: Array  # as every point of a detection is
+    is_labelled: Array  # all True for detections
     extents: Array  # the box around the labelled points
     corners: Array  # the pose's own box, or else its extents
     areas: Array  # its scale: an object's stated area, or that of a detection's box
@@ -113,10 +113,9 @@ class Keypoints(Shapes):
     @property
     def default_areas(self) -> Array:
         """Return a share of each pose's box, or of its points' if that is empty."""
-        own, around = (
-            AxisAlignedBoxes.from_format(c).areas for c in (self.corners, self.extents)
-        )
-        return _SHARE_OF_BOX * np.where(own > 0, own, around)
+        stated = AxisAlignedBoxes.from_format(self.corners).areas
+        around = AxisAlignedBoxes.from_format(self.extents).areas
+        return _SHARE_OF_BOX * np.where(stated > 0, stated, around)
 
     @property
     def contents(self) -> Array:
@@ -149,9 +148,9 @@ class Keypoints(Shapes):
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
     ) -> Overlaps:
-        """Pair these detections with the objects whose OKS with them is `min_iou`."""
+        """Pair these detections with the objects at an OKS of at least `min_iou`."""
         if not (len(self.x) and len(objects.x)):
-            return Overlaps.among([], np.add, min_iou)
+            return Overlaps.empty()
         # An object without points stands for a region of three times its box's sides.
         low, high = np.hsplit(objects.corners, 2)
         regions = np.hstack([low - (high - low), high + (high - low)])
@@ -159,31 +158,31 @@ class Keypoints(Shapes):
         # In NMS the objects are detections, whose box may be inverted.
         scales = np.maximum(objects.areas, 0) + np.spacing(1)
 
-        def similarity(own: Array, other: Array) -> Array:
-            x, y = self.x.take(own, axis=0), self.y.take(own, axis=0)
-            dx = x - objects.x.take(other, axis=0)
-            dy = y - objects.y.take(other, axis=0)
-            counts = objects.is_labelled.take(other, axis=0)
-            if (blank := np.flatnonzero(objects._has_no_points[other])).size:
-                left, top, right, bottom = regions[other[blank]].T[..., None]
+        def similarity(rows: Array, object_rows: Array) -> Array:
+            x, y = self.x.take(rows, axis=0), self.y.take(rows, axis=0)
+            dx = x - objects.x.take(object_rows, axis=0)
+            dy = y - objects.y.take(object_rows, axis=0)
+            is_used = objects.is_labelled.take(object_rows, axis=0)
+            if (blank := np.flatnonzero(objects._has_no_points[object_rows])).size:
+                left, top, right, bottom = regions[object_rows[blank]].T[..., None]
                 dx[blank] = x[blank] - x[blank].clip(left, right)
                 dy[blank] = y[blank] - y[blank].clip(top, bottom)
-                counts[blank] = True
-            errors = (dx**2 + dy**2) / variances / scales[other, None] / -2
+                is_used[blank] = True
+            errors = (dx**2 + dy**2) / variances / scales[object_rows, None] / -2
             # exp is many times slower where it underflows.
             closeness = np.exp(np.maximum(errors, -100, out=errors), out=errors)
-            return np.einsum("ij,ij->i", closeness, counts) / counts.sum(axis=1)
+            return np.einsum("ij,ij->i", closeness, is_used) / is_used.sum(axis=1)
 
         # The mean reaches min_iou only if some point does, which limits its distance.
         limit = -2 * np.log(np.clip(min_iou, 1e-40, 1)) * variances.max()
-        reach = np.sqrt(limit * scales)[:, None] * 1.001 + 1e-6
+        radius = np.sqrt(limit * scales)[:, None] * 1.001 + 1e-6
         extents = np.where(objects._has_no_points[:, None], regions, objects.extents)
         candidates = touching_pairs(
             self.extents,
-            extents + reach * [-1, -1, 1, 1],
+            extents + radius * [-1, -1, 1, 1],
             groups,
             min_iou,
-            at_a_time=_POINTS_AT_A_TIME // len(variances),
+            chunk_size=_POINTS_AT_A_TIME // len(variances),
         )
         return Overlaps.among(candidates, similarity, min_iou)
 
@@ -225,10 +224,8 @@ def _extents(x: Array, y: Array, is_labelled: Array) -> Array:
 
 
 def _or_extents(boxes: AxisAlignedBoxes, extents: Array) -> AxisAlignedBoxes:
-    is_absent, areas = (
-        np.isnan(boxes.areas),
-        AxisAlignedBoxes.from_format(extents).areas,
-    )
+    is_absent = np.isnan(boxes.areas)
+    areas = AxisAlignedBoxes.from_format(extents).areas
     return AxisAlignedBoxes(
         np.where(is_absent[:, None], extents, boxes.corners),
         np.where(is_absent, areas, boxes.areas),

@@ -46,23 +46,20 @@ class Ranking:
         """The image at each rank."""
         return self.detections.images.take(self.rows)
 
-    @cached_property
-    def areas(self) -> Array:
-        """The area at each rank."""
-        return self.detections.shapes.areas.take(self.rows)
-
     def is_among_top(self, k: int) -> Array:
         """Flag the ranks of the top `k` detections of each image and class.
 
         Under LVIS's rules, they are those of each image.
         """
-        if self.detections.places is not None:
-            return self.detections.places.take(self.rows) < k
-        images, (order, classes) = self.detections.images, self._by_image_and_class
-        is_early = np.ones(len(order), dtype=bool)
+        if self.detections.ranks_in_image is not None:
+            return self.detections.ranks_in_image.take(self.rows) < k
+        # An entry is in its group's top k if the one k places before is in another.
+        images = self.detections.images
+        order, classes = self._by_image_and_class
+        is_top = np.ones(len(order), dtype=bool)
         differs = (images[k:] != images[:-k]) | (classes[k:] != classes[:-k])
-        is_early[order[k:]] = differs
-        return is_early
+        is_top[order[k:]] = differs
+        return is_top
 
     @cached_property
     def _by_image_and_class(self) -> tuple[Array, Array]:
@@ -75,13 +72,13 @@ class Ranking:
 
 
 class Assignment(NamedTuple):
-    """The detections that match anything in any matching."""
+    """The detections that are matched at any IoU threshold, in any area range."""
 
-    ranks: Array  # rising
-    objects: Array  # the row that each matched in the first matching, or -1
+    ranks: Array  # ascending
+    objects: Array  # each one's object at the lowest threshold and all areas, or -1
     ious: Array  # of that match
-    hits: Array  # (n_words, n_ranks): the matchings in which its object counts
-    misses: Array  # those in which it matched nothing
+    hits: Array  # (n_words, n_ranks): the bits in which it is a true positive
+    misses: Array  # the bits in which it is unmatched
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,18 +98,18 @@ class Matches:
 
     def outcomes(self, area: int) -> tuple[Array, Array]:
         """Return the assignment's hits and misses in an area range, by threshold."""
-        shift = np.uint64(area * THRESHOLDS_PER_WORD)
+        shift = area * THRESHOLDS_PER_WORD
         hits, misses = self.assignment.hits, self.assignment.misses
         return (hits >> shift).astype(np.uint16), (misses >> shift).astype(np.uint16)
 
     def in_range(self, area: int) -> Array:
         """Flag, by rank, the detections that are false positives unless they match."""
         low, high = self.rules.area_ranges[area]
-        ranking = self.ranking
-        in_range = (ranking.areas >= low) & (ranking.areas <= high)
-        if ranking.detections.is_ignored_if_unmatched is not None:
-            in_range &= ~ranking.detections.is_ignored_if_unmatched.take(ranking.rows)
-        return in_range
+        detections = self.ranking.detections
+        in_range = (detections.shapes.areas >= low) & (detections.shapes.areas <= high)
+        if detections.is_ignored_if_unmatched is not None:
+            in_range &= ~detections.is_ignored_if_unmatched
+        return in_range.take(self.ranking.rows)
 
     @cached_property
     def n_objects(self) -> list[Array]:
@@ -121,14 +118,14 @@ class Matches:
         return [np.bincount(classes.compress(f), minlength=n) for f in self.is_counted]
 
     def is_missed(self, is_hit: Array) -> Array:
-        """Flag the objects that none of some hits, flagged by rank, has found."""
+        """Flag the false negatives, given the true positives as flags by rank."""
         is_missed = self.is_counted[0].copy()
         is_missed[self.assignment.objects[is_hit[self.assignment.ranks]]] = False
         return is_missed
 
     @cached_property
     def verdicts(self) -> Array:
-        """What the detection at each rank is, at the lowest IoU threshold."""
+        """TRUE_POSITIVE, FALSE_POSITIVE or IGNORED by rank, at the lowest threshold."""
         verdicts = np.where(self.in_range(0), FALSE_POSITIVE, IGNORED).astype(np.int8)
         hits, misses = (is_set(words, 0) for words in self.outcomes(0))
         verdicts[self.assignment.ranks[~misses]] = IGNORED

@@ -46,14 +46,14 @@ def match(
     rules: Rules,
     groups_ties: bool,
 ) -> Matches:
-    """Run all stages."""
+    """Rank the detections, and match them at every IoU threshold and area range."""
     if groups_ties:
         truth, detections = in_coordinate_order(truth), in_coordinate_order(detections)
     rows = detections.ranked(detections.classes)
     ranking = _capped(Ranking(detections, rows, len(labels)), rules)
-    is_left_out, is_counted = _objects_that_count(truth, rules)
+    is_reusable, is_counted = _objects_that_count(truth, rules)
     candidates = _candidates(ranking, truth, rules)
-    assignment = _assign(candidates, is_counted, is_left_out, rules.passing_ious)
+    assignment = _assign(candidates, is_counted, is_reusable, rules.passing_ious)
     return Matches(
         labels, images, rules, groups_ties, truth, is_counted, ranking, assignment
     )
@@ -67,13 +67,8 @@ def in_coordinate_order(boxes: BoxColumns) -> BoxColumns:
     _, sizes = runs(boxes.images, boxes.shapes.corners[:, 0])
     rows = np.flatnonzero(np.repeat(sizes > 1, sizes))
     tied, order = boxes.take(rows), np.arange(len(boxes))
-    details = (
-        tied.is_ignored,
-        tied.is_difficult,
-        tied.is_crowd,
-        tied.areas,
-        tied.shapes.areas,
-    )
+    flags = tied.is_ignored, tied.is_difficult, tied.is_crowd
+    details = (*flags, tied.areas, tied.shapes.areas)
     keys = [*tied.shapes.contents.T, *(key for key in details if key is not None)]
     keys += [tied.classes, *tied.shapes.outlines.T[::-1], tied.images]
     order[rows] = rows[np.lexsort(keys)]
@@ -95,19 +90,25 @@ def _capped(ranking: Ranking, rules: Rules) -> Ranking:
 
 
 def _objects_that_count(truth: BoxColumns, rules: Rules) -> tuple[Array, list[Array]]:
-    """Flag the objects that never count, and those that do in each area range."""
-    is_left_out = truth.is_crowd | (truth.is_difficult & (not rules.counts_difficult))
-    counts = ~(is_left_out | truth.shapes.is_blank)
+    """Flag the objects that can match many times, and those that count in each range.
+
+    The former are crowds and, under VOC's rules, difficult objects. They never count.
+    """
+    is_reusable = truth.is_crowd | (truth.is_difficult & (not rules.counts_difficult))
+    counts = ~(is_reusable | truth.shapes.is_blank)
     if rules.is_federated and truth.is_ignored is not None:
         counts &= ~truth.is_ignored
-    return is_left_out, [
+    return is_reusable, [
         counts & (truth.areas >= low) & (truth.areas <= high)
         for low, high in rules.area_ranges
     ]
 
 
 def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
-    """Return pairs of a rank and an object that it may take, its best one first."""
+    """Return the pairs that pass the lowest threshold, by rank and descending IoU.
+
+    Their `detections` are ranks, not rows.
+    """
     pairs = ranking.detections.overlaps(
         truth,
         rules.passing_ious[0],
@@ -123,63 +124,73 @@ def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
     pairs = pairs.take(order)
     if rules.takes_free_objects:
         return pairs
-    # The best object, and then the best crowd region as a fallback.
+    # VOC tries only the best object, and then the best crowd region.
     is_crowd = truth.is_crowd[pairs.objects]
     order = np.argsort(2 * pairs.detections + is_crowd, kind="stable")
     return pairs.take(order[begins_run(pairs.detections[order], is_crowd[order])])
 
 
 def _assign(
-    pairs: Overlaps, is_counted: list[Array], is_left_out: Array, thresholds: Array
+    pairs: Overlaps, is_counted: list[Array], is_reusable: Array, thresholds: Array
 ) -> Assignment:
-    """Let each detection in turn take an object. One that is left out stays free."""
+    """Match the candidate `pairs` in every area range and at every threshold.
+
+    Each such matching is one bit of a 64-bit word, which has room for 4 area ranges
+    of 16 thresholds. More thresholds take more words.
+    """
     starts, n_choices = runs(pairs.detections)
-    owners = np.repeat(np.arange(len(starts)), n_choices)
+    detection_of_pair = np.repeat(np.arange(len(starts)), n_choices)
     has_choice = np.repeat(n_choices > 1, n_choices)
     counted, first_n = _bit_masks(is_counted)
 
-    in_word = list(slices(len(thresholds), THRESHOLDS_PER_WORD))
-    hits, claims = np.zeros((2, len(in_word), len(starts)), dtype=np.uint64)
-    partners = np.full(len(starts), -1)  # the pair of each in the first matching
-    for word, some in enumerate(in_word):
-        masks = first_n[thresholds[some].searchsorted(pairs.ious, "right")]
-        # A detection turns to objects that do not count only after those that do.
+    chunks = list(slices(len(thresholds), THRESHOLDS_PER_WORD))
+    hits, matched = np.zeros((2, len(chunks), len(starts)), dtype=np.uint64)
+    first_pairs = np.full(len(starts), -1)  # each detection's pair in bit 0
+    for word, chunk in enumerate(chunks):
+        masks = first_n[thresholds[chunk].searchsorted(pairs.ious, "right")]
+        # A detection tries the ignored objects only after all that count.
         fallback = masks & ~counted[pairs.objects] * has_choice
-        turns, masks = _interleave(owners, masks ^ fallback, fallback)
-        detections, objects = owners[turns], pairs.objects[turns]
-        taken = greedy_match(detections, objects, masks, is_left_out)
-        np.add.at(claims[word], detections, taken)  # no bit twice, so + is or
+        order, masks = _interleave(detection_of_pair, masks ^ fallback, fallback)
+        detections, objects = detection_of_pair[order], pairs.objects[order]
+        taken = greedy_match(detections, objects, masks, is_reusable)
+        np.add.at(matched[word], detections, taken)  # no bit twice, so + acts as |
         np.add.at(hits[word], detections, taken & counted[objects])
         if word == 0:
-            first = np.flatnonzero(taken & np.uint64(1) != 0)
-            partners[detections[first]] = turns[first]
-    matched = np.flatnonzero(claims.any(axis=0))
-    every = first_n[[some.stop - some.start for some in in_word]]
-    partners = partners[matched]
+            first = np.flatnonzero(taken & 1 != 0)
+            first_pairs[detections[first]] = order[first]
+    kept = np.flatnonzero(matched.any(axis=0))
+    all_bits = first_n[[chunk.stop - chunk.start for chunk in chunks]]
+    first_pairs = first_pairs[kept]
     return Assignment(
-        ranks=pairs.detections[starts[matched]],
-        objects=np.where(partners >= 0, pairs.objects[partners], -1),
-        ious=pairs.ious[partners],
-        hits=hits.take(matched, axis=1),
-        misses=claims.take(matched, axis=1) ^ every[:, None],
+        ranks=pairs.detections[starts[kept]],
+        objects=np.where(first_pairs >= 0, pairs.objects[first_pairs], -1),
+        ious=pairs.ious[first_pairs],
+        hits=hits.take(kept, axis=1),
+        misses=matched.take(kept, axis=1) ^ all_bits[:, None],
     )
 
 
 def _bit_masks(is_counted: list[Array]) -> tuple[Array, Array]:
-    """Return the bits in which each object counts, and those of the n first IoUs."""
-    lanes = [1 << (area * THRESHOLDS_PER_WORD) for area in range(len(is_counted))]
+    """Return the bits in which each object counts, and a table of threshold masks.
+
+    Entry n of the table has the bits of the n lowest thresholds, in every area range.
+    """
+    range_bits = [1 << (area * THRESHOLDS_PER_WORD) for area in range(len(is_counted))]
     counted = np.zeros(len(is_counted[0]), dtype=np.uint64)
-    for lane, flags in zip(lanes, is_counted, strict=True):
-        counted |= flags * np.uint64(lane * (2**THRESHOLDS_PER_WORD - 1))
-    first_n = [sum(lanes) * (2**n - 1) for n in range(THRESHOLDS_PER_WORD + 1)]
+    for range_bit, flags in zip(range_bits, is_counted, strict=True):
+        counted |= flags * np.uint64(range_bit * (2**THRESHOLDS_PER_WORD - 1))
+    first_n = [sum(range_bits) * (2**n - 1) for n in range(THRESHOLDS_PER_WORD + 1)]
     return counted, np.array(first_n, dtype=np.uint64)
 
 
-def _interleave(owners: Array, first: Array, second: Array) -> tuple[Array, Array]:
-    """List each owner's `first` bits, then its `second`, as pairs and bits."""
+def _interleave(detections: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """List each detection's pairs with their `first` masks, then with their `second`.
+
+    Returns the index of each pair and its mask. Empty masks are left out.
+    """
     early, late = np.flatnonzero(first != 0), np.flatnonzero(second != 0)
     pairs = np.concatenate([early, late])
-    order = np.argsort(owners[pairs], kind="stable")
+    order = np.argsort(detections[pairs], kind="stable")
     return pairs[order], np.concatenate([first[early], second[late]])[order]
 
 
@@ -235,8 +246,8 @@ def _match_in_turn(
     taken = np.zeros_like(masks)
     columns = (detections, objects, masks, is_reusable[objects])
     for pair, row in enumerate(zip(*(c.data for c in columns), strict=True)):
-        detection, box, wanted, reusable = row
-        if bits := wanted & ~(detection_used[detection] | object_used[box]):
+        detection, box, mask, reusable = row
+        if bits := mask & ~(detection_used[detection] | object_used[box]):
             taken[pair] = bits
             detection_used[detection] |= bits
             object_used[box] |= 0 if reusable else bits

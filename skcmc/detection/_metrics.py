@@ -13,17 +13,18 @@ from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_flag, check_option
 from skcmc.detection._average_precision import mean_of_defined
-from skcmc.detection._classes import ClassMap, choose_classes, recoded
+from skcmc.detection._classes import ClassMap, choose_classes, encode_classes
 from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
-from skcmc.detection._federated import frequencies_of, top_of_images, verified
+from skcmc.detection._federated import (
+    apply_federated_rules,
+    cap_per_image,
+    frequencies_of,
+)
 from skcmc.detection._geometries import BoxFormat
 from skcmc.detection._input import as_sequence
 from skcmc.detection._items import Item
 from skcmc.detection._matching import match
-from skcmc.detection._protocol import (
-    DetectionProtocol,
-    Rules,
-)
+from skcmc.detection._protocol import DetectionProtocol, Rules
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.detection._sides import Sides
 from skcmc.detection._thresholds import Counts, ScoreThreshold, count_by_class
@@ -101,7 +102,7 @@ def evaluate_detections(
     class_map : mapping or pair of mappings, default=None
         Renames or merges the detections' classes, all at once and before anything
         else. A pair is the truth's mapping and the detections'. Any mapping, also an
-        empty one, settles the checks of class names and numbers.
+        empty one, turns off the checks of class names and numbers.
     class_agnostic : bool, default=False
         Whether all boxes are one class, "object", as with pycocotools' ``useCats=0``.
     check_input : bool, default=True
@@ -152,7 +153,8 @@ def evaluate_detections(
     check_flag("check_input", check_input)
     y_true, y_pred = as_sequence(y_true), as_sequence(y_pred)
     iou_type = choose_iou_type(iou_type, y_true, y_pred, box_format)
-    chosen = choose_protocol(
+    states_protocol = protocol != "auto"
+    protocol = choose_protocol(
         protocol,
         y_true,
         iou_type,
@@ -160,34 +162,37 @@ def evaluate_detections(
         interpolation=interpolation,
         max_detections=max_detections,
     )
-    rules = Rules.of(chosen, iou_type, choose_sigmas(sigmas, y_true, iou_type))
+    rules = Rules.of(protocol, iou_type, choose_sigmas(sigmas, y_true, iou_type))
     sides = Sides.read(y_true, y_pred, rules, box_format, class_map, groups)
     if check_input:
-        sides = sides.checked(y_true, y_pred, rules, protocol != "auto")
-    given = sides.truth, sides.detected
+        sides = sides.checked(y_true, y_pred, rules, states_protocol)
+    unmerged = sides.truth, sides.detected
     if check_flag("class_agnostic", class_agnostic):
         sides, labels = sides.as_one_class(rules, labels), None
     truth, detected = sides.truth, sides.detected
     classes = choose_classes(labels, truth, detected)
 
-    objects, detections = truth.columns, detected.columns
+    objects, detections, groups_ties = truth.columns, detected.columns, ties == "group"
     if rules.is_federated:
-        detections = top_of_images(detections, chosen.max_detections, ties == "group")
-    objects = recoded(truth, objects, classes)
-    detections = recoded(detected, detections, classes)
+        detections = cap_per_image(detections, protocol.max_detections, groups_ties)
+    objects = encode_classes(truth, objects, classes)
+    detections = encode_classes(detected, detections, classes)
     if rules.is_federated:
-        objects, detections = verified(objects, detections, truth.images, classes)
-    matches = match(objects, detections, classes, truth.images, rules, ties == "group")
-    letters = (
-        truth.label_frequencies if label_frequencies is None else label_frequencies
-    )
+        objects, detections = apply_federated_rules(
+            objects, detections, truth.images, classes
+        )
+    matches = match(objects, detections, classes, truth.images, rules, groups_ties)
+    if label_frequencies is None:
+        label_frequencies = truth.label_frequencies
     matches = replace(
         matches,
-        frequencies=frequencies_of(letters, classes, matches.n_objects[0] > 0),
+        frequencies=frequencies_of(
+            label_frequencies, classes, matches.n_objects[0] > 0
+        ),
         check_input=sides.is_checked,
     )
     if sides.is_checked:
-        check_matches(matches, *given, detections, class_agnostic)
+        check_matches(matches, *unmerged, detections, class_agnostic)
     return DetectionResult(matches, sides.source, sides.notes)
 
 

@@ -1,4 +1,4 @@
-"""The geometry of oriented boxes: any quadrilaterals, or turned rectangles.
+"""The geometry of oriented boxes: any quadrilaterals, or rotated rectangles.
 
 To measure what two share, one is cut into triangles. In a triangle's own frame, the
 shared area is an integral around the other's edges. That varies continuously with the
@@ -49,13 +49,14 @@ class OrientedBoxes(Shapes):
 
     @staticmethod
     def convert(name: str, entry: Any) -> Array:
-        """Return an array with eight or five numbers a row."""
+        """Return an array with eight or five numbers per row."""
         numbers = as_numbers(name, entry)
         if numbers.shape[1:] == (5,):
             return numbers
         if numbers.shape[1:] in ((8,), (4, 2)) or not numbers.size:
             return numbers.reshape(-1, 8)
-        hint = " For upright boxes, leave out iou_type." * (numbers.shape[1:] == (4,))
+        is_box = numbers.shape[1:] == (4,)
+        hint = " For axis-aligned boxes, leave out iou_type." if is_box else ""
         raise ValueError(
             f"{name} must have shape (n, 8) or (n, 4, 2) for corners, or (n, 5) for "
             f"'cxcywhr'; got shape {numbers.shape}.{hint}"
@@ -85,7 +86,7 @@ class OrientedBoxes(Shapes):
 
     @property
     def outlines(self) -> Array:
-        """Return the corners, since two bars that cross have one box around them."""
+        """Return all four corners, since different shapes can share a bounding box."""
         return self.points
 
     def item(self, rows: slice) -> dict[str, Array]:
@@ -102,14 +103,14 @@ class OrientedBoxes(Shapes):
         return Overlaps.among(pairs, partial(self.ious, objects, crowds), min_iou)
 
     def ious(
-        self, objects: Self, crowds: Array | None, own: Array, other: Array
+        self, objects: Self, crowds: Array | None, rows: Array, object_rows: Array
     ) -> Array:
         """Return the IoU of pairs, given by their rows."""
-        a, b = self.points.take(own, axis=0), objects.points.take(other, axis=0)
-        areas = self.areas.take(own), objects.areas.take(other)
+        a, b = self.points.take(rows, axis=0), objects.points.take(object_rows, axis=0)
+        areas = self.areas.take(rows), objects.areas.take(object_rows)
         shared = _shared_areas(_as_quads(a), _as_quads(b))
         shared = np.minimum(shared, np.minimum(*areas))
-        return over_union(shared, areas, other, crowds).round(_DECIMALS)
+        return over_union(shared, areas, object_rows, crowds).round(_DECIMALS)
 
 
 def _as_quads(points: Array) -> Array:
@@ -130,7 +131,7 @@ def _check_rectangles(reader: ItemReader, rectangles: Array, is_truth: bool) -> 
 
 
 def _corners_of(rectangles: Array) -> Array:
-    """Turn rectangles by their angle, which runs from the x axis towards the y axis."""
+    """Rotate rectangles by their angle, from the x axis towards the y axis."""
     x, y, width, height, angle = rectangles.T[..., None]
     along = width.clip(0) * [-0.5, 0.5, 0.5, -0.5]
     across = height.clip(0) * [-0.5, -0.5, 0.5, 0.5]
@@ -165,7 +166,7 @@ def _untangled(quads: Array) -> Array:
 
 
 def _shared_areas(a: Array, b: Array) -> Array:
-    """Return the area that each of `a` shares with its own of `b`."""
+    """Return the area that each of `a` shares with its counterpart in `b`."""
     # Differences from a nearby corner are exact, however far the origin is.
     origin, ring = b[:, :1].copy(), np.empty((2, 5, a.shape[2]))
     np.subtract(a, origin, out=ring[:, :4])
@@ -196,15 +197,15 @@ def _in_triangle(ring: Array, offsets: Array, base: Array, side: Array) -> Array
     starts += u[:-1]
     stops = np.multiply(slopes, rises, out=slopes)
     stops += starts
-    widths = _excess(starts, stops)
+    widths = _mean_positive_part(starts, stops)
     heights -= 1
     starts += heights[:-1]
     stops += heights[1:]
-    widths -= _excess(starts, stops)
+    widths -= _mean_positive_part(starts, stops)
     return np.einsum("ij,ij->j", widths, rises) * np.abs(span) / 8
 
 
-def _excess(starts: Array, stops: Array) -> Array:
+def _mean_positive_part(starts: Array, stops: Array) -> Array:
     """Return 8 times the mean of max(t, 0), as t runs evenly from start to stop."""
     lengths = np.abs(starts)
     lengths += np.abs(stops)
@@ -223,5 +224,5 @@ def _cross(a: Array, b: Array) -> Array:
 
 
 def _rounding(quads: Array) -> Array:
-    """Return the area that the last digits of the corners can make up."""
+    """Return a bound on the rounding error of each area."""
     return 1e-15 * np.abs(quads).max(axis=(0, 1)) * np.ptp(quads, axis=1).max(axis=0)

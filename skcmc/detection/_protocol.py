@@ -103,7 +103,9 @@ class DetectionProtocol:
         if (areas := self.area_limits) is not None:
             limits = tuple(check_number("area_limits", a) for a in np.ravel(areas))
             if len(limits) != 2 or not 0 <= limits[0] <= limits[1]:
-                raise ValueError(f"area_limits must be two rising areas; got {limits}.")
+                raise ValueError(
+                    f"area_limits must be two ascending areas; got {limits}."
+                )
             self._set("area_limits", limits)
 
     @classmethod
@@ -179,7 +181,7 @@ def check_sigmas(sigmas: Any, iou_type: str) -> tuple[float, ...] | None:
 
 
 class Rules(NamedTuple):
-    """A protocol taken apart, so that no stage of the matching knows its name."""
+    """A protocol as separate flags, so that the matching never tests its name."""
 
     protocol: DetectionProtocol
     iou_type: str = "bbox"
@@ -260,10 +262,11 @@ class Rules(NamedTuple):
         sign = ">" if protocol.strict else ">="
         parts = [
             f"protocol={name!r}" if name else f"{protocol.matching} matching",
-            *[f"iou_type={iou_type!r}"] * (iou_type != "bbox"),
             " ".join([_overlap_name(iou_type), sign, *thresholds]),
             f"interpolation={interpolation!r}",
         ]
+        if iou_type != "bbox":
+            parts.insert(1, f"iou_type={iou_type!r}")
         if protocol.max_detections is not None or self.reports_recall:
             parts.append(f"max_detections={protocol.max_detections}")
         if self.sigmas:
@@ -271,12 +274,12 @@ class Rules(NamedTuple):
         return ", ".join(parts)
 
     def describe_lowest_threshold(self) -> str:
-        """Say at which overlap the counts are, as a heading or an axis does."""
+        """Name the lowest IoU threshold, for a heading or an axis label."""
         return describe_threshold(self.iou_type, self.iou_thresholds[0])
 
 
 def describe_threshold(iou_type: str, threshold: float) -> str:
-    """Write "IoU 0.5", with the geometry unless it is upright boxes."""
+    """Write "IoU 0.5", with the geometry unless it is axis-aligned boxes."""
     geometry = "" if iou_type == "bbox" else f" ({iou_type})"
     return f"{_overlap_name(iou_type)} {threshold:g}{geometry}"
 

@@ -1,6 +1,6 @@
 """The result of evaluating detections.
 
-What only some of its methods need is imported there, so that the summary starts sooner.
+Some methods import what only they need, to keep the command quick to start.
 """
 
 from __future__ import annotations
@@ -102,7 +102,7 @@ class DetectionResult(Result):
     def precision_recall_curve(self, label: Any) -> tuple[Array, Array, Array]:
         """Return one class's precision, recall and thresholds, not interpolated.
 
-        As in :func:`sklearn.metrics.precision_recall_curve`, thresholds rise, and
+        As in :func:`sklearn.metrics.precision_recall_curve`, thresholds ascend, and
         a last point of precision 1 and recall 0 has none. Recall is NaN for a class
         without ground truth.
         """
@@ -125,7 +125,7 @@ class DetectionResult(Result):
         Returns
         -------
         false_positives_per_image, recall, thresholds : ndarray
-            One point for each distinct score, falling. As in
+            One point for each distinct score, descending. As in
             :func:`sklearn.metrics.roc_curve`, a first threshold of inf keeps nothing.
 
         Examples
@@ -259,7 +259,9 @@ class DetectionResult(Result):
             "average_precision": self.average_precision,
             **count_by_class(self._table, score_threshold)._asdict(),
         }
-        for name in [] if statistics is None else as_names(statistics):
+        if statistics is None:
+            return columns
+        for name in as_names(statistics):
             mean, undefined = self._estimate(name), np.full(len(self.labels), np.nan)
             columns[name] = mean.by_class if isinstance(mean, ClassMean) else undefined
         return columns
@@ -314,7 +316,7 @@ class DetectionResult(Result):
         matches = self._table
         n_objects = int(matches.n_objects[0].sum())
         sizes = {"n_images": len(matches.images), "n_objects": n_objects}
-        # An interval takes many evaluations' time, which is too long for printing.
+        # No `lead`: its confidence interval would make printing slow.
         return GroupFacts("Detection", [self._options()], sizes, lead=None)
 
     def _settings(self) -> dict[str, object]:
@@ -361,7 +363,7 @@ class DetectionResult(Result):
 
     def _restore(self, state: State) -> None:
         protocol = DetectionProtocol(**_schema.PROTOCOL.load(state["protocol"]))
-        # Matching again is quick, and keeps its bits and ranks out of the format.
+        # Matching again is quick, and keeps its bit layout out of the stored format.
         matches = match(
             BoxColumns.from_state(state["truth"]),
             BoxColumns.from_state(state["detections"]),
@@ -433,6 +435,6 @@ def _differs(a: BoxColumns, b: BoxColumns) -> Array:
     is_same = np.isclose(a.shapes.corners, b.shapes.corners).all(axis=1)
     is_same &= np.isclose(a.shapes.contents, b.shapes.contents).all(axis=1)
     is_same &= np.isclose(a.areas, b.areas)
-    for column in ("images", "classes", "is_crowd", "is_difficult"):
-        is_same &= getattr(a, column) == getattr(b, column)
+    is_same &= (a.images == b.images) & (a.classes == b.classes)
+    is_same &= (a.is_crowd == b.is_crowd) & (a.is_difficult == b.is_difficult)
     return ~is_same

@@ -1,4 +1,4 @@
-"""The matches taken apart: by image, by box in the caller's order, and by group."""
+"""The matches as one row per image or per input box, and split by group of images."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,8 +38,8 @@ def detection_rows(
 ) -> dict[str, Array]:
     """Give each detection its outcome, and the object that decided it."""
     ranking, assignment = matches.ranking, matches.assignment
-    listed = _Listed(ranking.detections, source.detections)
-    truth = _Listed(matches.truth, source.objects)
+    listed = _InputRows(ranking.detections, source.detections)
+    truth = _InputRows(matches.truth, source.objects)
     is_kept = kept_ranks(matches, threshold)
     hits, false = (ranking.rows[flags] for flags in positives(matches, threshold))
     kinds, objects, ious = classify(matches, np.sort(false))
@@ -50,10 +50,10 @@ def detection_rows(
     outcomes[hits], outcomes[false] = 0, 1
     return listed.columns(source.positions) | {
         "score": listed.listing.scores.copy(),
-        "outcome": np.array(["tp", "fp", "ignored"])[listed.spread(outcomes)],
-        "object": listed.spread(truth.indices(objects)),
-        "iou": listed.spread(ious, np.nan),
-        "error": np.array([*KINDS, ""])[listed.spread(kinds)],
+        "outcome": np.array(["tp", "fp", "ignored"])[listed.scatter(outcomes)],
+        "object": listed.scatter(truth.indices(objects)),
+        "iou": listed.scatter(ious, np.nan),
+        "error": np.array([*KINDS, ""])[listed.scatter(kinds)],
     }
 
 
@@ -62,27 +62,27 @@ def object_rows(
 ) -> dict[str, Array]:
     """Give each object its outcome, and the detection that found it."""
     ranking, assignment = matches.ranking, matches.assignment
-    listed = _Listed(matches.truth, source.objects)
+    listed = _InputRows(matches.truth, source.objects)
     is_hit = positives(matches, threshold)[0][assignment.ranks]
-    finders = np.full(len(matches.truth), -1)
-    finders[assignment.objects[is_hit]] = ranking.rows[assignment.ranks[is_hit]]
-    outcomes = np.where(matches.is_counted[0], finders < 0, -1)
-    finders = _Listed(ranking.detections, source.detections).indices(finders)
+    matched_by = np.full(len(matches.truth), -1)
+    matched_by[assignment.objects[is_hit]] = ranking.rows[assignment.ranks[is_hit]]
+    outcomes = np.where(matches.is_counted[0], matched_by < 0, -1)
+    matched_by = _InputRows(ranking.detections, source.detections).indices(matched_by)
     return listed.columns(source.positions) | {
-        "outcome": np.array(["tp", "fn", "ignored"])[listed.spread(outcomes)],
-        "detection": listed.spread(finders),
+        "outcome": np.array(["tp", "fn", "ignored"])[listed.scatter(outcomes)],
+        "detection": listed.scatter(matched_by),
     }
 
 
 ROWS = {"image": image_rows, "detection": detection_rows, "object": object_rows}
 
 
-class _Listed:
-    """The boxes of one side that were matched, among all that were given."""
+class _InputRows:
+    """Maps the boxes that were evaluated to their rows among all that were given."""
 
     def __init__(self, boxes: BoxColumns, listing: Listing | None) -> None:
         self.listing = required(listing, "a row for each box")
-        self._listed = boxes.listed
+        self._rows = boxes.input_rows
 
     def columns(self, positions: Array) -> dict[str, Array]:
         """Return the columns that say which box a row is."""
@@ -92,12 +92,12 @@ class _Listed:
 
     def indices(self, rows: Array) -> Array:
         """Return each row's position in its image's list, and -1 for the row -1."""
-        return np.append(self._indices()[self._listed], -1)[rows]
+        return np.append(self._indices()[self._rows], -1)[rows]
 
-    def spread(self, values: Array, absent: float = -1) -> Array:
-        """Put the values of the matched boxes among all that were given."""
+    def scatter(self, values: Array, absent: float = -1) -> Array:
+        """Return a value for every input box: `absent` if it was not evaluated."""
         column = np.full(len(self.listing.images), absent, dtype=values.dtype)
-        column[self._listed] = values
+        column[self._rows] = values
         return column
 
     def _indices(self) -> Array:
@@ -105,13 +105,13 @@ class _Listed:
 
 
 class _Partition:
-    """The `rows` of each group, and each row's place among those of its group."""
+    """The `rows` of each group, and each row's position within its group."""
 
     def __init__(self, groups: Array, n_groups: int) -> None:
         self.rows = rows_by_group(groups, n_groups)
-        self.places = np.full(len(groups) + 1, -1)  # so that the row -1 stays -1
+        self.positions = np.full(len(groups) + 1, -1)  # so that the row -1 stays -1
         for rows in self.rows:
-            self.places[rows] = np.arange(len(rows))
+            self.positions[rows] = np.arange(len(rows))
 
 
 def split(
@@ -127,19 +127,20 @@ def split(
     truth = _parts(matches.truth, objects, source.objects, groups, images)
     found = _parts(ranking.detections, detections, source.detections, groups, images)
     for group, (true_part, found_part) in enumerate(zip(truth, found, strict=True)):
-        rows, some = ranking.rows[ranks.rows[group]], matched.rows[group]
+        rows = detections.positions[ranking.rows[ranks.rows[group]]]
+        assigned = matched.rows[group]
         part = replace(
             matches,
             images=matches.images.take(images.rows[group]),
             truth=true_part[0],
             is_counted=[flags[objects.rows[group]] for flags in matches.is_counted],
-            ranking=Ranking(found_part[0], detections.places[rows], ranking.n_classes),
+            ranking=Ranking(found_part[0], rows, ranking.n_classes),
             assignment=Assignment(
-                ranks.places[assignment.ranks[some]],
-                objects.places[assignment.objects[some]],
-                assignment.ious[some],
-                assignment.hits[:, some],
-                assignment.misses[:, some],
+                ranks.positions[assignment.ranks[assigned]],
+                objects.positions[assignment.objects[assigned]],
+                assignment.ious[assigned],
+                assignment.hits[:, assigned],
+                assignment.misses[:, assigned],
             ),
         )
         positions = source.positions[images.rows[group]]
@@ -153,15 +154,17 @@ def _parts(
     groups: Array,
     images: _Partition,
 ) -> Iterator[tuple[BoxColumns, Listing | None]]:
-    """Yield each group's boxes of one side, and their listing, numbered afresh."""
-    boxes = replace(boxes, images=images.places[boxes.images])
+    """Yield each group's boxes of one side, and their listing, renumbered."""
+    boxes = replace(boxes, images=images.positions[boxes.images])
     if listing is None:
         yield from ((boxes.take(rows), None) for rows in partition.rows)
         return
     listed = _Partition(groups[listing.images], len(partition.rows))
-    boxes = replace(boxes, listed=listed.places[boxes.listed])
-    owners, classes, labels, scores = listing
+    boxes = replace(boxes, input_rows=listed.positions[boxes.input_rows])
+    box_images, classes, labels, scores = listing
     for rows, kept in zip(partition.rows, listed.rows, strict=True):
         own_scores = None if scores is None else scores[kept]
-        part = Listing(images.places[owners[kept]], classes[kept], labels, own_scores)
+        part = Listing(
+            images.positions[box_images[kept]], classes[kept], labels, own_scores
+        )
         yield boxes.take(rows), part

@@ -1,4 +1,4 @@
-"""All that matching, errors and suppression know of shapes."""
+"""The interface of a geometry, as matching, error analysis and NMS use it."""
 
 from collections.abc import Callable, Iterable, Sized
 from dataclasses import fields, replace
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skcmc.detection._items import ItemReader
 
 _BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "xyxy_inclusive", "xywh_inclusive")
-# A number for each detection and each object. The two of a pair have the same.
+# A group id for each detection and each object. Only those of one group are paired.
 Groups = tuple[Array, Array]
 
 
@@ -25,19 +25,23 @@ class Overlaps(NamedTuple):
     ious: Array
 
     @classmethod
+    def empty(cls) -> "Overlaps":
+        """Return no pairs."""
+        return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
+
+    @classmethod
     def among(
         cls,
         candidates: Iterable[tuple[Array, Array]],
         measure: Callable[[Array, Array], Array],
         min_iou: float,
     ) -> "Overlaps":
-        """Measure batches of pairs, and keep those that pass, in the objects' order."""
-        none = np.zeros(0, dtype=np.intp)
-        parts = [cls(none, none, np.zeros(0))]
+        """Return the candidate pairs with at least `min_iou`, sorted by object."""
+        chunks = [cls.empty()]
         for detections, objects in candidates:
             pairs = cls(detections, objects, measure(detections, objects))
-            parts.append(pairs.where(pairs.ious >= min_iou))
-        pairs = cls(*map(np.concatenate, zip(*parts, strict=True)))
+            chunks.append(pairs.where(pairs.ious >= min_iou))
+        pairs = cls(*map(np.concatenate, zip(*chunks, strict=True)))
         if (np.diff(pairs.objects) < 0).any():
             return pairs.take(np.argsort(pairs.objects, kind="stable"))
         return pairs
@@ -51,7 +55,7 @@ class Overlaps(NamedTuple):
         return self.take(np.flatnonzero(is_kept))
 
     def best(self) -> "Overlaps":
-        """Return each detection's first pair, of pairs that are grouped best first."""
+        """Return each detection's first pair. Pairs must be sorted best first."""
         return self.where(begins_run(self.detections))
 
 
@@ -62,14 +66,14 @@ class Shapes:
     iou_type: ClassVar[str]
     key: ClassVar[str] = "boxes"  # in an image's dict
     box_formats: ClassVar[tuple[str, ...]] = _BOX_FORMATS
-    corners: Array  # of the upright box around each shape, as continuous xyxy
-    areas: Array  # by which each is small, medium or large, unless the truth states one
-    is_blank: Any = np.False_  # objects that need not be found, as nothing is labelled
-    remark: str | None = None  # what a printed result must say of how they were read
+    corners: Array  # of each shape's bounding box, as continuous xyxy
+    areas: Array  # for the area ranges, unless the truth states its own
+    is_blank: Any = np.False_  # ignored objects, such as poses without keypoints
+    remark: str | None = None  # a note for the printed result
 
     @staticmethod
     def convert(name: str, entry: Any) -> Sized:
-        """Check the form of one image's entry under `key`, which has a row a shape."""
+        """Check the form of one image's entry under `key`, with one row per shape."""
         raise NotImplementedError
 
     @classmethod
@@ -79,7 +83,7 @@ class Shapes:
 
     @property
     def bounds(self) -> Array:
-        """Return the box around what is matched, which a pose's own box need not be."""
+        """Return the box around what is matched: for a pose, around its points."""
         return self.corners
 
     @property
@@ -89,12 +93,12 @@ class Shapes:
 
     @property
     def outlines(self) -> Array:
-        """Return a row of numbers for each shape, by which to tell it from others."""
+        """Return each shape's corner coordinates, to sort or compare shapes by."""
         return self.corners
 
     @property
     def contents(self) -> Array:
-        """Return rows that tell apart shapes with one outline, if there can be such."""
+        """Return more columns that distinguish shapes with the same `outlines`."""
         return np.zeros((len(self.corners), 0))
 
     def item(self, rows: slice) -> dict[str, Any]:
@@ -112,11 +116,11 @@ class Shapes:
         raise NotImplementedError
 
     def with_sigmas(self, sigmas: tuple[float, ...] | None) -> Self:
-        """Return the shapes ready to be measured, which only keypoints need."""
+        """Attach the OKS sigmas. Only keypoints use them."""
         return self
 
-    def grids(self) -> Array | None:
-        """Return the height and width on which each shape is drawn, if it has them."""
+    def mask_sizes(self) -> Array | None:
+        """Return the height and width of each mask; None for other geometries."""
         return None
 
     def take(self, rows: Array) -> Self:
@@ -138,7 +142,7 @@ class Shapes:
 def over_union(
     shared: Array, areas: tuple[Array, Array], objects: Array, crowds: Array | None
 ) -> Array:
-    """Return the IoU of pairs from their areas; for a crowd, the detection's share."""
+    """Return the IoU of pairs. For a crowd, divide by the detection's area instead."""
     detected, true = areas
     unions = detected + true - shared
     if crowds is not None:

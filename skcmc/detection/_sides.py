@@ -1,11 +1,14 @@
-"""The truth and the detections of one evaluation, made ready to be matched."""
+"""The truth and the detections of one evaluation, validated for matching."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skcmc._diagnostics._box_repeats import corrected, first_occurrences
+from skcmc._diagnostics._box_repeats import (
+    first_occurrences,
+    without_padding_and_bad_areas,
+)
 from skcmc._diagnostics._detections import (
     check_angles,
     check_sigma_scale,
@@ -17,6 +20,7 @@ from skcmc._utils._printing import describe_counts
 from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._classes import (
     as_one_class,
+    categories_by_id,
     check_class_map,
     named_by_category,
     renamed,
@@ -28,7 +32,7 @@ from skcmc.detection._table import Boxes, BoxTable, Images, Listing, Source
 
 
 class Sides(NamedTuple):
-    """Both tables, the way back to the caller's lists, and notes for printing."""
+    """Both tables, their rows in the caller's input, and notes for printing."""
 
     truth: BoxTable
     detected: BoxTable
@@ -64,31 +68,32 @@ class Sides(NamedTuple):
                 iou_type=iou_type,
                 is_lvis=rules.is_federated,
             )
-            settled = ["layout"] * (stated != "auto") + ["classes"] * (
-                class_map is not None
-            )
-            table = table.settling(*settled)
+            if stated != "auto":
+                table = table.skipping_checks("layout")
+            if class_map is not None:
+                table = table.skipping_checks("classes")
+            # A mapping by name applies to the names of the detections' category ids.
             if tables and all(isinstance(key, str) for key in mapping or ()):
                 table = named_by_category(table, tables[0])
             tables.append(renamed(table, mapping))
         truth, detected = tables[0], named_by_category(tables[1], tables[0])
         check_aligned(truth, detected)
-        images = _with_unit(truth, rules).named_like(detected.images)
+        images = _detect_normalized(truth, rules).named_like(detected.images)
         if groups is not None:
             from skcmc._statistics._groups import Grouping
 
             codes = Grouping(groups, len(images), "image").codes
             images = replace(images, groups=codes.tolist())
-        sides = cls._listed(
+        sides = cls._numbered(
             replace(truth, images=images), detected, np.arange(len(images)), rules
         )
         return sides._replace(notes=_notes(truth, detected, rules))
 
     @classmethod
-    def _listed(
+    def _numbered(
         cls, truth: BoxTable, detected: BoxTable, positions: Array, rules: Rules
     ) -> Self:
-        """Note each box's row, before any is left out."""
+        """Record each box's input row, before any box is dropped."""
         source = Source(positions, Listing.of(truth), Listing.of(detected))
         truth, detected = (
             replace(
@@ -96,7 +101,7 @@ class Sides(NamedTuple):
                 columns=replace(
                     side.columns,
                     shapes=side.columns.shapes.with_sigmas(rules.sigmas),
-                    listed=np.arange(len(side.columns)),
+                    input_rows=np.arange(len(side.columns)),
                 ),
             )
             for side in (truth, detected)
@@ -108,7 +113,7 @@ class Sides(NamedTuple):
     ) -> Self:
         """Refuse misread dicts, and leave out their repeated images and padding."""
         truth, detected, source, notes, _ = self
-        if "all" in (*truth.origin.settled, *detected.origin.settled):
+        if "all" in (*truth.origin.skipped_checks, *detected.origin.skipped_checks):
             return self
         check_sigma_scale(rules.sigmas)
         for name, items, side in (
@@ -120,16 +125,16 @@ class Sides(NamedTuple):
         # `Boxes` repeat an image only where the caller has drawn it twice on purpose.
         if not isinstance(y_true, Boxes):
             check_truth_keys(y_true, states_protocol or truth.protocol is not None)
-            kept, n = first_occurrences(truth, detected, truth.images), len(y_true)
+            kept, n = first_occurrences(truth, detected), len(y_true)
             if len(kept) < n:
-                truth, detected, source, *_ = self._listed(
+                truth, detected, source, *_ = self._numbered(
                     truth.of_images(kept), detected.of_images(kept), kept, rules
                 )
                 source = source._replace(n_given=n)
                 notes += (
                     f"Left out as repeats: {describe_counts({'image': n - len(kept)})}",
                 )
-        truth, detected, corrections = corrected(truth, detected)
+        truth, detected, corrections = without_padding_and_bad_areas(truth, detected)
         return type(self)(truth, detected, source, (*notes, *corrections), True)
 
     def as_one_class(self, rules: Rules, labels: Any) -> Self:
@@ -142,18 +147,17 @@ class Sides(NamedTuple):
                 + option("protocol", "coco")
                 + "."
             )
-        categories = self.truth.categories
-        ids = sorted(categories, key=lambda key: (isinstance(key, str), key))
-        order = [categories[key] for key in ids] if rules.takes_free_objects else None
+        order = categories_by_id(self.truth) if rules.takes_free_objects else None
         return self._replace(
             truth=as_one_class(self.truth, labels, order),
             detected=as_one_class(self.detected, labels, order),
         )
 
 
-def _with_unit(truth: BoxTable, rules: Rules) -> Images:
-    """Note boxes that are fractions of the image, unless the size limits are too."""
+def _detect_normalized(truth: BoxTable, rules: Rules) -> Images:
+    """Flag the images if boxes are normalized while the area limits are in pixels."""
     shapes, limits = truth.columns.shapes, rules.protocol.area_limits
+    # The first box rules out most data sets, which saves a pass over all of them.
     first = shapes.take(np.arange(min(len(truth.columns), 1))).corners
     may_be_fractions = limits and limits[1] > 1 and first.max(initial=0) < 2
     if may_be_fractions and are_fractions(shapes.corners):
@@ -169,7 +173,8 @@ def _notes(truth: BoxTable, detected: BoxTable, rules: Rules) -> tuple[str, ...]
     others = dict.fromkeys(truth.origin.other_shapes + detected.origin.other_shapes)
     if shapes := " or ".join(others):
         notes.append(
-            f"These figures are of upright boxes, not of the {shapes}; see iou_type"
+            f"These figures are of axis-aligned boxes, not of the {shapes}; "
+            "see iou_type"
         )
     if n := detected.origin.n_unknown:
         results = describe_counts({"result": n})

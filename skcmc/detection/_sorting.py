@@ -1,7 +1,7 @@
 """Sorting by several keys at once, packed into one integer.
 
 NumPy sorts plain integers several times faster than it sorts indices, so each
-entry's index rides in the low bits of its key. That also makes the sort stable.
+entry's index is stored in the low bits of its key. That also makes the sort stable.
 """
 
 import numpy as np
@@ -27,19 +27,23 @@ def sort_with_index(keys: Array) -> Array:
 
 
 def descending_within(groups: Array, scores: Array) -> Array:
-    """Return the stable order by group, then by falling score."""
+    """Return the stable order by group, then by descending score.
+
+    This is ``np.lexsort((-scores, groups))``, on keys that hold the group and as many
+    of the score's leading bits as fit.
+    """
     if not len(scores):
         return np.zeros(0, dtype=np.intp)
     room = 63 - index_bits(len(scores)) - int(groups.max()).bit_length()
     keys = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # + 0.0 removes -0.0
     np.bitwise_xor(keys, np.iinfo(np.int64).max, out=keys, where=keys >= 0)
-    falling = keys.view(np.uint64)  # these rise as the floats fall
-    falling -= falling.min()
-    falling >>= np.uint64(max(int(falling.max()).bit_length() - room, 0))
+    unsigned = keys.view(np.uint64)  # ascending as the floats descend
+    unsigned -= unsigned.min()
+    unsigned >>= max(int(unsigned.max()).bit_length() - room, 0)
     keys |= groups << room
     order = sort_with_index(keys)
 
-    # Scores that differ only in the bits that were cut off are put right here.
+    # Sort again the runs of scores that differ only in the bits that were cut off.
     ranked = scores.take(order)
     inversions = np.flatnonzero((ranked[1:] > ranked[:-1]) & (keys[1:] == keys[:-1]))
     if inversions.size:

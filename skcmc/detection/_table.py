@@ -30,12 +30,11 @@ class BoxColumns:
     areas: Any = None  # truth only: the stated size, which need not be the shape's
     is_crowd: Any = None
     is_difficult: Any = None
-    is_ignored: Any = None  # for LVIS, whether the object need not be found
-    listed: Any = None  # in an evaluation, the box's row among all that were given
-    places: Any = None  # for LVIS, a detection's place in its image
-    is_ignored_if_unmatched: Any = (
-        None  # for LVIS, whether it is ignored if it matches nothing
-    )
+    input_rows: Any = None  # in an evaluation, the box's row among all that were given
+    # For LVIS only:
+    is_ignored: Any = None  # of objects
+    ranks_in_image: Any = None  # of detections, over all classes
+    is_ignored_if_unmatched: Any = None  # of detections
 
     def __len__(self) -> int:
         return len(self.images)
@@ -55,13 +54,13 @@ class BoxColumns:
         return self.take(concatenated_ranges(starts, stops - starts))
 
     def groups(self, n_classes: int | None) -> Array:
-        """Number each box's image, or with `n_classes` its image and class."""
+        """Return an id for each box's image, or with `n_classes` image and class."""
         if n_classes is None:
             return self.images
         return self.images * n_classes + self.classes
 
     def ranked(self, classes: Array) -> Array:
-        """Return the rows of detections by class, and then by falling score."""
+        """Return the rows of detections by class, and then by descending score."""
         if self.tie_order is None:
             return descending_within(classes, self.scores)
         rows = np.argsort(self.tie_order, kind="stable")
@@ -140,15 +139,15 @@ class Images:
 
 @dataclass(frozen=True, repr=False)
 class Origin:
-    """What the boxes no longer show of their source. It changes no figure."""
+    """How the boxes were read, for the input checks. It changes no statistic."""
 
     format: str | None = None  # of the files, or None for dicts
-    layout: str | None = None  # what the four numbers were
-    other_shapes: tuple[str, ...] = ()  # beyond upright boxes, such as "masks"
+    layout: str | None = None  # their box format before conversion
+    other_shapes: tuple[str, ...] = ()  # present but not read, such as "masks"
     has_given_sizes: bool = False  # image sizes turned fractions into pixels
     n_unknown: int = 0  # results that were left out for their category_id
-    # The checks that a stated option has settled: "layout", "classes" or "all".
-    settled: tuple[str, ...] = ()
+    # The checks that a stated option turns off: "layout", "classes" or "all".
+    skipped_checks: tuple[str, ...] = ()
 
     @property
     def takes_box_format(self) -> bool:
@@ -172,9 +171,13 @@ class BoxTable:
     protocol: str | None = None  # the truth's own, or None for plain dicts
     is_capped: bool = True  # YOLO's is COCO's protocol without the cap on detections
 
-    def settling(self, *checks: str) -> Self:
-        """Return the table with more checks settled."""
-        return self.noting(settled=(*self.origin.settled, *checks))
+    def used_labels(self) -> Array:
+        """Return the labels that have at least one box."""
+        return self.labels[np.flatnonzero(np.bincount(self.columns.classes))]
+
+    def skipping_checks(self, *checks: str) -> Self:
+        """Return the table with more checks turned off."""
+        return self.with_origin(skipped_checks=(*self.origin.skipped_checks, *checks))
 
     def of_images(self, chosen: Array) -> Self:
         """Return the table of some images, which may repeat."""
@@ -183,8 +186,8 @@ class BoxTable:
         columns = replace(self.columns.of_images(chosen), images=images)
         return replace(self, columns=columns, images=self.images.take(chosen))
 
-    def noting(self, **facts: Any) -> Self:
-        """Return the table with more known of its `origin`."""
+    def with_origin(self, **facts: Any) -> Self:
+        """Return the table with some fields of its `origin` replaced."""
         return replace(self, origin=replace(self.origin, **facts))
 
 
@@ -204,7 +207,7 @@ class Listing(NamedTuple):
 
 
 class Source(NamedTuple):
-    """What leads from a result's matches back to the caller's lists."""
+    """Maps a result's images and boxes back to their positions in the input."""
 
     positions: Array  # of the images in y_true, of which a group holds only a part
     objects: Listing | None
@@ -290,10 +293,8 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
         }
         item["image_id"] = images.ids[image]
         item["normalized"] = images.are_normalized
-        item["protocol"], item["is_capped"] = (
-            self._table.protocol,
-            self._table.is_capped,
-        )
+        item["protocol"] = self._table.protocol
+        item["is_capped"] = self._table.is_capped
         item["iou_type"] = columns.shapes.iou_type
         if self._categories:
             item["categories"] = self._categories

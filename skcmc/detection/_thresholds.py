@@ -1,4 +1,4 @@
-"""What a score threshold keeps. Dropping low scores changes no other match."""
+"""Counts at a score threshold. Dropping low scores changes no other match."""
 
 from collections.abc import Mapping
 from copy import copy
@@ -63,7 +63,7 @@ def count_by_class(matches: Matches, threshold: ScoreThreshold = None) -> Counts
 def count_by_score(
     matches: Matches, code: int | None, groups_ties: bool
 ) -> tuple[Array, Counts]:
-    """Return the falling scores of one class or of all, and the counts down to each."""
+    """Return the descending scores of one class, or all, and the counts at each."""
     ranking, n_objects = matches.ranking, matches.n_objects[0]
     ranks: Any
     if code is None:
@@ -87,10 +87,10 @@ def confusion_matrix(matches: Matches, threshold: ScoreThreshold) -> Array:
     pairs = false.overlaps(missed, matches.rules.passing_ious[0])
     differ = false.classes[pairs.detections] != missed.classes[pairs.objects]
     pairs = pairs.where(differ)
-    turns = inverse(descending_within(false.images, false.scores))[pairs.detections]
-    pairs = pairs.take(descending_within(turns, pairs.ious))
-    masks, never = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
-    taken = greedy_match(pairs.detections, pairs.objects, masks, never)
+    ranks = inverse(descending_within(false.images, false.scores))[pairs.detections]
+    pairs = pairs.take(descending_within(ranks, pairs.ious))
+    masks, is_reusable = np.ones(len(pairs.ious), np.uint8), np.zeros(len(missed), bool)
+    taken = greedy_match(pairs.detections, pairs.objects, masks, is_reusable)
     detections, objects, _ = pairs.where(taken)
 
     matrix = np.diag(np.bincount(ranking.classes[is_hit], minlength=n + 1))

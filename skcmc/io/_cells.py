@@ -69,15 +69,15 @@ def as_numbers(
     cells: list[str],
     place: Place,
     *,
-    doubts_points: bool = False,
+    points_may_group: bool = False,
     are_pixels: bool = False,
 ) -> Array:
     """Convert the numbers of a file, which has one decimal mark. Missing ones are NaN.
 
-    A comma may also separate thousands, and so may a point if `doubts_points`.
+    A comma may also separate thousands, and so may a point if `points_may_group`.
     """
     text = " ".join(cells)
-    if "," in text or (doubts_points and "." in text):
+    if "," in text or (points_may_group and "." in text):
         _check_marks(cells, place, _GROUPED_PIXELS if are_pixels else _GROUPED_SCORE)
     if text.isascii() and "_" not in text and "," not in text:
         with suppress(ValueError):  # the loop below names the cell
@@ -102,8 +102,8 @@ def _check_marks(cells: list[str], place: Place, grouped: re.Pattern[str]) -> No
             f"unclear, and one may separate thousands. {_HOW_TO_WRITE}"
         )
     marked = points or commas
-    is_doubted = len(marked) < len(numbers) or (commas and grouped is _GROUPED_PIXELS)
-    if marked and is_doubted and all(map(grouped.fullmatch, marked)):
+    is_ambiguous = len(marked) < len(numbers) or (commas and grouped is _GROUPED_PIXELS)
+    if marked and is_ambiguous and all(map(grouped.fullmatch, marked)):
         raise ReadError(
             f"{place(cells.index(marked[0]))}: {marked[0]} has a mark that may stand "
             f"for decimals or for thousands. {_HOW_TO_WRITE} Add a 0 to a number with "
@@ -163,7 +163,7 @@ def _has_decimal_commas(lines: Sequence[str]) -> bool:
 
 
 def is_skipped(line: str) -> bool:
-    """Tell a comment, or a row that is empty whatever its separator."""
+    """Tell whether a line is a comment, or an empty row under any separator."""
     return bool(COMMENT.match(line)) or not line.strip(" \t\xa0,;|\x1a\n")
 
 

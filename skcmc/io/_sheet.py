@@ -119,7 +119,7 @@ class Sheet(Table):
             written,
             lambda at: self.place(at // len(numbers), numbers[at % len(numbers)]),
             # A spreadsheet that separates cells by ";" groups digits by points.
-            doubts_points=self.separator == ";",
+            points_may_group=self.separator == ";",
             are_pixels=are_pixels,
         )
         coded = [

@@ -1,4 +1,4 @@
-"""Filling polygons with the very pixels that pycocotools gives them.
+"""Rasterize polygons to exactly the pixels that pycocotools gives them.
 
 It rounds the points to a grid five times finer than the pixels, and walks each edge
 on that grid. Only the steps across the middle of a column of pixels start or stop a
@@ -22,11 +22,11 @@ _COST_OF_A_CROSSING = 4  # in characters to decode
 
 
 class Polygons(NamedTuple):
-    """Flat x, y, x, y, ...; how many of them each part has; and each mask's parts."""
+    """The polygons of many masks. Each polygon is one *part* of its mask."""
 
-    coordinates: Array
-    lengths: Array
-    n_parts: Array
+    coordinates: Array  # x, y, x, y, ... of all parts
+    lengths: Array  # the number of coordinates of each part
+    n_parts: Array  # of each mask
 
     def strings(self, sizes: Array, faults: Faults) -> list[str]:
         """Return the compressed RLE of masks whose heights and widths are `sizes`."""
@@ -39,6 +39,8 @@ class Polygons(NamedTuple):
         self._check(faults.among(owners))
         n_points = self.lengths // 2
         parts = np.repeat(np.arange(len(owners)), n_points)
+
+        # Edge i runs from point i to point following[i], which closes each part.
         x, y = (5 * self.coordinates.reshape(-1, 2).T + 0.5).astype(np.int32)
         bounds, following = running_total(n_points), np.arange(1, len(x) + 1)
         following[bounds[1:][n_points > 0] - 1] = bounds[:-1][n_points > 0]
@@ -46,14 +48,15 @@ class Polygons(NamedTuple):
         first_parts = running_total(self.n_parts)
         bounds = bounds[first_parts]
         n_crossed = np.abs(columns[following] - columns)
-        work = reduce_runs(np.add, n_crossed, np.diff(bounds), 0)
-        _check_work(work, len(x), faults)
+        n_crossings = reduce_runs(np.add, n_crossed, np.diff(bounds), 0)
+        _check_crossings(n_crossings, len(x), faults)
 
         strings = []
-        for some in batches(_COST_OF_A_CROSSING * work):
-            start, stop = bounds[some.start], bounds[some.stop]
+        for chunk in batches(_COST_OF_A_CROSSING * n_crossings):
+            start, stop = bounds[chunk.start], bounds[chunk.stop]
             a = start + np.flatnonzero(n_crossed[start:stop])
             b = following[a]
+            # Each crossing starts or stops a run, in turn.
             flips = _crossings(
                 np.stack([x[a], y[a], x[b], y[b]]),
                 np.minimum(columns[a], columns[b]),
@@ -63,12 +66,12 @@ class Polygons(NamedTuple):
             )
             flips.sort()
             # Number the runs by mask, no longer by part. The parts may overlap.
-            own = np.arange(first_parts[some.start], first_parts[some.stop])
+            own = np.arange(first_parts[chunk.start], first_parts[chunk.stop])
             n_flips = np.diff(flips.searchsorted(own << PIXEL_BITS), append=len(flips))
-            flips -= np.repeat((own - owners[own] + some.start) << PIXEL_BITS, n_flips)
+            flips -= np.repeat((own - owners[own] + chunk.start) << PIXEL_BITS, n_flips)
             starts, stops = (np.sort(flips[end::2], kind="stable") for end in (0, 1))
-            runs = Runs.united(starts, stops, some.stop - some.start)
-            strings += runs.strings(sizes[some].prod(axis=1))
+            runs = Runs.united(starts, stops, chunk.stop - chunk.start)
+            strings += runs.strings(sizes[chunk].prod(axis=1))
         return strings
 
     def _check(self, faults: Faults) -> None:
@@ -102,7 +105,7 @@ class Polygons(NamedTuple):
             )
 
 
-def _check_work(n_crossings: Array, n_points: int, faults: Faults) -> None:
+def _check_crossings(n_crossings: Array, n_points: int, faults: Faults) -> None:
     faults.refuse(
         n_crossings > _MOST_CROSSINGS,
         lambda row: (
@@ -121,7 +124,11 @@ def _check_work(n_crossings: Array, n_points: int, faults: Faults) -> None:
 def _crossings(
     edges: Array, firsts: Array, n_columns: Array, heights: Array, keys: Array
 ) -> Array:
-    """Return the pixels, plus their edge's key, at which edges cross their columns."""
+    """Return the pixel index of every crossing of an edge with a column's middle.
+
+    `edges` has the rows x0, y0, x1 and y1, on the fine grid. Each edge crosses
+    `n_columns` columns from its `firsts` on, and its `keys` are added to its pixels.
+    """
     dx, dy = edges[2:] - edges[:2]
     is_steep = np.abs(dx) < np.abs(dy)
     # An edge is walked from the lower end of its longer axis.

@@ -22,13 +22,13 @@ _REMEDY = " Encode the mask again, at the size that is stated."
 
 
 class Faults(NamedTuple):
-    """Errors of this `kind`, which name the `place` of a row's mask."""
+    """Raises errors of this `kind`. `place` says where a row's mask is in the input."""
 
     place: Callable[[int], str]
     kind: type[ValueError] = ValueError
 
     def among(self, rows: Array | range) -> "Faults":
-        """Return the faults of a list that holds only some rows."""
+        """Return the same for a subset, whose row i is ``rows[i]`` here."""
         return Faults(lambda row: self.place(int(rows[row])), self.kind)
 
     def refuse(self, is_wrong: Any, problem: str | Callable[[int], str]) -> None:
@@ -104,7 +104,7 @@ class Runs(NamedTuple):
 
 
 def runs_of_bitmap(bitmap: Array) -> Runs:
-    """Return the runs of one boolean array, looking closely only inside its box."""
+    """Return the runs of one boolean array. Only its bounding box is scanned."""
     rows = np.flatnonzero(bitmap.any(axis=1))
     if not rows.size:
         return Runs(rows, rows, np.zeros(1, dtype=np.intp))
@@ -118,7 +118,7 @@ def runs_of_bitmap(bitmap: Array) -> Runs:
 
 
 def batches(weights: Array) -> Iterator[slice]:
-    """Cut a list into pieces whose work fits the cache, unless one item's does not."""
+    """Cut a list into chunks of about `_BATCH` in total weight, to fit the cache."""
     totals = run_starts(weights + 1)
     cuts = np.flatnonzero(np.diff(totals // _BATCH, prepend=-1)).tolist()
     return (slice(*ends) for ends in pairwise([*cuts, len(weights)]))
@@ -193,10 +193,10 @@ def decode(strings: Array, totals: Array, faults: Faults) -> Runs:
 
 
 def _numbers(strings: Array, faults: Faults) -> tuple[Array, Array, Array, Array]:
-    """Return the numbers that come in pairs of a gap and a run.
+    """Decode the characters into numbers, without undoing their differences.
 
-    For each string there follow its number of pairs, whether one number is left over,
-    and its last number.
+    Returns all the pairs of a gap and a run, flat, and for each string its number of
+    pairs, whether one number is left over, and its last number.
     """
     listed = strings.tolist()
     lengths = lengths_of(listed)
@@ -218,7 +218,8 @@ def _numbers(strings: Array, faults: Faults) -> tuple[Array, Array, Array, Array
     if goes_on[ends].any():
         raise damaged(ends[goes_on[ends].argmax()])
 
-    # Each number is built at its last character. Most have one or two.
+    # Each number is built at its last character, whose 5 bits are sign-extended. Most
+    # have one or two characters, so those are done for all at once.
     wide = codes.astype(np.int16)
     short = (wide << 11) >> 11
     short[1:] += (wide[:-1] >> 5) * (31 * short[1:] + wide[:-1] - _MORE)
@@ -243,6 +244,6 @@ def _numbers(strings: Array, faults: Faults) -> tuple[Array, Array, Array, Array
 
 
 def _accumulated(values: Array, firsts: Array) -> Array:
-    """Return cumulative sums that start afresh at `firsts`. This spoils `values`."""
+    """Return cumulative sums that restart at `firsts`. This overwrites `values`."""
     values[firsts[1:]] -= np.add.reduceat(values, firsts, dtype=values.dtype)[:-1]
     return np.cumsum(values, dtype=values.dtype)

@@ -85,10 +85,10 @@ class Masks(Shapes):
         strings = np.fromiter(listed, object, len(listed))
         totals = sizes[:, 0] * sizes[:, 1]
         n_pixels, corners = np.empty(len(sizes)), np.empty((len(sizes), 4))
-        for some in batches(lengths_of(listed)):
-            own = faults.among(range(some.start, some.stop))
-            runs = decode(strings[some], totals[some], own)
-            n_pixels[some], corners[some] = runs.measures(sizes[some, 0])
+        for chunk in batches(lengths_of(listed)):
+            in_chunk = faults.among(range(chunk.start, chunk.stop))
+            runs = decode(strings[chunk], totals[chunk], in_chunk)
+            n_pixels[chunk], corners[chunk] = runs.measures(sizes[chunk, 0])
         return cls(strings, sizes, n_pixels, corners, n_pixels)
 
     def with_boxes(self, boxes: AxisAlignedBoxes) -> Self:
@@ -145,35 +145,43 @@ class Masks(Shapes):
     ) -> Overlaps:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
-        def iou(own: Array, other: Array) -> Array:
-            areas = self.n_pixels.take(own), objects.n_pixels.take(other)
-            a, b = self.corners.take(own, axis=0), objects.corners.take(other, axis=0)
-            most = np.minimum(intersection(a, b), np.minimum(*areas))
-            may_pass = (most > 0) & (over_union(most, areas, other, crowds) >= min_iou)
-            shared = np.zeros(len(own))
-            for pairs, n in self._shared(objects, own, other, np.flatnonzero(may_pass)):
+        def iou(rows: Array, object_rows: Array) -> Array:
+            areas = self.n_pixels.take(rows), objects.n_pixels.take(object_rows)
+            a, b = (
+                self.corners.take(rows, axis=0),
+                objects.corners.take(object_rows, axis=0),
+            )
+            upper_bound = np.minimum(intersection(a, b), np.minimum(*areas))
+            may_pass = (upper_bound > 0) & (
+                over_union(upper_bound, areas, object_rows, crowds) >= min_iou
+            )
+            shared = np.zeros(len(rows))
+            for pairs, n in self._shared(
+                objects, rows, object_rows, np.flatnonzero(may_pass)
+            ):
                 shared[pairs] = n
-            return over_union(shared, areas, other, crowds)
+            return over_union(shared, areas, object_rows, crowds)
 
         nearby = touching_pairs(self.corners, objects.corners, groups, min_iou)
         return Overlaps.among(nearby, iou, min_iou)
 
     def _shared(
-        self, objects: Self, own: Array, other: Array, pairs: Array
+        self, objects: Self, rows: Array, object_rows: Array, pairs: Array
     ) -> Iterator[tuple[Array, Array]]:
-        """Yield some of the `pairs` at a time, with the pixels that each shares."""
-        is_new = begins_run(other[pairs])
-        work = lengths_of(self.strings[own[pairs]])
-        work[is_new] += lengths_of(objects.strings[other[pairs[is_new]]])
-        for some in (pairs[some] for some in batches(work)):
-            distinct, partners = np.unique(other[some], return_inverse=True)
-            detected, true = self._runs(own[some]), objects._runs(distinct)
-            yield some, detected.shared_with(true, partners)
+        """Yield the `pairs` in chunks, with the pixels that each shares."""
+        is_new = begins_run(object_rows[pairs])
+        work = lengths_of(self.strings[rows[pairs]])
+        work[is_new] += lengths_of(objects.strings[object_rows[pairs[is_new]]])
+        for batch in batches(work):
+            chunk = pairs[batch]
+            distinct, partners = np.unique(object_rows[chunk], return_inverse=True)
+            detected, true = self._runs(rows[chunk]), objects._runs(distinct)
+            yield chunk, detected.shared_with(true, partners)
 
     def _runs(self, rows: Array) -> Runs:
         return decode(self.strings[rows], self.sizes[rows].prod(axis=1), _CHECKED)
 
-    def grids(self) -> Array:
+    def mask_sizes(self) -> Array:
         """Return the height and width of each mask."""
         return self.sizes
 
@@ -231,12 +239,12 @@ def _as_strings(
     sizes = _checked_sizes(np.array(stated, float).reshape(-1, 2), image_sizes, faults)
 
     rows, listed = np.array(list(plain), dtype=np.intp), list(plain.values())
-    for some in batches(lengths := lengths_of(listed)):
-        strings[rows[some]] = encode(np.concatenate(listed[some]), lengths[some])
+    for chunk in batches(lengths := lengths_of(listed)):
+        strings[rows[chunk]] = encode(np.concatenate(listed[chunk]), lengths[chunk])
     rows, found = np.array(list(bitmaps), dtype=np.intp), list(bitmaps.values())
-    for some in batches(lengths_of([runs.starts for runs in found])):
-        runs = Runs(*map(np.concatenate, zip(*found[some], strict=True)))
-        strings[rows[some]] = runs.strings(sizes[rows[some]].prod(axis=1))
+    for chunk in batches(lengths_of([runs.starts for runs in found])):
+        runs = Runs(*map(np.concatenate, zip(*found[chunk], strict=True)))
+        strings[rows[chunk]] = runs.strings(sizes[rows[chunk]].prod(axis=1))
     if n_parts:
         rows, parts = np.array(list(n_parts.items())).T
         polygons = Polygons(np.asarray(coordinates), np.array(n_numbers), parts)
@@ -330,7 +338,7 @@ def _size_and_runs(mask: Any) -> tuple[tuple[int, ...], Runs]:
         bitmap = bitmap[0]
     if bitmap.ndim != 2:
         raise ValueError(f"the mask has shape {bitmap.shape}. {_FORMS}")
-    if bitmap.size > _MOST_PIXELS:  # refused with the other sizes
+    if bitmap.size > _MOST_PIXELS:  # refused later, by `_checked_sizes`
         return bitmap.shape, runs_of_bitmap(bitmap[:0])
     is_set = bitmap
     if bitmap.dtype != bool:

@@ -36,12 +36,12 @@ def as_index(value: Any) -> int | None:
 
 
 def levelled(name: str) -> str:
-    """Level white space, which text files cannot keep, and how accents are stored."""
+    """Normalize white space, which text files cannot keep, and Unicode accents."""
     return clean(" ".join(name.split()))
 
 
 def clean_name(name: str, place: str) -> str:
-    """Level a class name, and check its length."""
+    """Normalize a class name, and check its length."""
     name = levelled(name)
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ReadError(
@@ -163,7 +163,7 @@ def known_labels(truth: BoxTable) -> set[str]:
 
 
 def plain_spelling(name: str) -> str:
-    """Level letter case, spaces and underscores, and how accents are stored."""
+    """Normalize letter case, spaces, underscores and Unicode accents."""
     return levelled(name).lower().replace("_", " ")
 
 

@@ -213,8 +213,8 @@ def _numbering(
     if 1 in starts and names.keys() == set(range(80)) and names[79] == "toothbrush":
         candidates.append({key: names[n] for n, key in enumerate(_classes.COCO_IDS)})
     # Numberings that agree on the ids in use are one.
-    readings = {tuple(map(c.get, numbers)): c for c in reversed(candidates)}
-    fitting = [c for labels, c in readings.items() if None not in labels]
+    numberings = {tuple(map(c.get, numbers)): c for c in reversed(candidates)}
+    fitting = [c for labels, c in numberings.items() if None not in labels]
     if not fitting:
         strays = ([v for v in ids.values if as_index(v) not in c] for c in candidates)
         stray = min(strays, key=len)[-1]

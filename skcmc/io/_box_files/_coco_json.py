@@ -218,7 +218,7 @@ def _file_type(side: str, iou_type: str) -> Any:
 
 
 def _as_columns(records: list[Any], side: str, iou_type: str) -> dict[str, Any]:
-    """Move records to columns, in runs that fit the cache. Names go by the first."""
+    """Move records to columns, in chunks that fit the cache. Names go by the first."""
     has_boxes = iou_type == "bbox"
     others: dict[str, Any] = {
         field: []
@@ -229,7 +229,7 @@ def _as_columns(records: list[Any], side: str, iou_type: str) -> dict[str, Any]:
     images, classes, boxes = [], [], np.empty((4, len(records) * has_boxes))
     for start in range(0, len(records), _RUN):
         run = records[rows := slice(start, start + _RUN)]
-        records[rows] = [None] * len(run)  # so that they are freed with the run
+        records[rows] = [None] * len(run)  # so that they are freed with the chunk
         images += [record.image_id for record in run]
         classes += [record.category_id for record in run]
         if has_boxes:

@@ -181,8 +181,13 @@ class _Reading:
             truth = completed_truth(truth, rows, options.image_sizes)
         tables = [detection_table(listed.pop(0), truth) for _ in models]
         options.columns.check_all_found()
-        found = [Boxes(t.settling(*options.settled(is_truth=False))) for t in tables]
-        return Boxes(truth.settling(*options.settled(is_truth=True))), found
+        found = [
+            Boxes(t.skipping_checks(*options.skipped_checks(is_truth=False)))
+            for t in tables
+        ]
+        return Boxes(
+            truth.skipping_checks(*options.skipped_checks(is_truth=True))
+        ), found
 
     def _read_detections(self, format: str, source: Any) -> Rows:
         reader = _reader(format, "detections", source, self._options)

@@ -185,8 +185,10 @@ def _as_values(file: File, boxes: list[Row], expected: Sequence[str]) -> Array:
         return f"{file}, line {[n for n, numbers in boxes for _ in numbers][index]}"
 
     try:
-        doubts_points = b";" in file.content
-        values = as_numbers(cells, place, doubts_points=doubts_points, are_pixels=True)
+        points_may_group = b";" in file.content
+        values = as_numbers(
+            cells, place, points_may_group=points_may_group, are_pixels=True
+        )
     except ReadError:
         for number, numbers in boxes:
             for word in (cell for cell in numbers if not is_numeric(cell)):
@@ -207,7 +209,7 @@ def _hint(fields: list[str], expected: Sequence[str]) -> str:
         return ""
     if "x4" in expected and len(fields) == 6:
         return (
-            " For upright boxes, read both sides with "
+            " For axis-aligned boxes, read both sides with "
             + option("iou_type", "bbox")
             + "."
         )

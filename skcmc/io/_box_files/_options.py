@@ -76,14 +76,14 @@ class Options:
         """Tell whether the caller said what one side's four numbers are."""
         return box_format_pair(self.box_format)[not is_truth] not in (None, "auto")
 
-    def settled(self, is_truth: bool) -> list[str]:
-        """Name the checks of one side that these options make needless."""
+    def skipped_checks(self, is_truth: bool) -> list[str]:
+        """Name the checks of one side that these options turn off."""
         checks = {
             "all": not self.check_input,
             "layout": self.states_layout(is_truth),
             "classes": not is_truth and self.first_class_id is not None,
         }
-        return [name for name, is_settled in checks.items() if is_settled]
+        return [name for name, is_skipped in checks.items() if is_skipped]
 
     def detection_names(self, truth: BoxTable) -> Names | None:
         """Return what the class numbers of detections stand for, if that is known."""

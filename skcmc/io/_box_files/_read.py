@@ -198,7 +198,7 @@ def read_yolo(
     Returns
     -------
     y_true : Boxes
-        The ground truth, with upright boxes in continuous xyxy.
+        The ground truth, with axis-aligned boxes in continuous xyxy.
     y_pred : Boxes or None
         The detections of the same images in the same order; None without `detections`.
 
@@ -255,8 +255,8 @@ def read_dota(
         ``image score x1 y1 x2 y2 x3 y3 x4 y4``; or with a ``Task2_<class>.txt``, and
         lines of ``image score xmin ymin xmax ymax``.
     iou_type : {"auto", "obb", "bbox"}, default="auto"
-        "bbox" is Task 2, which takes the upright box around each object, in inclusive
-        pixels. "auto" is "obb", unless the detections are upright boxes.
+        "bbox" is Task 2, which takes the bounding box of each object, in inclusive
+        pixels. "auto" is "obb", unless the detections are axis-aligned boxes.
     check_input : bool, default=True
         Whether files that are clearly being misread are refused, here or when they
         are evaluated.

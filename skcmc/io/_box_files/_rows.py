@@ -89,7 +89,7 @@ def truth_table(
 
 
 def completed_truth(truth: BoxTable, rows: Rows, sizes: ImageSizes | None) -> BoxTable:
-    """Add what detections call for: the images that a table lacks, or pixels."""
+    """Add what the detections need: the images that a table lacks, or pixels."""
     if unlisted := set(rows.images.values).difference(truth.images.ids):
         truth = _sizes.with_sizes(_images.with_images(truth, unlisted), sizes)
     if not truth.images.are_normalized or rows.are_fractions or rows.sizes is not None:
@@ -163,7 +163,7 @@ def as_boxes(columns: BoxColumns) -> BoxColumns:
 
 
 def are_mostly_fractions(numbers: Array) -> bool:
-    """Tell fractions of the image from pixels where some numbers may be strays."""
+    """Tell fractions of the image from pixels where some numbers may be outliers."""
     n_fractions = np.count_nonzero(np.abs(numbers) <= LARGEST_FRACTION)
     return bool(n_fractions > 0.7 * numbers.size)
 

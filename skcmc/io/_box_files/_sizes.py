@@ -77,7 +77,7 @@ def with_sizes(truth: BoxTable, image_sizes: ImageSizes | None) -> BoxTable:
     if (scale != 1).any():
         shapes = _scaled(columns.shapes, scale)
         columns = replace(columns, shapes=shapes, areas=shapes.areas)
-    return replace(truth, columns=columns).noting(has_given_sizes=True)
+    return replace(truth, columns=columns).with_origin(has_given_sizes=True)
 
 
 def with_header_sizes(truth: BoxTable) -> BoxTable:

@@ -64,7 +64,7 @@ def read_truth(source: File, options: Options) -> BoxTable:
         return f"{files[(index - len(cells)) // 2]}, <size>"
 
     sides = [side if is_number(side) else "nan" for side in sides]  # such as "Unknown"
-    numbers = as_numbers(cells + sides, place, doubts_points=True, are_pixels=True)
+    numbers = as_numbers(cells + sides, place, points_may_group=True, are_pixels=True)
     corners, sizes = np.split(numbers, [len(cells)])
     for at in np.flatnonzero(np.isnan(corners))[:1]:
         raise ReadError(f"{place(at)}: {quote(cells[at])} is not a number.")

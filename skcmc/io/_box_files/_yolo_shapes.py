@@ -31,7 +31,7 @@ class ShapeLines:
     """Lines without their scores.
 
     `boxes` has each one's centre and size, or its corners. `omitted` names the shapes
-    that were read as upright boxes. `has_poses` says that the truth's lines are poses.
+    that were read as axis-aligned boxes. `has_poses` tells if the truth has poses.
     """
 
     def __init__(
@@ -240,7 +240,7 @@ def boxes_around(values: Array, counts: Array) -> Array:
 
 
 def _are_tilted(corners: Array) -> bool:
-    """Tell whether any quadrilateral is much smaller than the upright box around it."""
+    """Tell whether any quadrilateral is much smaller than its bounding box."""
     (x1, y1), (x2, y2) = (corners[:, 2:] - corners[:, :2]).transpose(1, 2, 0)
     areas = np.abs(x1 * y2 - x2 * y1) / 2  # from the diagonals
     return bool((areas < 0.9 * np.ptp(corners, axis=1).prod(axis=1)).any())

@@ -118,7 +118,7 @@ class Comparisons:
         self.free = [column for column in others if column not in self.roles.values()]
 
     def _may_matter(self, column: int) -> bool:
-        """Pass over row numbers, unused columns and the scores of other models."""
+        """Skip row numbers, unused columns and the scores of other models."""
         table, cells = self.table, self.table.cells(column)
         if _names.as_ids(name := table.header[column]) and plain(name) != "index":
             return True
@@ -157,7 +157,7 @@ class Comparisons:
         return min(stated, default=_names.flag_role(self.name(column)) or "genuine")
 
     def are_genuine(self, column: int) -> Array:
-        """Understand each row's flag."""
+        """Parse each row's flag."""
         flags, is_negated = self.ids[column], self.flag_role(column) == "impostor"
         kinds = {plain(value): value for value in flags.values[:_MOST_SPELLINGS]}
         if "spoof" in kinds and kinds.keys() & {"target", "nontarget"}:

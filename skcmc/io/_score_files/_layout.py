@@ -170,7 +170,7 @@ def _find_flag(rows: Comparisons, spare: list[int], has_ids: bool) -> int | None
 
 
 def _by_order(rows: Comparisons, spare: list[int], format: str | None) -> Layout:
-    """Take the usual order, unless the cells speak against it."""
+    """Take the usual order, unless the cells contradict it."""
     table = rows.table
     if format in _N_IDS and len(spare) not in _N_IDS[format]:
         widths = " or ".join(str(n + 1) for n in _N_IDS[format])

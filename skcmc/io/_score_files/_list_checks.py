@@ -24,7 +24,7 @@ def check_ids(probes: Coded, gallery: Coded) -> None:
     shared = set(probes.values).intersection(gallery.values)
     for own, other in (probes, gallery), (gallery, probes):
         unshared = [name for name in own.values if name not in shared]
-        # The gallery may hold millions of distractors, whose spelling is no matter.
+        # The gallery may hold millions of distractors, whose spelling is irrelevant.
         is_spelled = own is probes and unshared
         spellings = {loose_spelling(n): n for n in other.values} if is_spelled else {}
         for name in unshared:
@@ -153,7 +153,7 @@ def _contradict_the_ids(layout: Layout, are_cut: bool, are_unsorted: bool) -> bo
 
 
 def _is_crowded(scores: Array, flags: Array) -> bool:
-    """Tell a cut through the scores from the gap that a faultless model leaves."""
+    """Tell thresholded scores from the wide gap that a perfect model leaves."""
     low, high = sorted((scores[flags], scores[~flags]), key=np.max)
     if min(len(low), len(high)) < 2 * _NEAR_THE_CUT or not np.isfinite(scores).all():
         return False
@@ -168,7 +168,7 @@ def _are_alike(scores: Array) -> bool:
 
 
 def check_self_pairs(layout: Layout) -> None:
-    """Refuse ids of samples, which are equal only where a sample meets itself."""
+    """Refuse ids of samples, which are equal only in self-comparisons."""
     rows, used = layout.rows, [column for side in layout.sides for column in side]
     flags = [c for c in rows.free if c not in used and rows.holds_flags(c)]
     if layout.matrix is not None and not flags:

@@ -21,7 +21,7 @@ from skcmc.io._text import File, ReadError, advise, quote
 
 
 def read_list(table: Table, request: Request) -> ScoreTable:
-    """Settle which lines are genuine, and whether they make a full table."""
+    """Decide which lines are genuine, and whether they make a full table."""
     file, format, given, has_mates, check_input = request
     rows = Comparisons(table, given, find_score(table, given))
     if not (format or given):

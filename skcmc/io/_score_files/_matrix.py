@@ -163,7 +163,7 @@ def _find_index(table: Table, roles: dict[str, int], side: str) -> tuple[int, se
         index.remove(first)
     ids = set(table.cells(id_column))
     for column in list(index):
-        # The index reaches from the nearer edge to such a column, unless ids lie there.
+        # The index extends from the nearer edge to such a column, unless ids lie there.
         at = table.columns.index(column)
         before, after = table.columns[:at], table.columns[at + 1 :]
         outside = after if column not in free and len(after) < len(before) else before
@@ -276,7 +276,7 @@ def _counts_up(values: Array) -> bool:
 
 
 def _lies_apart(values: Array, rest: Array) -> bool:
-    """Tell whether most values are further from all other scores than those spread."""
+    """Tell whether most values lie far outside the range of the other scores."""
     finite = rest[np.isfinite(rest)]
     if finite.size < _FEWEST_VALUES or not np.isfinite(values).all():
         return False

@@ -75,7 +75,7 @@ _KINDS = _table(
 
 
 class Ids(NamedTuple):
-    """A name such as ``q_camids`` or ``Gallery ID``, understood."""
+    """A name such as ``q_camids`` or ``Gallery ID``, parsed."""
 
     side: str | None
     is_camera: bool
@@ -91,7 +91,7 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def as_ids(name: str) -> Ids | None:
-    """Understand the name of ids or cameras; None if it holds any other word."""
+    """Parse the name of ids or cameras; None if it holds any other word."""
     parts = words(name)
     if match := _RUN_TOGETHER.fullmatch(" ".join(parts)):  # "probeid", "qcams"
         parts = match.groups()

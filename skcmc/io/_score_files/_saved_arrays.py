@@ -202,7 +202,7 @@ def _find_labels(saved: _Variables, matrix: str) -> list[str]:
             "which are the probes. Name them probe_labels and gallery_labels."
         )
     if len(names) == len(fitting) == 1 and not (saved.unread or sides[1]):
-        # All samples meet all, or each of the sorted classes has a column.
+        # All-against-all scores, or each of the sorted classes has a column.
         labels, classes = saved.ids(names[0]), saved.classes(names[0])
         is_unclear = (
             shape[1] == len(labels) == len(classes) and (classes != labels).any()
