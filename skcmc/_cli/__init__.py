@@ -4,14 +4,12 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stderr
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from typing import TextIO
 
 from skcmc._cli._console import Console
-from skcmc._cli._parser import parse, percentage_bar
+from skcmc._cli._parser import parse, percentage_gate_error
 
 _BAD_USAGE, _GATE_FAILED = 2, 3
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
@@ -44,14 +42,19 @@ def _flush(stream: TextIO) -> None:
 
 def _run(argv: Sequence[str] | None) -> int:
     args = parse(sys.argv[1:] if argv is None else argv)
-    load = _import_for_good if argv is None else import_module
     console = Console(vars(args))
-    if problem := percentage_bar(args):
+    if problem := percentage_gate_error(args):
         console.note(f"skcmc: error: {problem}")
         return _BAD_USAGE
     with console.open():
         try:
-            failures = load(f"skcmc._cli._{args.command}").run(args, console)
+            # With `argv`, the process is a caller's, whose collector is left alone.
+            with _hidden_from_gc() if argv is None else nullcontext():
+                if args.command == "cmc":
+                    from skcmc._cli._cmc import run
+                else:
+                    from skcmc._cli._detect import run
+            failures = run(args, console)
         except BrokenPipeError:
             raise
         except (ValueError, OSError, ImportError, MemoryError) as error:
@@ -62,14 +65,15 @@ def _run(argv: Sequence[str] | None) -> int:
     return _GATE_FAILED if failures else 0
 
 
-def _import_for_good(name: str) -> ModuleType:
-    """Import what lasts as long as the process, out of the garbage collector's sight.
+@contextmanager
+def _hidden_from_gc() -> Iterator[None]:
+    """Keep the garbage collector from ever scanning the modules imported in the block.
 
-    Searching it for garbage, while it loads and at exit, takes a sixth of a small run.
+    Scanning them, while they load and at exit, takes a sixth of a small run.
     """
     gc.disable()
     try:
-        return import_module(name)
+        yield
     finally:
         gc.freeze()
         gc.enable()

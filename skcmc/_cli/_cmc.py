@@ -40,12 +40,13 @@ from skcmc.io._text import as_file
 _RETRIEVAL = ["map", "minp"]
 _OPEN_SET = ["dir@0.01", "dir@0.1"]
 _INDEPENDENT = "taking the pairs as independent, which is too narrow if people recur"
-# A few wrong flags join a few people. Past this share, the ids are something else.
+# A few mislabelled pairs merge a few identities. If more than this share of impostor
+# pairs falls within one identity, the ids do not identify people.
 _MOST_IMPOSTORS_WITHIN = 0.25
 
 
 def run(args: Namespace, console: Console) -> list[str]:
-    """Evaluate one file at a time, to save memory, and return the bars that fail."""
+    """Evaluate one file at a time, to save memory, and return the failed gates."""
     asked = check_output(args, RECOGNITION)
     if args.plot_kind != "report" and not args.plot:
         raise ValueError("--plot-kind needs a file to draw in. Add --plot FILE.")
@@ -70,13 +71,17 @@ def run(args: Namespace, console: Console) -> list[str]:
                 check_input=args.check_input,
             )
         with console.step("Evaluating", str(path)):
-            identities, method = _find_people(table) if args.error_bars else (None, "")
+            identities, method = (
+                _infer_identities(table) if args.error_bars else (None, "")
+            )
             evaluation = _evaluation(table, args, asked, identities)
             if args.plot:
                 has_cmc = args.plot_kind == "report" and table.labels is not None
                 ranking = [evaluation.ranking()] if has_cmc else []
                 curves[name] = [*ranking, evaluation.verification()]
-            results = _results(evaluation, args.statistic or _usual(evaluation, args))
+            results = _results(
+                evaluation, args.statistic or _default_statistics(evaluation, args)
+            )
             failed += failures(args, name, _results(evaluation, gated_statistics(args)))
             used = dict.fromkeys([*results.values(), *curves.get(name, ())])
             notes = [*map(describe, used), *_remarks(evaluation, results, used)]
@@ -111,7 +116,7 @@ def _for_each_model(args: Namespace, option: str) -> list[Any]:
 def _evaluation(
     table: ScoreTable, args: Namespace, asked: list[Statistic], identities: Array | None
 ) -> Evaluation:
-    """Apply the flags' defaults. Without ``--statistic``, the usual ones are wanted."""
+    """Apply the flags' defaults. Without ``--statistic``, prepare the default ones."""
     fusion = args.fusion or ("none" if args.reid else "median")
     families = {statistic.family for statistic in asked}
     if not args.statistic:
@@ -183,7 +188,7 @@ def _without_diagonal(y_score: Any) -> PairwiseDistances:
     return PairwiseDistances(y_score.X, metric=y_score.metric)
 
 
-def _usual(evaluation: Evaluation, args: Namespace) -> list[str]:
+def _default_statistics(evaluation: Evaluation, args: Namespace) -> list[str]:
     """Name the statistics to give if none was asked for."""
     if evaluation.problem.labels is None:
         return headlines(evaluation.verification())
@@ -236,7 +241,8 @@ def _remarks(
             "map and minp rank gallery samples, without fusion, as in all retrieval"
         )
     n_rankings = sum(isinstance(result, IdentificationResult) for result in used)
-    if n_rankings > (is_fused and retrieves):
+    # With fusion, retrieval has a result of its own, which these remarks are not about.
+    if n_rankings > int(is_fused and retrieves):
         ranking = evaluation.ranking()
         if ranking.n_unmatched and ranking.n_probes == len(problem.y_true):
             rate = rank1_of_mated(ranking)
@@ -246,13 +252,13 @@ def _remarks(
     return remarks
 
 
-def _find_people(table: ScoreTable) -> tuple[Array | None, str]:
-    """Return the `identities` of a list's pairs, and how intervals will count.
+def _infer_identities(table: ScoreTable) -> tuple[Array | None, str]:
+    """Return the `identities` of a list's pairs, and a note on the intervals.
 
     The ids that genuine pairs connect are one identity.
     """
     if table.labels is not None:
-        return None, "counting each identity as a probe and as a rival"
+        return None, "counting each identity as a probe and as a non-mate"
     codes, genuine = pair_codes(table), table.y_true
     if codes is None:
         return None, _INDEPENDENT
@@ -270,7 +276,8 @@ def _find_people(table: ScoreTable) -> tuple[Array | None, str]:
         return None, f"{_INDEPENDENT}; there are fewer than two identities"
     method = f"counting {n_people} identities, found by following the genuine pairs"
     if n_within:
-        # A stand-in that meets nobody else ties such a pair to its identity alone.
+        # Give one side a dummy identity, so that the pair stays an impostor pair and
+        # depends on no other real identity.
         people[is_within, 1] = ~people[is_within, 1]
         method += (
             f"; impostor pairs within one identity ({n_within}, such as pair "
@@ -290,7 +297,7 @@ def _connect(codes: Array, genuine: Array) -> Array:
 
 
 def _draw(curves: dict[str, Any], args: Namespace) -> Any:
-    """Draw all models together, but give histograms, which share no scale, a panel."""
+    """Draw all models together. Histograms share no scale, so each gets a panel."""
     from skcmc.plot._base import new_panels
     from skcmc.plot._report import RecognitionReportDisplay
     from skcmc.plot._verification import VerificationDisplay

@@ -17,7 +17,7 @@ class Console:
         self._options = options
         self._subject = self._status = ""
         self._warned: set[tuple[str, str]] = set()
-        self._said_once: list[str] = []
+        self._once_prefixes: list[str] = []
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -46,12 +46,12 @@ class Console:
             yield
         self._show_status("")
 
-    def warn_once_of(self, opening: str) -> None:
-        """Show only the first of the warnings that begin so, whatever their subject."""
-        self._said_once.append(opening)
+    def warn_once_of(self, prefix: str) -> None:
+        """Show only the first of the warnings with this prefix, on any subject."""
+        self._once_prefixes.append(prefix)
 
     def result(self, text: str) -> None:
-        """Write to stdout, spelling out what its encoding lacks."""
+        """Write to stdout, escaping what its encoding lacks."""
         if sys.stdout is None:
             raise OSError("cannot print the results, since stdout is closed.")
         encoding = sys.stdout.encoding or "utf-8"
@@ -64,26 +64,26 @@ class Console:
 
     def fail(self, error: Exception) -> None:
         """Say why the run ends."""
-        message = self._spell(*parts_of(error))
+        message = self._with_flags(*parts_of(error))
         if isinstance(error, OSError) and error.filename and error.strerror:
             message = f"{error.filename}: {error.strerror}."
         elif isinstance(error, MemoryError):
             message = f"out of memory. {error}"
-        self._say("error", message)
+        self._write_message("error", message)
 
-    def _spell(self, *parts: Part) -> str:
-        """Write a message with flags, where this command has them, for its options."""
+    def _with_flags(self, *parts: Part) -> str:
+        """Join a message's parts, showing each option as its flag, if there is one."""
         words = []
         for part in parts:
             if isinstance(part, Wording):
-                words.append(self._spell(*parts_of(part.command_line)))
+                words.append(self._with_flags(*parts_of(part.command_line)))
             elif isinstance(part, Option) and part.name in self._options:
                 words.append(as_flag(part))
             else:
                 words.append(str(part))
         return "".join(words)
 
-    def _say(self, kind: str, message: str) -> None:
+    def _write_message(self, kind: str, message: str) -> None:
         if self._subject not in message:
             message = f"{self._subject}: {message}"
         self.note(f"skcmc: {kind}: {message}")
@@ -95,11 +95,11 @@ class Console:
             isinstance(part, Option) and part.name == "score_type" for part in parts
         )
         key = (self._subject, "score_type" if is_direction else str(message))
-        for opening in filter(str(message).startswith, self._said_once):
-            key = ("", opening)
+        for prefix in filter(str(message).startswith, self._once_prefixes):
+            key = ("", prefix)
         if key not in self._warned:
             self._warned.add(key)
-            self._say("warning", self._spell(*parts))
+            self._write_message("warning", self._with_flags(*parts))
 
     def _show_status(self, text: str) -> None:
         if sys.stderr.isatty() and (text or self._status):

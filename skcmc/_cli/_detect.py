@@ -47,38 +47,38 @@ _RULES = ("iou_threshold", "interpolation", "max_detections")
 
 
 def run(args: Namespace, console: Console) -> list[str]:
-    """Evaluate each model against the one truth, and return the bars that fail."""
+    """Evaluate each model against the one truth, and return the failed gates."""
     # Bad values are reported before the reading.
     resolve_protocol("voc", **{name: getattr(args, name) for name in _RULES})
     check_output(args, [DETECTION])
-    # Each file is read once, however many kinds of shape are judged.
+    # Each file is read once, however many kinds of shape are evaluated.
     names = model_names(args.detections)
     paths = dict(zip(names, map(File, args.detections), strict=True))
     args = copy(args)
     for name in ("truth", "names", "prediction_names"):
         setattr(args, name, as_file(getattr(args, name)))
     with console.step("Reading"):
-        judged = _paths_by_iou_type(paths, args)
-    if "keypoints" not in judged:
-        check_sigmas(args.sigmas, next(iter(judged)))
+        by_iou_type = _paths_by_iou_type(paths, args)
+    if "keypoints" not in by_iou_type:
+        check_sigmas(args.sigmas, next(iter(by_iou_type)))
 
     models, results, failed = [], {}, list[str]()
-    for iou_type, some in judged.items():
+    for iou_type, some in by_iou_type.items():
         try:
             evaluated = list(_evaluate(iou_type, some, args, console))
             for model, result in evaluated:
-                name = model.name + f" ({iou_type})" * (len(judged) > 1)
+                suffix = f" ({iou_type})" if len(by_iou_type) > 1 else ""
                 gated = dict.fromkeys(gated_statistics(args), result)
-                failed += failures(args, name, gated)
+                failed += failures(args, model.name + suffix, gated)
         except ValueError as error:
-            if args.iou_type or len(judged) == 1 or iou_type == "bbox":
+            if args.iou_type or len(by_iou_type) == 1 or iou_type == "bbox":
                 raise
             hint = f" That is for --iou-type {iou_type}, which both sides hold. To "
             hint += "judge the boxes alone, pass --iou-type bbox."
             raise ValueError(Message(*parts_of(error), hint)) from None
         models += [model for model, _ in evaluated]
         results[iou_type] = {model.name: result for model, result in evaluated}
-    console.warn_once_of(RARE_CLASSES)  # they lie in the truth, which all models share
+    console.warn_once_of(RARE_CLASSES)  # all models share the truth
     details = {
         k: _class_tables(some, args) for k, some in results.items() if not args.json
     }
@@ -96,11 +96,11 @@ def _paths_by_iou_type(
     options = {name: getattr(args, name) for name in used}
     files = list(paths.values())
     held = shapes_by_model(args.truth, files, args.truth_format, **options)
-    judged: dict[str, dict[str, File]] = {kind: {} for kind in _IOU_TYPES}
+    by_iou_type: dict[str, dict[str, File]] = {kind: {} for kind in _IOU_TYPES}
     for name, kinds in zip(paths, held, strict=True):
         for kind in kinds:
-            judged[kind][name] = paths[name]
-    return {kind: some for kind, some in judged.items() if some}
+            by_iou_type[kind][name] = paths[name]
+    return {kind: some for kind, some in by_iou_type.items() if some}
 
 
 def _evaluate(
@@ -144,7 +144,7 @@ def _evaluate(
             f"Read {path} as {format} detections{choices_made(y_pred)}",
         ]
         is_changed = any(value is not None for value in rules.values())
-        notes = [f"Protocol: {protocol}" + ", with changes" * is_changed]
+        notes = [f"Protocol: {protocol}" + (", with changes" if is_changed else "")]
         if args.error_bars:
             notes.append(_INTERVALS.format(**RESAMPLING))
         notes.append(describe(result))

@@ -79,13 +79,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def percentage_bar(args: argparse.Namespace) -> str | None:
-    """Explain a bar that no rate can cross, since it was given as a percentage."""
-    for name, bar in (*args.fail_under, *args.fail_over):
-        if bar > 1 and is_rate(name):
+def percentage_gate_error(args: argparse.Namespace) -> str | None:
+    """Return an error if --fail-under or --fail-over gives a rate as a percentage."""
+    for name, limit in (*args.fail_under, *args.fail_over):
+        if limit > 1 and is_rate(name):
             return (
-                f"{name} is at most 1, but its bar is {bar:g}. Give a share, such as "
-                f"{name}={bar / 100:g}, and not a percentage."
+                f"{name} is at most 1, but its limit is {limit:g}. Give a share, such "
+                f"as {name}={limit / 100:g}, and not a percentage."
             )
     return None
 
@@ -357,7 +357,7 @@ def _add_output(parser: ArgumentParser, statistics: str) -> "partial[None]":
     add("--plot FILE", "save the curves: .png, .pdf, .svg", type=Path)
     for side in "under", "over":
         text = f"exit with 3 if a model's statistic is {side} this, or undefined"
-        add(f"--fail-{side} NAME=VALUE", text, action="append", default=[], type=_bar)
+        add(f"--fail-{side} NAME=VALUE", text, action="append", default=[], type=_gate)
     return add
 
 
@@ -388,7 +388,7 @@ def _number(text: str) -> float:
     raise ArgumentTypeError(f"needs a number, such as 0.5; got {text!r}")
 
 
-def _bar(text: str) -> tuple[str, float]:
+def _gate(text: str) -> tuple[str, float]:
     name, equals, value = text.partition("=")
     if not equals:
         raise ArgumentTypeError(f"needs NAME=VALUE, such as map=0.5; got {text!r}")

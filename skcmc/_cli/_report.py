@@ -1,4 +1,7 @@
-"""What both commands say of their models: names, tables or JSON, and failed bars."""
+"""The output of both commands: model names, tables or JSON, and failed gates.
+
+A *gate* is a limit on a statistic, set by ``--fail-under`` or ``--fail-over``.
+"""
 
 import json
 import math
@@ -6,7 +9,6 @@ import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,21 +30,16 @@ RESAMPLING: dict[str, Any] = {
 
 @dataclass
 class Model:
-    """`results` holds, for each statistic that the model has, where to get it.
-
-    `sources` say how its files were read, and `notes` how it was evaluated, as
-    `settings` do in its JSON. Models are compared with those of their `section`.
-    `classes` are the rows that ``--by-class`` adds to its JSON. `report` fills in
-    the rest.
-    """
+    """One evaluated model, as it is printed."""
 
     name: str
-    results: dict[str, Result]
-    sources: list[str]
-    notes: list[str]
-    settings: dict[str, Any]
-    section: str = ""
-    classes: list[dict[str, Any]] | None = None
+    results: dict[str, Result]  # the result behind each statistic
+    sources: list[str]  # how its files were read
+    notes: list[str]  # how it was evaluated
+    settings: dict[str, Any]  # the same, for JSON
+    section: str = ""  # models are compared within a section
+    classes: list[dict[str, Any]] | None = None  # the rows of --by-class, for JSON
+    # Filled in by `report`:
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, ConfidenceInterval] = field(default_factory=dict)
     differences: dict[str, Comparison] = field(default_factory=dict)
@@ -81,29 +78,32 @@ def report(
                 for name, result in model.results.items()
             }
     notes = {section: _merged_notes(some) for section, some in sections.items()}
-    for model in models if args.error_bars else ():
-        with console.step("Finding the intervals of", model.name):
-            _add_error_bars(model, sections[model.section][0], notes[model.section])
+    if args.error_bars:
+        for model in models:
+            with console.step("Finding the intervals of", model.name):
+                _add_error_bars(model, sections[model.section][0], notes[model.section])
     if args.plot:
         from skcmc._cli._plot_file import save_plot
 
         with console.step("Drawing", str(args.plot)):
             save_plot(args.plot, draw())
-    objects, texts = [], []
+    records, texts = [], []
     for section, some in sections.items():
         names = list(
             dict.fromkeys(args.statistic or (s for m in some for s in m.values))
         )
-        objects += [_as_json(model, names) for model in some]
+        records += [_as_json(model, names) for model in some]
         rows = [[name, *(_cell(model, name) for model in some)] for name in names]
         tables = [Table("", [], rows, ["", *(model.name for model in some)])]
         tables += [_differences(m, some[0]) for m in some if m.differences]
         tables += (details or {}).get(section, ())
         texts += ["\n".join(map(plain, notes[section])), *(t.text() for t in tables)]
-    for note in dict.fromkeys(chain(*notes.values())) if args.json else ():
-        console.note(note)
-    as_json = partial(json.dumps, indent=2, allow_nan=False)
-    console.result(as_json(objects) if args.json else "\n\n".join(texts))
+    if args.json:
+        for note in dict.fromkeys(chain(*notes.values())):
+            console.note(note)
+        console.result(json.dumps(records, indent=2, allow_nan=False))
+    else:
+        console.result("\n\n".join(texts))
 
 
 def _add_error_bars(model: Model, first: Model, notes: list[str]) -> None:
@@ -159,8 +159,12 @@ def _differences(model: Model, first: Model) -> Table:
 def _as_json(model: Model, statistics: list[str]) -> dict[str, Any]:
     values = {name: model.values.get(name) for name in statistics}
     entry = {"name": model.name} | _with_nulls(values) | {"settings": model.settings}
-    for key in "intervals", "differences":
-        if parts := getattr(model, key):
+    error_bars: dict[str, Any] = {
+        "intervals": model.intervals,
+        "differences": model.differences,
+    }
+    for key, parts in error_bars.items():
+        if parts:
             entry[key] = {s: _with_nulls(part._asdict()) for s, part in parts.items()}
     if model.classes is not None:
         entry["classes"] = list(map(_with_nulls, model.classes))
@@ -175,19 +179,20 @@ def _with_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def gated_statistics(args: Namespace) -> list[str]:
-    """Name the statistics that have a bar."""
+    """Name the statistics that have a gate."""
     return [name for name, _ in (*args.fail_under, *args.fail_over)]
 
 
 def failures(
     args: Namespace, model: str, results: Mapping[str, Result]
 ) -> Iterator[str]:
-    """Say which bars one model fails, given the result of each statistic that it has.
+    """Yield a message for each gate that a model fails, given its results.
 
     An undefined value fails, so that a broken run cannot pass.
     """
-    for side, sign in ("under", 1), ("over", -1):
-        for name, bar in getattr(args, f"fail_{side}"):
+    sides = ("under", 1, args.fail_under), ("over", -1, args.fail_over)
+    for side, sign, gates in sides:
+        for name, limit in gates:
             if name not in results:
                 yield f"{name} of {model} is undefined for a list of pairs"
                 continue
@@ -198,14 +203,14 @@ def failures(
                 yield f"{name} of {model} is finer than the test set can resolve"
             elif math.isnan(value):
                 yield f"{name} of {model} is undefined"
-            elif sign * value < sign * bar:
-                yield f"{name} of {model} is {value!r}, {side} the bar of {bar!r}"
+            elif sign * value < sign * limit:
+                yield f"{name} of {model} is {value!r}, {side} the limit of {limit!r}"
 
 
 def model_names(paths: Sequence[Path]) -> list[str]:
     """Name each model by as little of its path as tells it from the others."""
     full = [Path(os.path.abspath(path)) for path in paths]
-    choices = {path: _ever_longer_names(path) for path in full}
+    choices = {path: _candidate_names(path) for path in full}
     names = []
     for index, path in enumerate(full):
         taken = {name for other in choices if other != path for name in choices[other]}
@@ -215,7 +220,7 @@ def model_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _ever_longer_names(path: Path) -> list[str]:
+def _candidate_names(path: Path) -> list[str]:
     # The end of "run_0.5" or of a folder's name is no extension.
     has_extension = path.suffix[1:].isalpha() and not path.is_dir()
     lasts = [path.stem, path.name] if has_extension else [path.name]

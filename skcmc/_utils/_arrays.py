@@ -23,7 +23,7 @@ def concatenated_ranges(starts: Array, sizes: Array) -> Array:
 
 
 def positions_in_runs(sizes: Array) -> Array:
-    """Return 0, 1, 2, ... afresh for each run."""
+    """Return 0, 1, 2, ..., restarting in each run."""
     return concatenated_ranges(np.zeros_like(sizes), sizes)
 
 
@@ -96,14 +96,14 @@ def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Array:
 
 
 def slices(length: int, step: int) -> Iterator[slice]:
-    """Cut ``range(length)`` into pieces of at most `step`, and at least 1."""
+    """Cut ``range(length)`` into chunks of at most `step`, and at least 1."""
     step = max(step, 1)
     for start in range(0, length, step):
         yield slice(start, min(start + step, length))
 
 
 def evenly_spaced(values: Array, n: int) -> Array:
-    """Return at most `n` of the values, from all over them."""
+    """Return at most `n` of the values, at evenly spaced positions."""
     return values if len(values) <= n else values[np.arange(n) * len(values) // n]
 
 

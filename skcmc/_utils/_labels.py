@@ -25,7 +25,7 @@ def as_labels(name: str, values: Any) -> Array:
     if labels.dtype.kind in "OT":
         labels = _unbox(name, labels.tolist())
     if labels.dtype.kind == "S":
-        return np.char.decode(labels, "utf-8", "surrogateescape")
+        return np.strings.decode(labels, "utf-8", "surrogateescape")
     if labels.dtype.kind not in "biufUO":
         raise ValueError(f"{name} must hold integers or strings; got {labels.dtype}.")
     if labels.dtype.kind == "f" and np.isnan(labels).any():
@@ -95,7 +95,7 @@ def distinct(labels: Array) -> tuple[Array, Array]:
     """Return the sorted distinct labels, and each entry's index among them."""
     if labels.dtype.kind in "iu" and labels.size:
         low, high = int(labels.min()), int(labels.max())
-        if low >= 0 and high <= 4 * labels.size:  # a lookup table spares the sort
+        if low >= 0 and high <= 4 * labels.size:  # a lookup table avoids the sort
             present = np.zeros(high + 1, dtype=bool)
             present[labels] = True
             values = np.flatnonzero(present).astype(labels.dtype)
@@ -132,4 +132,4 @@ def union(a: Array, b: Array) -> Array:
 def preview(labels: Array, limit: int = 5) -> str:
     """Show the first few distinct labels, for a message."""
     values = list(dict.fromkeys(labels[:10_000].tolist()))
-    return ", ".join(map(repr, values[:limit])) + (", ..." * (len(values) > limit))
+    return ", ".join(map(repr, values[:limit])) + (", ..." if values[limit:] else "")

@@ -62,7 +62,7 @@ Part: TypeAlias = str | Option | Wording
 
 
 class Message(str):
-    """Text for Python's users that keeps its `parts`, for the command line to spell.
+    """A string that keeps its `parts`, so that the command can show options as flags.
 
     Any exception or warning can carry one. Join it to other text with ``+``: an
     f-string keeps the Python spelling alone.
@@ -89,12 +89,12 @@ def option(name: str, value: object = ...) -> Message:
 
 
 def wording(*, python: str, command_line: str) -> Message:
-    """Give each kind of user their own advice, which may be none."""
+    """Return text that differs between Python and the command line."""
     return Message(Wording(python, command_line))
 
 
 def parts_of(message: Part | BaseException) -> tuple[Part, ...]:
-    """Take apart a message, or that of an error or a warning."""
+    """Return the parts of a message, an error or a warning."""
     if isinstance(message, BaseException):
         carried = message.args[0] if len(message.args) == 1 else None
         return carried.parts if isinstance(carried, Message) else (str(message),)

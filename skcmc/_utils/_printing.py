@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_DIRECTING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+_BIDI_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def describe(result: Printable) -> str:
 
 
 def plain(text: str) -> str:
-    """Spell out line breaks, terminal escapes and changes of direction."""
+    """Escape line breaks, terminal control codes and bidirectional overrides."""
     if text.isprintable():
         return text
     return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
@@ -69,8 +69,8 @@ def plain(text: str) -> str:
 
 def _is_control(char: str) -> bool:
     # Other invisible characters stay: Persian and emoji need their joiners.
-    is_directing = unicodedata.bidirectional(char) in _DIRECTING
-    return is_directing or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
+    is_bidi_control = unicodedata.bidirectional(char) in _BIDI_CONTROLS
+    return is_bidi_control or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
 
 
 def describe_options(**options: object) -> str:

@@ -66,7 +66,7 @@ def as_array(name: str, values: Any) -> Array:
     """Convert a list, array, series, frame or CPU tensor, if possible as a view."""
     if type(values) is np.ndarray:
         return values
-    # A list need not wait for NumPy to import its masked arrays.
+    # Testing the type first spares lists the slow import of numpy.ma.
     if not isinstance(values, list | tuple) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Fill or remove them.")
     if hasattr(values, "detach"):

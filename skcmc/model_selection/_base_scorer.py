@@ -1,4 +1,4 @@
-"""What scikit-learn expects of a scorer, through its public names alone."""
+"""The scorer protocol of scikit-learn, without importing its private classes."""
 
 from typing import Any, NoReturn, Self
 
@@ -66,7 +66,7 @@ class BaseScorer:
 
     @property
     def _score_func(self) -> NoReturn:
-        # Other estimators probe for this with hasattr, hence the kind of error.
+        # Other estimators probe for this with hasattr, hence an AttributeError.
         raise AttributeError(
             f"{type(self).__name__} judges a ranking, which no decision threshold "
             "changes, so TunedThresholdClassifierCV cannot use it. Give that "
@@ -79,7 +79,7 @@ class BaseScorer:
         raise NotImplementedError
 
     def _scorer_for(self, name: str) -> str:
-        """Spell the scorer of one statistic."""
+        """Return the code that makes the scorer of one statistic, for a message."""
         raise NotImplementedError
 
     def _one_number_advice(self) -> str:

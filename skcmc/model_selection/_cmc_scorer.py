@@ -77,7 +77,7 @@ class CMCScorer(StoredParameters, BaseScorer):
         super().__init__()
         k = list(k) if isinstance(k, Iterator) else k
         ranks: list[Any] = list(k) if isinstance(k, Iterable) else [k]
-        for rank in ranks or [k]:
+        for rank in ranks or [k]:  # an empty list is refused too
             check_count("k", rank)
         check_option("response_method", response_method, RESPONSE_METHODS)
         check_option("ties", ties, TIES)
@@ -102,7 +102,7 @@ class CMCScorer(StoredParameters, BaseScorer):
         if self.check_input:
             check_enrolled(search.labels, search.probes.codes >= 0, len(classes))
         result = None
-        # An error would become NaN, and one NaN fold makes a search choose blindly.
+        # An error would become NaN, and one NaN fold makes every mean score NaN.
         if np.average(search.probes.codes >= 0, weights=search.weights) > 0:
             table = rank_probes(search, self.ties, "miss", ranks_only=True)
             result = IdentificationResult(table)
@@ -142,8 +142,8 @@ def class_scores(estimator: Any, X: Any, response_method: str) -> tuple[Array, A
         _refuse_one_vs_one(estimator)
     scores = as_numbers(f"The output of {method}", getattr(estimator, method)(X))
     if scores.ndim == 1 and len(classes) == 2:
-        cut = 1 if method == "predict_proba" else 0
-        scores = np.column_stack([cut - scores, scores])
+        total = 1 if method == "predict_proba" else 0
+        scores = np.column_stack([total - scores, scores])
     if scores.ndim != 2 or scores.shape[1] != len(classes):
         raise ValueError(
             f"{method} returned shape {scores.shape} for {len(classes)} classes. "

@@ -83,7 +83,7 @@ class EmbeddingScorer(BaseScorer):
     ) -> None:
         super().__init__()
         statistic = list(statistic) if isinstance(statistic, Iterator) else statistic
-        for name in as_names(statistic) or [""]:
+        for name in as_names(statistic) or [""]:  # an empty list is refused too
             look_up(name, RECOGNITION, as_score=True)
         check_option("fusion", fusion, FUSIONS)
         check_option("ties", ties, TIES)

@@ -104,7 +104,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
                 scores = np.empty((X.shape[0], len(self.classes_)), distances.dtype)
             np.negative(distances, out=scores[first : first + len(distances)])
             first += len(distances)
-            del distances  # or it would outlast the making of the next piece
+            del distances  # free this chunk before the next is computed
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
@@ -134,10 +134,10 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _input_rules(self) -> dict[str, Any]:
-        takes = self.__sklearn_tags__().input_tags
+        input_tags = self.__sklearn_tags__().input_tags
         return {
-            "accept_sparse": takes.sparse and "csr",
-            "ensure_all_finite": "allow-nan" if takes.allow_nan else True,
+            "accept_sparse": input_tags.sparse and "csr",
+            "ensure_all_finite": "allow-nan" if input_tags.allow_nan else True,
         }
 
     def _check_probes(self, X: Any) -> Any:
@@ -170,7 +170,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             for rows in slices(len(X), n_rows):
                 yield _fuse_defined(distances(X[rows]), self._codes, fusion, rows.start)
             return
-        # Probes that are nobody's mate have all their scores among the non-mates.
+        # As non-mated probes, they get the distances to all identities in `non_mates`.
         numbers = np.arange(X.shape[0])
         codes = np.full_like(numbers, -1)
         non_mated = Probes(X, numbers, codes, cameras=None, leave_one_out=False)
@@ -178,7 +178,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         for block in read_blocks(gallery, non_mated, n_rows):
             for chunk in block.chunks():
                 yield chunk.non_mates[:, columns]
-            del block  # or its distances would outlast the making of the next
+            del block  # free this block before the next is computed
 
 
 def _fuse_defined(distances: Array, codes: Array, fusion: str, first_row: int) -> Array:
@@ -190,10 +190,11 @@ def _fuse_defined(distances: Array, codes: Array, fusion: str, first_row: int) -
         grouped = distances[:, by_identity[starts[identities, None] + np.arange(size)]]
         grouped[np.isnan(grouped).all(axis=2)] = np.inf
         fused[:, identities] = _FUSE[fusion](grouped, axis=2)
-    is_lost = np.isinf(fused).all(axis=1)
-    if is_lost.any():
+    has_no_distance = np.isinf(fused).all(axis=1)
+    if has_no_distance.any():
+        row = first_row + has_no_distance.argmax()
         raise ValueError(
-            f"Row {first_row + is_lost.argmax()} of X shares no feature with any "
-            "enrolled sample, so it has no distance. Impute its NaN, or remove it."
+            f"Row {row} of X shares no feature with any enrolled sample, so it has no "
+            "distance. Impute its NaN, or remove it."
         )
     return fused

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 from typing import Any, Self
 
@@ -148,7 +147,8 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
             check_sigma_scale(sigmas)
             if box_format == "cxcywhr":
                 check_angles("X", images)
-        table = renamed(table, mapping := check_class_map(self.class_map)[1])
+        mapping = check_class_map(self.class_map)[1]
+        table = renamed(table, mapping)
         rows = self._passing_rows(table, sigmas)
         if isinstance(images, Boxes):
             return Boxes(replace(table, columns=table.columns.take(rows)))
@@ -158,7 +158,8 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
         if mapping:
             labels = np.split(table.labels[table.columns.classes], starts)
             images = [{**i, "labels": n} for i, n in zip(images, labels, strict=False)]
-        return list(map(partial(_filter, key), images, np.split(passes, starts)))
+        by_image = zip(images, np.split(passes, starts), strict=False)
+        return [_filter(key, item, flags) for item, flags in by_image]
 
     def score(self, X: Sequence[Item], y: Sequence[Item]) -> float:
         """Return the mean F1 over classes of the detections that pass.
@@ -178,7 +179,7 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
         float
             What :func:`detection_f1_score` gives.
         """
-        return float(detection_f1_score(y, self.predict(X), **judging_options(self)))
+        return float(detection_f1_score(y, self.predict(X), **evaluation_options(self)))
 
     def _passing_rows(self, table: BoxTable, sigmas: tuple[float, ...] | None) -> Array:
         shapes = table.columns.shapes.with_sigmas(sigmas)
@@ -195,9 +196,8 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
         max_iou = check_fraction("nms_iou", self.nms_iou)
         if len(rows) < len(columns):
             columns = columns.take(rows)
-        return rows[
-            is_unsuppressed(columns, None if is_agnostic else len(labels), max_iou)
-        ]
+        n_classes = None if is_agnostic else len(labels)
+        return rows[is_unsuppressed(columns, n_classes, max_iou)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -206,11 +206,11 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
         return tags
 
 
-def judging_options(estimator: Any) -> dict[str, Any]:
-    """Return the options for what a postprocessor, or a search over one, predicts."""
+def evaluation_options(estimator: Any) -> dict[str, Any]:
+    """Return the options to evaluate a postprocessor, or a search over one, with."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     if isinstance(estimator, Pipeline):
-        return judging_options(estimator[-1])
+        return evaluation_options(estimator[-1])
     if not isinstance(estimator, DetectionPostprocessor):
         return {}
     options = estimator.get_params()
@@ -230,10 +230,8 @@ def _filter(shapes: str, item: Item, passes: Array) -> dict[str, Any]:
     kept = {key: v[passes] for key, v in columns.items() if v.shape[:1] == passes.shape}
     if shapes not in kept:  # a list of masks may mix forms that make no array
         entry = item[shapes]
-        is_list = isinstance(entry, list | tuple)
-        kept[shapes] = (
-            list(compress(entry, passes))
-            if is_list
-            else as_array(shapes, entry)[passes]
-        )
+        if isinstance(entry, list | tuple):
+            kept[shapes] = list(compress(entry, passes))
+        else:
+            kept[shapes] = as_array(shapes, entry)[passes]
     return kept | {key: item[key] for key in _IMAGE_KEYS if key in item}

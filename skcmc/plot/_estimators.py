@@ -19,7 +19,7 @@ from skcmc.detection._results import DetectionResult
 from skcmc.identification._results import IdentificationResult
 from skcmc.model_selection._cmc_scorer import RESPONSE_METHODS, class_scores
 from skcmc.model_selection._embedding_scorer import embedding_problem
-from skcmc.model_selection._postprocessor import judging_options
+from skcmc.model_selection._postprocessor import evaluation_options
 
 _EMBEDDING_DEFAULTS = {"metric": "euclidean", "metric_params": None, "is_probe": None}
 _PER_SAMPLE_OPTIONS = ("sample_weight", "cameras", "is_probe")
@@ -121,7 +121,7 @@ def detect_with_estimator(
     estimator: Any, X: Any, y: Any, **options: Any
 ) -> DetectionResult:
     """Evaluate the estimator's detections. A postprocessor supplies default options."""
-    defaults = judging_options(estimator)
+    defaults = evaluation_options(estimator)
     if defaults.get("class_map") and options.get("class_map") is not None:
         raise ValueError("The estimator has a class_map of its own. Omit this one.")
     return evaluate_detections(y, estimator.predict(X), **(defaults | options))
