@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from benchmarks import (
+    accumulation,
     box_files,
     cliffs,
     coverage,
@@ -24,6 +25,7 @@ from benchmarks.harness import Measurement, measure
 SUITES = {
     "recognition": recognition.cases,
     "detection": detection.cases,
+    "accumulation": accumulation.cases,
     "oriented": oriented.cases,
     "plots": plots.cases,
     "keypoints": keypoints.cases,
@@ -36,6 +38,7 @@ TABLES = {
     "growth": (scale.growth, "Ten times the size | Times as long | Times the memory"),
     "intervals": (scale.interval_costs, "Interval | Time | Evaluations"),
     "masks": (masks.rows, masks.HEADER),
+    "accumulated-masks": (accumulation.memory_rows, accumulation.HEADER),
     "files": (files.rows, files.HEADER),
     "rank-coverage": coverage.table(coverage.RANKS),
     "pair-coverage": coverage.table(coverage.PAIRS),

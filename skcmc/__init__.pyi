@@ -5,6 +5,8 @@ from ._statistics._comparison import Comparison as Comparison, compare as compar
 from ._statistics._groups import GroupResults as GroupResults
 from ._statistics._intervals import ConfidenceInterval as ConfidenceInterval
 from ._utils._messages import EvaluationWarning as EvaluationWarning
+from .accumulation._detection import DetectionAccumulator as DetectionAccumulator
+from .accumulation._embedding import EmbeddingAccumulator as EmbeddingAccumulator
 from .detection._box_iou import box_iou as box_iou
 from .detection._errors import ErrorBreakdown as ErrorBreakdown
 from .detection._metrics import (

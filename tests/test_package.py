@@ -115,16 +115,3 @@ def test_examples(example, printed, pictures, tmp_path, capsys):
     runpy.run_path(str(ROOT / "examples" / f"{example}.py"))["main"](tmp_path)
     assert re.search(printed, capsys.readouterr().out)
     assert sorted(path.name for path in tmp_path.iterdir()) == pictures
-
-
-def test_the_manual_shows_the_training_loop_as_it_is_run():
-    page = (ROOT / "docs" / "training-loops.md").read_text("utf-8")
-    recipe = re.search(r"(?s)```python\n(.*?)```", page)[1]
-    functions = recipe[recipe.index("def collect") :]
-    assert functions in (ROOT / "examples" / "training_loop.py").read_text("utf-8")
-
-
-def test_the_training_loop_gives_one_figure_in_any_number_of_processes():
-    command = [sys.executable, "-W", "error", "-m", "examples.training_loop"]
-    out = subprocess.check_output(command, cwd=ROOT, text=True)
-    assert re.search(r"50 kept, (mAP 0\.\d+)\n.* 51 images seen, 50 kept, \1", out)

@@ -37,20 +37,24 @@ logger = logging.getLogger(__name__)
 def run_example(script: Path) -> dict[str, str]:
     """Write an example's page, and return its code by the name of each picture."""
     before, printed = set(FRESH.iterdir()), io.StringIO()
-    with patch.object(sys, "argv", [script.name, str(FRESH)]), redirect_stdout(printed):
-        runpy.run_path(str(script), run_name="__main__")
+    code = script.read_text("utf-8")
+    if "import torch" not in code:  # the manual builds without it
+        with (
+            patch.object(sys, "argv", [script.name, str(FRESH)]),
+            redirect_stdout(printed),
+        ):
+            runpy.run_path(str(script), run_name="__main__")
     plt.close("all")
     pictures = sorted(path.name for path in set(FRESH.glob("*.png")) - before)
 
-    code = script.read_text("utf-8")
+    output = printed.getvalue().replace(str(FRESH), ".")
     module = ast.parse(code)
     title, _, text = ast.get_docstring(module).partition("\n")
     parts = [
         f"# {title.removesuffix('.')}",
         re.sub(r"(?m)^Usage: (.*)", r"```sh\n\1\n```", text),
         *(f"![{title}](images/{name})" for name in pictures),
-        "## Output",
-        f"```text\n{printed.getvalue().replace(str(FRESH), '.')}```",
+        *(["## Output", f"```text\n{output}```"] if output else []),
         "## Code",
         f"```{{literalinclude}} ../../examples/{script.name}\n"
         f":lines: {module.body[1].lineno}-\n```",

@@ -11,10 +11,11 @@ from skcmc._diagnostics._box_layouts import check_coordinates
 from skcmc._diagnostics._box_repeats import check_repeated_detections, warn_of_truth
 from skcmc._diagnostics._evidence import refuse
 from skcmc._utils._messages import option, warn
+from skcmc._utils._validation import as_array
 from skcmc.detection._axis_aligned import is_inverted
 from skcmc.detection._items import Item
 from skcmc.detection._match_table import Matches
-from skcmc.detection._table import BoxColumns, BoxTable
+from skcmc.detection._table import BoxColumns, Boxes, BoxTable
 
 _MISSPELLINGS = {
     "is_crowd": "iscrowd",
@@ -27,12 +28,25 @@ _MISSPELLINGS = {
 _MANY = 10
 
 
-def check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
+def check_dicts(
+    y_true: Any, y_pred: Any, truth: BoxTable, detected: BoxTable, states_protocol: bool
+) -> None:
+    """Refuse the mistakes that only the dicts show, and not their tables."""
+    for name, items, table in (("y_true", y_true, truth), ("y_pred", y_pred, detected)):
+        if table.origin.layout == "cxcywhr" and not isinstance(items, Boxes):
+            check_angles(name, items)
+    if not isinstance(y_true, Boxes):
+        _check_truth_keys(y_true, states_protocol or truth.protocol is not None)
+
+
+def _check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
     """Refuse entries of the truth's dicts that would silently have no effect."""
     keys = set().union(*items)
     for wrong, right in _MISSPELLINGS.items():
         is_unread = wrong in keys and right not in keys
-        if is_unread and any(np.any(np.asarray(i.get(wrong, 0)) != 0) for i in items):
+        if is_unread and any(
+            np.any(as_array(wrong, i.get(wrong, 0)) != 0) for i in items
+        ):
             refuse(
                 f"y_true has the key {wrong!r}, which is not read. Name it {right!r}."
             )
@@ -50,7 +64,7 @@ def check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
 def check_angles(name: str, items: Sequence[Item]) -> None:
     """Refuse rotated rectangles whose angles seem to be in degrees."""
     for image, item in enumerate(items):
-        angles = np.array([box[4] for box in item["boxes"]], dtype=float)
+        angles = as_array("boxes", item["boxes"]).reshape(-1, 5)[:, 4].astype(float)
         if np.abs(angles).max(initial=0) > 6.3:  # a full turn, however it was rounded
             refuse(
                 f"In {name}, image {image} has an angle of "

@@ -111,9 +111,9 @@ def open_distances(
         return X, None
     Y = X if pairwise.Y is None else pairwise.Y
     if metric != "nan_euclidean":
-        _check_finite("X", X)
+        check_finite("X", X)
         if Y is not X:
-            _check_finite("Y", Y)
+            check_finite("Y", Y)
     if metric in PRODUCT_METRICS and not params:
         quantization = detects_quantization and find_quantization(X, Y, str(metric))
         if quantization:
@@ -145,7 +145,8 @@ def _check_embeddings(name: str, embeddings: Any) -> Any:
     return embeddings
 
 
-def _check_finite(name: str, embeddings: Any) -> None:
+def check_finite(name: str, embeddings: Any) -> None:
+    """Refuse NaN and infinities, and say where the first is."""
     n_rows, n_features = embeddings.shape
     if is_sparse(embeddings):
         n_features = embeddings.nnz // n_rows + 1

@@ -14,7 +14,7 @@ from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._masks import Mask, as_mask, row_counts
 from skcmc._search._pairing import count_mates
 from skcmc._search._pairwise import PairwiseDistances, open_distances
-from skcmc._search._problem import Search
+from skcmc._search._problem import NoMateError, Search
 from skcmc._search._rows import as_floats, as_row_table, is_sparse, refuse_nan
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import (
@@ -32,6 +32,7 @@ from skcmc._utils._validation import (
     check_length,
     check_option,
     check_weights,
+    to_host,
 )
 
 SCORE_TYPES = ("auto", "similarity", "distance")
@@ -115,11 +116,11 @@ def prepare_search(
 
 def marks_mates(y_true: Any, y_score: Any) -> bool:
     """Tell whether `y_true` is a matrix of mates, and not a row or column of labels."""
-    if is_sparse(y_true):
+    if is_sparse(y_true := to_host(y_true)):
         return True
     shape = tuple(getattr(y_true, "shape", ()))
     if isinstance(y_true, list | tuple) and y_true and np.ndim(y_true[0]) == 1:
-        shape = len(y_true), len(y_true[0])
+        shape = len(y_true), *np.shape(y_true[0])
     is_matrix = len(shape) == 2 and shape[1] > 1
     return is_matrix and (shape[0] > 1 or _shape(y_score)[:1] == (1,))
 
@@ -275,7 +276,7 @@ def _is_junk(labels: Array, junk_label: object) -> Array:
     check_comparable("junk_label", junk, "labels", labels)
     is_junk = encode(labels, junk) == 0
     if is_junk.all():
-        raise ValueError(
+        raise NoMateError(
             f"Every column has the label {junk_label!r}, which marks junk, so no probe "
             "has a mate. Check the labels, or change " + option("junk_label") + "."
         )

@@ -66,6 +66,10 @@ class Search:
         return scores if function is None else function(scores)
 
 
+class NoMateError(ValueError):
+    """No probe has a mate, so no statistic is defined."""
+
+
 def no_mate_error(search: Search) -> ValueError:
     """Explain why no probe has a mate."""
     gallery = search.gallery
@@ -96,4 +100,4 @@ def no_mate_error(search: Search) -> ValueError:
         )
     else:
         cause = Message("leave-one-out needs identities with at least two samples.")
-    return ValueError("No probe has a mate in the gallery: " + cause)
+    return NoMateError("No probe has a mate in the gallery: " + cause)

@@ -31,10 +31,12 @@ def as_row_table(name: str, table: Any) -> Any:
             "Candidates(*nn.kneighbors(X)), or the embeddings as "
             "PairwiseDistances(X, Y)."
         )
+    if hasattr(table, "__dlpack__"):
+        return as_array(name, table)
     is_sliceable = (
         hasattr(table, "__getitem__") and len(getattr(table, "shape", ())) == 2
     )
-    if isinstance(table, np.ndarray) or not is_sliceable:
+    if not is_sliceable:
         return as_array(name, table)
     return table
 

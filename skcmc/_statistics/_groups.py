@@ -19,7 +19,7 @@ from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, concatenated_ranges, run_starts, slices
 from skcmc._utils._labels import as_label_vector, as_labels, distinct
 from skcmc._utils._printing import Printable, Table
-from skcmc._utils._validation import check_length
+from skcmc._utils._validation import check_length, to_host
 
 R = TypeVar("R", bound=Result)
 
@@ -183,6 +183,7 @@ def options_of_group(options: dict[str, object]) -> dict[str, object]:
 
 def _code_groups(name: str, groups: Any) -> tuple[list[Any], Array]:
     """Code labels, a categorical in its own order, or the rows of several columns."""
+    groups = to_host(groups)
     if str(getattr(groups, "dtype", "")) == "category" and not groups.isna().any():
         categorical = getattr(groups, "array", groups)
         used, codes = distinct(categorical.codes)

@@ -113,3 +113,10 @@ DETECTION_RESULT = Record(
 )
 LISTING = Record("images classes labels scores")
 ERROR_BREAKDOWN = Record("counts costs mean_average_precision iou_threshold iou_type")
+
+
+# Accumulators
+ACCUMULATOR = Record(
+    gather="_gather", options="_options", n_updates="_n_updates", samples="_samples"
+)
+EMBEDDINGS = Record("y embeddings cameras is_probe", ids="keys")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_array, is_missing
+from skcmc._utils._validation import as_array, is_missing, to_host
 
 
 def as_labels(name: str, values: Any) -> Array:
@@ -36,7 +36,7 @@ def as_labels(name: str, values: Any) -> Array:
 def as_label_vector(name: str, values: Any) -> Array:
     """Do as `as_labels`, and also take one row of labels, as MATLAB stores them."""
     if isinstance(values, list | tuple):
-        is_row = len(values) == 1 and np.ndim(values[0]) == 1
+        is_row = len(values) == 1 and np.ndim(to_host(values[0])) == 1
     else:
         shape = tuple(getattr(values, "shape", ()))
         is_row = len(shape) == 2 and shape[0] == 1
@@ -47,7 +47,7 @@ def as_label_vector(name: str, values: Any) -> Array:
 def _unbox(name: str, items: list[Any]) -> Array:
     kinds = set(map(type, items))
     if any(hasattr(k, "shape") and not issubclass(k, np.generic) for k in kinds):
-        return _unbox(name, [np.asarray(tensor).tolist() for tensor in items])
+        return _unbox(name, [as_array(name, tensor).tolist() for tensor in items])
     for family in (str, bytes, Real | np.bool_):
         if all(issubclass(kind, family) for kind in kinds):
             return _pack(items)

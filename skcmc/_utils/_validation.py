@@ -1,5 +1,6 @@
 """Checks of options and of numeric input."""
 
+import re
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -28,7 +29,7 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
 
 def check_number(name: str, value: object) -> float:
     """Return a real number that is not NaN."""
-    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+    if getattr(value := to_host(value), "shape", None) == () and hasattr(value, "item"):
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real) or value != value:
         raise ValueError(option(name) + f" must be a number; got {value!r}.")
@@ -62,23 +63,50 @@ def check_length(name: str, values: Array, expected: int, unit: str) -> None:
         )
 
 
+def to_host(values: Any) -> Any:
+    """Turn another library's array, on any device, into NumPy's. Leave all else.
+
+    An array in main memory gives a view. Floats that NumPy lacks become float32.
+    """
+    if isinstance(values, np.ndarray):
+        return values
+    if hasattr(values, "detach"):  # PyTorch exports neither gradients nor bfloat16
+        values = values.detach()
+        if re.search("bfloat16|float8", str(values.dtype)):
+            values = values.float()
+        values = values.cpu() if hasattr(values, "cpu") else values
+    if not hasattr(values, "__dlpack__"):
+        return values
+    try:
+        return np.from_dlpack(values, device="cpu")
+    except (BufferError, TypeError, ValueError, RuntimeError):
+        array = np.asarray(values)  # DLPack has neither text nor JAX's bfloat16
+        is_unknown = array.dtype.kind == "V" and "float" in array.dtype.name
+        return array.astype(np.float32) if is_unknown else array
+
+
 def as_array(name: str, values: Any) -> Array:
-    """Convert a list, array, series, frame or CPU tensor, if possible as a view."""
+    """Convert a list, series, frame or any library's array, if possible as a view."""
     if type(values) is np.ndarray:
         return values
     # Testing the type first spares lists the slow import of numpy.ma.
     if not isinstance(values, list | tuple) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Fill or remove them.")
-    if hasattr(values, "detach"):
-        values = values.detach()
-        if str(values.dtype).endswith("bfloat16"):  # NumPy has no such type
-            values = values.float()
     try:
-        return np.asarray(values)
+        return np.asarray(_nested_to_host(values))
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ValueError(
-            f"{name} is not a rectangular array in main memory: {error}"
-        ) from None
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def _nested_to_host(values: Any) -> Any:
+    """Convert a list of arrays too. Its first entry tells whether it holds any."""
+    if not isinstance(values, list | tuple):
+        return to_host(values)
+    first = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    is_foreign = hasattr(first, "__dlpack__") and not isinstance(first, np.ndarray)
+    return list(map(_nested_to_host, values)) if is_foreign else values
 
 
 def as_numbers(name: str, values: Any) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._messages import option
+from skcmc._utils._validation import to_host
 from skcmc.detection._geometries import box_format_pair
 from skcmc.detection._protocol import DetectionProtocol, check_sigmas, resolve_protocol
 from skcmc.detection._table import Boxes, table_of
@@ -43,9 +44,12 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
     true, detected = _dicts(y_true), _dicts(y_pred)
     if not detected or all("boxes" in side[0] for side in (true, detected) if side):
         formats = list(map(str, box_format_pair(box_format)))
-        boxes = (item["boxes"] for item in (*detected, *true) if _has_boxes(item))
-        first: Any = next(boxes, [[]])
-        is_oriented = "cxcywhr" in formats or np.shape(first[0]) in ((8,), (4, 2))
+        listed = (to_host(item.get("boxes")) for item in (*detected, *true))
+        first: Any = next(filter(_has_rows, listed), [[]])
+        is_oriented = "cxcywhr" in formats or np.shape(to_host(first[0])) in (
+            (8,),
+            (4, 2),
+        )
         return "obb" if is_oriented else "bbox"
     shared = [
         kind
@@ -75,10 +79,9 @@ def _dicts(images: Any) -> list[Mapping[str, Any]]:
     return [item for item in items if type(item) is dict or isinstance(item, Mapping)]
 
 
-def _has_boxes(item: Mapping[str, Any]) -> bool:
-    boxes = item.get("boxes")
-    is_table = isinstance(boxes, Sequence) or getattr(boxes, "ndim", 0) > 1
-    return is_table and not hasattr(boxes, "columns") and len(boxes) > 0  # type: ignore[arg-type]
+def _has_rows(boxes: Any) -> bool:
+    is_array = isinstance(boxes, np.ndarray) and boxes.ndim > 1
+    return (is_array or isinstance(boxes, Sequence)) and len(boxes) > 0
 
 
 def _unanimous(name: str, values: list[Any]) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._messages import option
-from skcmc._utils._validation import as_array
-from skcmc.detection._geometries import geometry_of
+from skcmc._utils._validation import as_array, check_number
+from skcmc.detection._geometries import box_format_pair, check_box_formats, geometry_of
 from skcmc.detection._items import Item, ItemReader
 from skcmc.detection._table import BoxColumns, Boxes, BoxTable, Images, Origin, table_of
 
@@ -21,6 +21,39 @@ def as_sequence(images: Any) -> Any:
     return images if is_kept else list(images)
 
 
+def read_tables(
+    y_true: Any,
+    y_pred: Any,
+    iou_type: str,
+    box_format: Any,
+    *,
+    is_lvis: bool,
+    mask_threshold: Any,
+) -> tuple[BoxTable, BoxTable]:
+    """Return both sides. One whose `box_format` is stated skips the check of that."""
+    if mask_threshold is not None:
+        mask_threshold = check_number("mask_threshold", mask_threshold)
+    first, second = check_box_formats(box_format, iou_type)
+    tables = (
+        as_table(
+            "y_true", y_true, first, scored=False, iou_type=iou_type, is_lvis=is_lvis
+        ),
+        as_table(
+            "y_pred",
+            y_pred,
+            second,
+            scored=True,
+            iou_type=iou_type,
+            mask_threshold=mask_threshold,
+        ),
+    )
+    truth, detected = (
+        table if stated == "auto" else table.skipping_checks("layout")
+        for table, stated in zip(tables, box_format_pair(box_format), strict=True)
+    )
+    return truth, detected
+
+
 def as_table(
     name: str,
     images: Any,
@@ -29,6 +62,7 @@ def as_table(
     scored: bool,
     iou_type: str = "bbox",
     is_lvis: bool = False,
+    mask_threshold: float | None = None,
 ) -> BoxTable:
     """Return ground truth, or detections if `scored`, as checked columns."""
     if isinstance(images, Boxes):
@@ -51,7 +85,7 @@ def as_table(
             return table
     geometry = geometry_of(iou_type)
     items = as_items(name, images, geometry.key, scored)
-    reader = ItemReader(name, items, geometry.key, geometry.convert)
+    reader = ItemReader(name, items, geometry.key, geometry.convert, mask_threshold)
     keys: set[str] = set().union(*items)
     if is_converted := "box_area" in keys:
         _check_converted(name, box_format)
@@ -84,7 +118,12 @@ def as_table(
     )
     first = items[0] if items else {}
     table = BoxTable(
-        columns, labels, metadata, origin=origin, protocol=first.get("protocol")
+        columns,
+        labels,
+        metadata,
+        origin=origin,
+        protocol=first.get("protocol"),
+        is_capped=first.get("is_capped", True),
     )
     if "protocol" in first and "categories" in first:  # a dict from a reader
         return replace(table, categories=dict(first["categories"]), numbering="coco")

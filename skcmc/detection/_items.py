@@ -20,8 +20,14 @@ class ItemReader:
     """
 
     def __init__(
-        self, name: str, items: list[Item], key: str, convert: Callable[..., Sized]
+        self,
+        name: str,
+        items: list[Item],
+        key: str,
+        convert: Callable[..., Sized],
+        mask_threshold: float | None = None,
     ) -> None:
+        self.mask_threshold = mask_threshold
         self.name, self.items, self.key = name, items, key
         self.entries: list[Any] = [
             convert(f"{name}[{image}][{key!r}] (image {image})", item[key])
@@ -86,7 +92,9 @@ class ItemReader:
 
     def flags(self, key: str) -> Array:
         """Return a flag that is off where it is not stated."""
-        flags = self.numbers(key, np.zeros(len(self.images)))
+        if not (parts := self._by_image(key)):
+            return np.zeros(len(self.images), dtype=bool)
+        flags = self.overlay(parts, np.zeros(len(self.images)))
         self.refuse((flags != 0) & (flags != 1), flags, key, "It must be 0 or 1.")
         return flags == 1
 
@@ -95,7 +103,8 @@ class ItemReader:
         stored = {
             image: as_numbers(f"{self.name}[{image}]['box_area']", item["box_area"])
             for image, item in enumerate(self.items)
-            if "box_area" in item and np.shape(item["box_area"]) == (self.sizes[image],)
+            if "box_area" in item
+            and as_numbers("box_area", item["box_area"]).shape == (self.sizes[image],)
         }
         if not stored:
             return box_areas

@@ -58,10 +58,10 @@ class Keypoints(Shapes):
         is_labelled = _is_labelled(points)
         x, y = (np.where(is_labelled, points[..., axis], 0) for axis in (0, 1))
         remark = None
-        if n_assumed := np.isnan(areas).sum():
+        if np.isnan(areas).any():
             areas = np.where(np.isnan(areas), _SHARE_OF_BOX * boxes.areas, areas)
-            remark = f"{n_assumed} objects state no area, so OKS takes "
-            remark += f"{_SHARE_OF_BOX} times their box's"
+            remark = f"Where an object states no area, OKS takes {_SHARE_OF_BOX} times "
+            remark += "its box's"
         extents = _extents(x, y, is_labelled)
         corners = _or_extents(boxes, extents).corners
         is_blank = np.where(np.isnan(counts), count_in_rows(is_labelled), counts) == 0

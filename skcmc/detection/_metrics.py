@@ -21,7 +21,7 @@ from skcmc.detection._federated import (
     frequencies_of,
 )
 from skcmc.detection._geometries import BoxFormat
-from skcmc.detection._input import as_sequence
+from skcmc.detection._input import as_sequence, read_tables
 from skcmc.detection._items import Item
 from skcmc.detection._matching import match
 from skcmc.detection._protocol import DetectionProtocol, Rules
@@ -44,6 +44,7 @@ def evaluate_detections(
     ties: str = "order",
     iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    mask_threshold: float | None = None,
     class_map: ClassMap = None,
     class_agnostic: bool = False,
     check_input: bool = True,
@@ -57,7 +58,7 @@ def evaluate_detections(
     y_true : sequence of dict
         One dict per image: ``"boxes"`` of shape (n, 4) and ``"labels"`` of shape (n,),
         and optionally ``"difficult"``, ``"iscrowd"``, ``"area"`` and ``"image_id"``.
-        Values are lists, arrays or CPU tensors, and may be empty.
+        Values are lists, arrays or tensors on any device, and may be empty.
     y_pred : sequence of dict
         The detections of the same images: ``"boxes"``, ``"labels"`` and ``"scores"``.
     protocol : str or DetectionProtocol, default="auto"
@@ -99,6 +100,9 @@ def evaluate_detections(
     sigmas : array-like of shape (k,), default=None
         The tolerance of each keypoint. By default those that Ultralytics takes for
         YOLO's truth, and otherwise COCO's, for 17 points.
+    mask_threshold : float, default=None
+        A pixel of a detected mask is set if its value is over this, such as 0.5 for
+        Mask R-CNN. By default, masks must hold only 0 and 1.
     class_map : mapping or pair of mappings, default=None
         Renames or merges the detections' classes, all at once and before anything
         else. A pair is the truth's mapping and the detections'. Any mapping, also an
@@ -163,7 +167,15 @@ def evaluate_detections(
         max_detections=max_detections,
     )
     rules = Rules.of(protocol, iou_type, choose_sigmas(sigmas, y_true, iou_type))
-    sides = Sides.read(y_true, y_pred, rules, box_format, class_map, groups)
+    tables = read_tables(
+        y_true,
+        y_pred,
+        iou_type,
+        box_format,
+        is_lvis=rules.is_federated,
+        mask_threshold=mask_threshold,
+    )
+    sides = Sides.of(*tables, rules, class_map, groups)
     if check_input:
         sides = sides.checked(y_true, y_pred, rules, states_protocol)
     unmerged = sides.truth, sides.detected
@@ -210,6 +222,7 @@ def detection_average_precision_score(
     ties: str = "order",
     iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    mask_threshold: float | None = None,
     class_map: ClassMap = None,
     class_agnostic: bool = False,
     check_input: bool = True,
@@ -225,7 +238,7 @@ def detection_average_precision_score(
     y_true, y_pred : sequence of dict
         The ground truth and the detections, with one dict per image.
     protocol, iou_threshold, interpolation, max_detections, box_format, labels, \
-    ties, iou_type, sigmas, class_map, class_agnostic, check_input
+    ties, iou_type, sigmas, mask_threshold, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
     average : {"macro", "weighted"} or None, default="macro"
         The mean over classes, that mean weighted by their objects, or each AP.
@@ -261,6 +274,7 @@ def detection_average_precision_score(
         ties=ties,
         iou_type=iou_type,
         sigmas=sigmas,
+        mask_threshold=mask_threshold,
         class_map=class_map,
         class_agnostic=class_agnostic,
         check_input=check_input,
@@ -282,6 +296,7 @@ def detection_f1_score(
     ties: str = "order",
     iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    mask_threshold: float | None = None,
     class_map: ClassMap = None,
     class_agnostic: bool = False,
     check_input: bool = True,
@@ -299,7 +314,7 @@ def detection_f1_score(
         Keep detections with at least this score: one number, or one for each
         class. None keeps all.
     protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, \
-    sigmas, class_map, class_agnostic, check_input
+    sigmas, mask_threshold, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
     average : {"macro", "weighted", "micro"} or None, default="macro"
         The mean over classes, that mean weighted by their objects, the F1 of
@@ -334,6 +349,7 @@ def detection_f1_score(
         ties=ties,
         iou_type=iou_type,
         sigmas=sigmas,
+        mask_threshold=mask_threshold,
         class_map=class_map,
         class_agnostic=class_agnostic,
         check_input=check_input,
@@ -358,6 +374,7 @@ def detection_confusion_matrix(
     ties: str = "order",
     iou_type: str = "auto",
     sigmas: ArrayLike | None = None,
+    mask_threshold: float | None = None,
     class_map: ClassMap = None,
     class_agnostic: bool = False,
     check_input: bool = True,
@@ -376,7 +393,7 @@ def detection_confusion_matrix(
         Keep detections with at least this score: one number, or one for each
         class. None keeps all.
     protocol, iou_threshold, max_detections, box_format, labels, ties, iou_type, \
-    sigmas, class_map, class_agnostic, check_input
+    sigmas, mask_threshold, class_map, class_agnostic, check_input
         As in :func:`evaluate_detections`.
 
     Returns
@@ -406,6 +423,7 @@ def detection_confusion_matrix(
         ties=ties,
         iou_type=iou_type,
         sigmas=sigmas,
+        mask_threshold=mask_threshold,
         class_map=class_map,
         class_agnostic=class_agnostic,
         check_input=check_input,

@@ -1,6 +1,6 @@
 """The interface of a geometry, as matching, error analysis and NMS use it."""
 
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -128,6 +128,18 @@ class Shapes:
         columns = ((field.name, getattr(self, field.name)) for field in fields(self))
         taken = {k: v.take(rows, 0) for k, v in columns if isinstance(v, np.ndarray)}
         return replace(self, **taken)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put shapes end to end. A field that is no array keeps its first value."""
+        joined = {}
+        for field in fields(cls):
+            values = [getattr(part, field.name) for part in parts]
+            if isinstance(values[0], np.ndarray):
+                joined[field.name] = np.concatenate(values)
+            else:
+                joined[field.name] = next(filter(None, values), values[0])
+        return cls(**joined)
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""

@@ -10,9 +10,8 @@ from skcmc._diagnostics._box_repeats import (
     without_padding_and_bad_areas,
 )
 from skcmc._diagnostics._detections import (
-    check_angles,
+    check_dicts,
     check_sigma_scale,
-    check_truth_keys,
 )
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
@@ -25,8 +24,7 @@ from skcmc.detection._classes import (
     named_by_category,
     renamed,
 )
-from skcmc.detection._geometries import box_format_pair, check_box_formats
-from skcmc.detection._input import as_table, check_aligned
+from skcmc.detection._input import check_aligned
 from skcmc.detection._protocol import Rules
 from skcmc.detection._table import Boxes, BoxTable, Images, Listing, Source
 
@@ -41,42 +39,23 @@ class Sides(NamedTuple):
     is_checked: bool = False
 
     @classmethod
-    def read(
+    def of(
         cls,
-        y_true: Any,
-        y_pred: Any,
+        truth: BoxTable,
+        detected: BoxTable,
         rules: Rules,
-        box_format: Any,
         class_map: Any,
         groups: Any,
     ) -> Self:
-        """Validate both arguments, and rename their classes."""
-        iou_type, tables = rules.iou_type, list[BoxTable]()
-        for name, images, layout, stated, mapping in zip(
-            ("y_true", "y_pred"),
-            (y_true, y_pred),
-            check_box_formats(box_format, iou_type),
-            box_format_pair(box_format),
-            check_class_map(class_map),
-            strict=True,
-        ):
-            table = as_table(
-                name,
-                images,
-                layout,
-                scored=name == "y_pred",
-                iou_type=iou_type,
-                is_lvis=rules.is_federated,
-            )
-            if stated != "auto":
-                table = table.skipping_checks("layout")
-            if class_map is not None:
-                table = table.skipping_checks("classes")
-            # A mapping by name applies to the names of the detections' category ids.
-            if tables and all(isinstance(key, str) for key in mapping or ()):
-                table = named_by_category(table, tables[0])
-            tables.append(renamed(table, mapping))
-        truth, detected = tables[0], named_by_category(tables[1], tables[0])
+        """Check that both sides are of the same images, and rename their classes."""
+        of_truth, of_detections = check_class_map(class_map)
+        if class_map is not None:
+            truth, detected = (t.skipping_checks("classes") for t in (truth, detected))
+        truth = renamed(truth, of_truth)
+        # A mapping by name applies to the names of the detections' category ids.
+        if all(isinstance(key, str) for key in of_detections or ()):
+            detected = named_by_category(detected, truth)
+        detected = named_by_category(renamed(detected, of_detections), truth)
         check_aligned(truth, detected)
         images = _detect_normalized(truth, rules).named_like(detected.images)
         if groups is not None:
@@ -116,15 +95,9 @@ class Sides(NamedTuple):
         if "all" in (*truth.origin.skipped_checks, *detected.origin.skipped_checks):
             return self
         check_sigma_scale(rules.sigmas)
-        for name, items, side in (
-            ("y_true", y_true, truth),
-            ("y_pred", y_pred, detected),
-        ):
-            if side.origin.layout == "cxcywhr":
-                check_angles(name, items)
+        check_dicts(y_true, y_pred, truth, detected, states_protocol)
         # `Boxes` repeat an image only where the caller has drawn it twice on purpose.
         if not isinstance(y_true, Boxes):
-            check_truth_keys(y_true, states_protocol or truth.protocol is not None)
             kept, n = first_occurrences(truth, detected), len(y_true)
             if len(kept) < n:
                 truth, detected, source, *_ = self._numbered(

@@ -10,11 +10,27 @@ from typing import Any, Literal, NamedTuple, Self, overload
 import numpy as np
 
 from skcmc._storage import State, Stored, _schema, public
-from skcmc._utils._arrays import Array, concatenated_ranges, read_only, running_total
+from skcmc._utils._arrays import (
+    Array,
+    concatenated_ranges,
+    read_only,
+    run_starts,
+    running_total,
+)
+from skcmc._utils._labels import distinct
 from skcmc._utils._printing import describe_counts
 from skcmc.detection._geometries import geometry_of
 from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._sorting import descending_within
+
+_GIVEN_COLUMNS = (
+    "scores",
+    "tie_order",
+    "areas",
+    "is_crowd",
+    "is_difficult",
+    "is_ignored",
+)
 
 
 # Each method that a dataclass defines slows the import, so unused ones are left out.
@@ -113,6 +129,19 @@ class Images:
         taken: State = {k: [v[i] for i in chosen] for k, v in lists.items()}
         return replace(self, **taken)
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put lists of images end to end, with what dicts can state of them."""
+        lists: State = {
+            name: [
+                labels for p in parts for labels in getattr(p, name) or [[]] * len(p)
+            ]
+            for name in ("neg_labels", "not_exhaustive_labels")
+            if any(getattr(part, name) is not None for part in parts)
+        }
+        ids = [image_id for part in parts for image_id in part.ids]
+        return cls(ids, are_normalized=any(p.are_normalized for p in parts), **lists)
+
     def named_like(self, other: Self) -> Self:
         """Fill in the ids that only the other side states."""
         if None not in self.ids:
@@ -179,6 +208,31 @@ class BoxTable:
         """Return the table with more checks turned off."""
         return self.with_origin(skipped_checks=(*self.origin.skipped_checks, *checks))
 
+    @classmethod
+    def join(cls, tables: Sequence[Self], no_shapes: Shapes) -> Self:
+        """Put the images of tables end to end. `no_shapes` serves if all are empty."""
+        offsets = running_total(np.array([len(table.images) for table in tables]))
+        filled = [
+            (t, n) for t, n in zip(tables, offsets, strict=False) if len(t.columns)
+        ]
+        first, images = tables[0], Images.join([table.images for table in tables])
+        if not filled:
+            return replace(
+                first, columns=replace(first.columns, shapes=no_shapes), images=images
+            )
+        parts = [table.columns for table, _ in filled]
+        labels, codes = distinct(np.concatenate([table.labels for table, _ in filled]))
+        starts = run_starts(np.array([len(table.labels) for table, _ in filled]))
+        columns = BoxColumns(
+            np.concatenate([table.columns.images + offset for table, offset in filled]),
+            np.concatenate(
+                [codes[n:].take(p.classes) for p, n in zip(parts, starts, strict=True)]
+            ),
+            parts[0].shapes.join([part.shapes for part in parts]),
+            **{name: _joined_column(parts, name) for name in _GIVEN_COLUMNS},
+        )
+        return replace(filled[0][0], columns=columns, labels=labels, images=images)
+
     def of_images(self, chosen: Array) -> Self:
         """Return the table of some images, which may repeat."""
         sizes = np.bincount(self.columns.images, minlength=len(self.images))[chosen]
@@ -189,6 +243,17 @@ class BoxTable:
     def with_origin(self, **facts: Any) -> Self:
         """Return the table with some fields of its `origin` replaced."""
         return replace(self, origin=replace(self.origin, **facts))
+
+
+def _joined_column(parts: list[BoxColumns], name: str) -> Array | None:
+    """Concatenate an optional column, with zeros for the parts that lack it."""
+    columns = [getattr(part, name) for part in parts]
+    if (given := next((c for c in columns if c is not None), None)) is None:
+        return None
+    pairs = zip(columns, parts, strict=True)
+    return np.concatenate(
+        [np.zeros(len(p), given.dtype) if c is None else c for c, p in pairs]
+    )
 
 
 class Listing(NamedTuple):

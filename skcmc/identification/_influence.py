@@ -38,6 +38,8 @@ def estimate_of(statistic: Statistic, table: ProbeTable) -> Estimate:
     pattern, arguments = statistic.definition.pattern, statistic.arguments
     if pattern == "dir@<rate>":
         return OpenSetRate(table, *arguments)
+    if not len(table.labels):
+        return Undefined()
     function, gains = _FUNCTIONS[pattern]
     by_probe = function(table, *arguments)
     if np.isnan(by_probe[table.counted > 0]).any():

@@ -49,7 +49,7 @@ def evaluate_identification(
         and nothing is fused.
     y_score : array-like of shape (n_probes, n_columns), PairwiseDistances or Candidates
         The score of each probe against each gallery entry: an array, data frame,
-        CPU tensor or memory map. It is read in row blocks and never modified.
+        tensor or memory map. It is read in row blocks and never modified.
         Infinities rank, but a probe that has only the worst one is never found. NaN
         is an error. :class:`Candidates` holds only the best.
     labels : array-like of shape (n_columns,), default=None

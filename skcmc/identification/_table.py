@@ -109,6 +109,33 @@ class ProbeTable:
     is_group: bool = False
     check_input: bool = True
 
+    @classmethod
+    def without_mates(cls, labels: Array, n_candidates: int) -> Self:
+        """Return a table of probes that are all ignored, so that every mean is NaN."""
+        zeros, none = np.zeros(len(labels), dtype=np.intp), np.zeros(0, dtype=np.intp)
+        ranks, unknown = TiedRanks(zeros, zeros, zeros), np.full(len(labels), np.inf)
+        return cls(
+            labels=labels,
+            weights=zeros + 1.0,
+            counted=zeros + 0.0,
+            has_mate=zeros > 0,
+            ranks=ranks,
+            chance=ranks,
+            mate_distances=unknown,
+            non_mate_distances=unknown,
+            predictions=labels,
+            retrieval=Retrieval(zeros, zeros),
+            n_candidates=max(n_candidates, 1),
+            ranks_identities=False,
+            is_distance=True,
+            is_weighted=False,
+            is_ignored=zeros == 0,
+            options={"unmatched": "ignore"},
+            cutoffs=Cutoffs(zeros, zeros, zeros, zeros, MateTies(*[none] * 4)),
+            max_cutoff=2**62,
+            is_group=True,
+        )
+
     @property
     def last_rank(self) -> float:
         """The last rank that a summary or a curve shows, which is inf for a matrix."""

@@ -20,7 +20,7 @@ from skcmc._search._sweep import read_blocks, shared_rows
 from skcmc._storage import public
 from skcmc._utils._arrays import Array, run_starts, slices
 from skcmc._utils._labels import as_labels, distinct, encode
-from skcmc._utils._validation import check_option
+from skcmc._utils._validation import check_option, to_host
 
 _FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
 
@@ -75,7 +75,11 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         """Enrol a copy of the samples `X` under the identities `y`."""
         check_option("fusion", self.fusion, FUSIONS)
         X, labels = validate_data(
-            self, X, y, copy=self.metric != "precomputed", **self._input_rules()
+            self,
+            to_host(X),
+            to_host(y),
+            copy=self.metric != "precomputed",
+            **self._input_rules(),
         )
         identities, self._codes = distinct(
             as_labels("y", labels) if labels.dtype == object else labels
@@ -119,7 +123,8 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the accuracy, or refuse identities `y` of which none is enrolled."""
-        accuracy = super().score(X, y, sample_weight)
+        y = to_host(y)
+        accuracy = super().score(X, y, to_host(sample_weight))
         identities = np.asarray(y).ravel()
         is_enrolled = encode(identities, self.classes_) >= 0
         check_enrolled(identities, is_enrolled, len(self.classes_))
@@ -142,7 +147,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_probes(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **self._input_rules())
+        return validate_data(self, to_host(X), reset=False, **self._input_rules())
 
     def _open(self, X: Any) -> tuple[Any, Distances | None]:
         if self._gallery is None:

@@ -11,7 +11,7 @@ from sklearn.model_selection import BaseCrossValidator, GroupKFold
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import as_labels, distinct
-from skcmc._utils._validation import check_length
+from skcmc._utils._validation import check_length, to_host
 
 
 @public
@@ -62,7 +62,7 @@ class IdentityKFold(BaseCrossValidator):
                 f"y has {len(identities)} identities, too few for "
                 f"n_splits={self.n_splits}. Use fewer splits."
             )
-        return self._by_group().split(X, groups=codes)
+        return self._by_group().split(to_host(X), groups=codes)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds."""

@@ -24,6 +24,7 @@ from skcmc._utils._validation import (
     check_flag,
     check_fraction,
     check_length,
+    to_host,
 )
 from skcmc.verification._input import listed_pairs, prepare_pairs
 from skcmc.verification._pair_distances import Pairs
@@ -373,7 +374,7 @@ def _folds(cv: Any, is_genuine: Array, groups: Any) -> Any:
             "cv holds single values, not (train, test) indices. If they number each "
             "pair's fold, pass cv=PredefinedSplit(folds)."
         )
-    if groups is not None:
+    if (groups := to_host(groups)) is not None:
         check_length("groups", np.atleast_1d(groups), len(is_genuine), "pair")
     return check_cv(cv, is_genuine, classifier=True).split(
         is_genuine, is_genuine, groups

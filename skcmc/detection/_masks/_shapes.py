@@ -59,9 +59,17 @@ class Masks(Shapes):
     boxes: Array | None = None  # that came with detections, or NaN; only areas count
 
     @classmethod
-    def of(cls, masks: Sequence[Any], image_sizes: Array, faults: Faults) -> Self:
+    def of(
+        cls,
+        masks: Sequence[Any],
+        image_sizes: Array,
+        faults: Faults,
+        threshold: float | None = None,
+    ) -> Self:
         """Take bitmaps, dicts of RLE and lists of polygons, in any mixture."""
-        return cls._measured(*_as_strings(masks, image_sizes, faults), faults)
+        return cls._measured(
+            *_as_strings(masks, image_sizes, faults, threshold), faults
+        )
 
     @classmethod
     def of_polygons(
@@ -91,6 +99,18 @@ class Masks(Shapes):
             n_pixels[chunk], corners[chunk] = runs.measures(sizes[chunk, 0])
         return cls(strings, sizes, n_pixels, corners, n_pixels)
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Put masks end to end, of which only some may have come with boxes."""
+        if any(part.boxes is not None for part in parts):
+            parts = [
+                replace(p, boxes=np.full(p.corners.shape, np.nan))
+                if p.boxes is None
+                else p
+                for p in parts
+            ]
+        return super().join(parts)
+
     def with_boxes(self, boxes: AxisAlignedBoxes) -> Self:
         """Let detections take the areas of their boxes, where those are not NaN."""
         if (is_absent := np.isnan(boxes.areas)).all():
@@ -118,7 +138,8 @@ class Masks(Shapes):
     def read(cls, reader: ItemReader, box_format: str, is_truth: bool) -> Self:
         """Read the masks, with the boxes that come with detections."""
         faults, sizes = Faults(reader.place), _image_sizes(reader)[reader.images]
-        masks = cls.of(list(chain.from_iterable(reader.entries)), sizes, faults)
+        listed = list(chain.from_iterable(reader.entries))
+        masks = cls.of(listed, sizes, faults, reader.mask_threshold)
         firsts = reader.images.searchsorted(reader.images)
         _checked_sizes(masks.sizes, masks.sizes[firsts, ::-1], faults)
         if is_truth:
@@ -215,7 +236,7 @@ def _image_sizes(reader: ItemReader) -> Array:
 
 
 def _as_strings(
-    masks: Sequence[Any], image_sizes: Array, faults: Faults
+    masks: Sequence[Any], image_sizes: Array, faults: Faults, threshold: float | None
 ) -> tuple[Array, Array]:
     """Return each mask's string, which may yet be damaged, and its height and width."""
     strings = np.empty(len(masks), dtype=object)
@@ -233,7 +254,7 @@ def _as_strings(
                 stated[row], counts = _size_and_counts(mask)
                 (strings if isinstance(counts, str) else plain)[row] = counts
             else:
-                stated[row], bitmaps[row] = _size_and_runs(mask)
+                stated[row], bitmaps[row] = _size_and_runs(mask, threshold)
         except ValueError as error:
             raise faults.error(row, str(error)) from None
     sizes = _checked_sizes(np.array(stated, float).reshape(-1, 2), image_sizes, faults)
@@ -332,7 +353,7 @@ def _add_polygon(polygon: Any, coordinates: "array[float]") -> int:
     return len(polygon)
 
 
-def _size_and_runs(mask: Any) -> tuple[tuple[int, ...], Runs]:
+def _size_and_runs(mask: Any, threshold: float | None) -> tuple[tuple[int, ...], Runs]:
     bitmap = as_numbers("a mask", mask)
     if bitmap.ndim == 3 and len(bitmap) == 1:
         bitmap = bitmap[0]
@@ -341,12 +362,17 @@ def _size_and_runs(mask: Any) -> tuple[tuple[int, ...], Runs]:
     if bitmap.size > _MOST_PIXELS:  # refused later, by `_checked_sizes`
         return bitmap.shape, runs_of_bitmap(bitmap[:0])
     is_set = bitmap
-    if bitmap.dtype != bool:
+    if bitmap.dtype != bool and threshold is not None:
+        if np.isnan(bitmap.min(initial=0)):
+            raise ValueError("the mask holds NaN. Remove that detection.")
+        is_set = bitmap > threshold
+    elif bitmap.dtype != bool:
         is_set = bitmap == 1
         if (is_soft := is_set != (bitmap != 0)).any():
             raise ValueError(
                 f"the mask holds {bitmap.flat[is_soft.argmax()]:g}, not only 0 and 1. "
-                "Threshold it, as with masks > 0.5. If these are the points of a "
-                "polygon, put them in a list of the object's polygons."
+                "Threshold it, as with masks > 0.5, or for detections pass "
+                "mask_threshold=0.5. If these are the points of a polygon, put them "
+                "in a list of the object's polygons."
             )
     return bitmap.shape, runs_of_bitmap(is_set)

@@ -1,0 +1,1 @@
+"""Evaluation in training loops: batch by batch, and over several processes."""
