@@ -10,9 +10,9 @@ from skcmc._utils._messages import option, warn
 P_REFUSE, P_WARN = 2e-7, 1e-3
 
 
-def refuse(message: str) -> NoReturn:
+def refuse(message: str, error: type[ValueError] = ValueError) -> NoReturn:
     """Raise a `ValueError` that also says how to turn the checks off."""
-    raise ValueError(
+    raise error(
         message
         + " To take the input as it is, pass "
         + option("check_input", False)

@@ -9,7 +9,7 @@ from skcmc._diagnostics._evidence import loose_spelling, refuse
 from skcmc._diagnostics._self_matches import without_self_matches
 from skcmc._search._frames import column_names, first_moved, row_names
 from skcmc._search._prepare import prepare_search
-from skcmc._search._problem import Search
+from skcmc._search._problem import NoMateError, Search
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import as_label_vector, is_text
 from skcmc._utils._messages import option, warn
@@ -89,7 +89,8 @@ def check_dropped_by_camera(search: Search, has_mate: Array) -> None:
         refuse(
             f"The camera rule leaves {n_dropped} of {len(has_mate)} probes without a "
             "mate, so most would be left out. Check the cameras of both sides. If "
-            "they are right, pass " + option("unmatched", "ignore") + "."
+            "they are right, pass " + option("unmatched", "ignore") + ".",
+            NoMateError,
         )
 
 

@@ -67,7 +67,7 @@ class Search:
 
 
 class NoMateError(ValueError):
-    """No probe has a mate, so no statistic is defined."""
+    """No probe has a mate, or too few for the statistics to describe the data."""
 
 
 def no_mate_error(search: Search) -> ValueError:

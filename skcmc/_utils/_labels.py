@@ -69,6 +69,13 @@ def _pack(items: list[Any]) -> Array:
     return labels
 
 
+def concatenate_labels(parts: list[Array]) -> Array:
+    """Join labels, without rounding signed and unsigned integers into floats."""
+    if len({part.dtype.kind for part in parts}) == 1:
+        return np.concatenate(parts)
+    return _pack([label for part in parts for label in part.tolist()])
+
+
 def _missing_label(name: str, position: int, value: object) -> ValueError:
     return ValueError(
         f"{name}[{position}] is {value}. Give it a label, or remove that sample."

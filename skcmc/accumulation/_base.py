@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from skcmc._storage import State, Stored, _schema
 from skcmc._utils._arrays import Array
-from skcmc._utils._messages import Message, option, parts_of
+from skcmc._utils._messages import Message, option, parts_of, warn
 from skcmc._utils._printing import describe_counts
-from skcmc._utils._validation import check_flag
+from skcmc._utils._validation import check_flag, to_host
 
 
 class Batch(Protocol):
@@ -60,12 +62,7 @@ class _Samples(Generic[B]):
     def add(self, batch: B, outputs_may_differ: bool = False) -> None:
         """Keep the samples that are new. After an error, nothing has changed."""
         form = batch.form()
-        for name, value in form.items():
-            if self._form.get(name, value) != value:
-                raise ValueError(
-                    f"{name} is {value!r} here, but {self._form[name]!r} in the "
-                    "batches before. Give every batch the same form."
-                )
+        _check_form(form, self._form)
         new: dict[Any, tuple[B, int]] = {}
         kept = []
         for row, key in enumerate(batch.ids):
@@ -113,7 +110,11 @@ class Accumulator(Stored, ABC, Generic[B]):
     _batch_type: type[B]
 
     def __init__(self, gather: bool, options: dict[str, Any]) -> None:
-        self._gather, self._options = check_flag("gather", gather), options
+        self._gather = check_flag("gather", gather)
+        self._options = {
+            name: value if callable(value) else deepcopy(to_host(value))
+            for name, value in options.items()
+        }
         self.reset()
 
     def __len__(self) -> int:
@@ -145,16 +146,17 @@ class Accumulator(Stored, ABC, Generic[B]):
                     f"merge takes a {type(self).__name__} with this one's options, "
                     f"{self._settings()}, but argument {number} is not one."
                 )
-        parts = [each._samples.joined() for each in (self, *others)]
-        self._samples = self._combined(parts, "accumulator")
+        merged = self._no_samples()
+        for number, each in enumerate((self, *others)):
+            if (batch := each._samples.joined()) is not None:
+                with _errors_starting(f"In accumulator {number}: "):
+                    merged.add(batch)
+        self._samples = merged
         return self
 
     def _update(self, *arguments: Any) -> None:
-        try:
+        with _errors_starting(f"In batch {self._n_updates}: "):
             self._samples.add(self._read(*arguments))
-        except ValueError as error:
-            start = f"In batch {self._n_updates}: "
-            raise ValueError(Message(start, *parts_of(error))) from None
         self._n_updates += 1
 
     @abstractmethod
@@ -162,37 +164,26 @@ class Accumulator(Stored, ABC, Generic[B]):
         """Validate and copy the arguments of `update`."""
 
     def _all_samples(self, gather: bool | None) -> B | None:
-        """Return the samples of all processes, in the order of their ids."""
+        """Return the samples of all processes, in the order in which they came."""
         batch = self._samples.joined()
         gather = self._gather if gather is None else check_flag("gather", gather)
         parts = _from_all_processes(batch) if gather else [batch]
-        if len(parts) > 1:
-            parts = _without_padding(parts)
-            batch = self._combined(parts, "process").joined()
-        if batch is None:
-            return None
-        keys: list[Any] = batch.ids
-        if None not in keys:
-            # Ids of several types, such as numbers and text, are sorted as text.
-            keys = keys if len(set(map(type, keys))) == 1 else list(map(str, keys))
-        elif any(key is not None for key in keys):
+        if len(parts) == 1:
             return batch
-        else:  # a sampler deals the samples to the processes in turn
-            keys = [n for part in parts if part for n in range(len(part.ids))]
-        order = sorted(range(len(keys)), key=keys.__getitem__)
-        return batch if order == list(range(len(keys))) else batch.take(np.array(order))
-
-    def _combined(self, parts: list[B | None], source: str) -> _Samples[B]:
+        batches = [part for part in parts if part is not None]
         samples = self._no_samples()
-        for number, part in enumerate(parts):
-            try:
-                if part is not None:
-                    # A model's output for a sample can depend on the rest of its batch.
-                    samples.add(part, outputs_may_differ=source == "process")
-            except ValueError as error:
-                start = f"In {source} {number}: "
-                raise ValueError(Message(start, *parts_of(error))) from None
-        return samples
+        if batches:
+            with _errors_starting("Across the processes: "):
+                # A model's output for a sample can depend on the rest of its batch.
+                samples.add(_interleaved(batches), outputs_may_differ=True)
+        if len(batches) == len(parts) and (n := _count_padding(batches)):
+            warn(
+                f"Left out as a DistributedSampler's padding: "
+                f"{describe_counts({self._noun: n})}, judging by the content alone. "
+                f"To be sure, give each {self._noun} an id."
+            )
+            return samples.batches[0].take(np.arange(samples.size - n))
+        return samples.joined()
 
     def _no_samples(self) -> _Samples[B]:
         return _Samples(self._noun, self._options.get("check_input", True))
@@ -212,6 +203,36 @@ class Accumulator(Stored, ABC, Generic[B]):
             self._samples.add(self._batch_type.from_state(state["samples"]))
 
 
+def order_of_ids(batch: Batch) -> list[int] | None:
+    """Return the rows by ascending id, or None if they are to stay as they are."""
+    ids = batch.ids
+    if None in ids:
+        return None
+    rows = list(range(len(ids)))
+    try:
+        order = sorted(rows, key=ids.__getitem__)
+    except TypeError:  # such as numbers and text
+        order = sorted(rows, key=lambda row: repr(ids[row]))
+    return None if order == rows else order
+
+
+@contextmanager
+def _errors_starting(start: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(Message(start, *parts_of(error))) from None
+
+
+def _check_form(form: dict[str, Any], before: dict[str, Any]) -> None:
+    for name, value in form.items():
+        if before.get(name, value) != value:
+            raise ValueError(
+                f"{name} is {value!r} here, but {before[name]!r} in the batches "
+                "before. Give every batch the same form."
+            )
+
+
 def _from_all_processes(batch: B | None) -> list[B | None]:
     """Return each process's batch. torch is used only if it is already imported."""
     distributed = sys.modules.get("torch.distributed")
@@ -224,24 +245,29 @@ def _from_all_processes(batch: B | None) -> list[B | None]:
     return parts
 
 
-def _without_padding(parts: list[B | None]) -> list[B | None]:
-    """Drop the samples with which a `DistributedSampler` evens out the processes.
+def _interleaved(batches: list[B]) -> B:
+    """Undo a sampler's dealing of the samples to the processes in turn."""
+    form: dict[str, Any] = {}
+    for batch in batches:
+        _check_form(batch.form(), form)
+        form |= batch.form()
+    turns = np.concatenate([np.arange(len(batch.ids)) for batch in batches])
+    return batches[0].join(batches).take(np.argsort(turns, kind="stable"))
+
+
+def _count_padding(batches: list[B]) -> int:
+    """Count the samples without an id that even out a `DistributedSampler`'s shares.
 
     To add n, it gives the first samples of the first n processes to the last n as their
-    last. Without ids, these are known by their content.
+    last.
     """
-    batches = [part for part in parts if part is not None]
-    if len(batches) < len(parts) or len({len(b.ids) for b in batches}) > 1:
-        return parts
+    if len({len(batch.ids) for batch in batches}) > 1:
+        return 0
     last = len(batches[0].ids) - 1
-
-    def repeats(late: B, early: B) -> bool:
-        if (key := late.ids[last]) is not None:
-            return key == early.ids[0] and late.difference(last, early, 0) != "truth"
-        return not late.difference(last, early, 0)
-
-    for start in range(1, len(batches)):
-        if all(map(repeats, batches[start:], batches)):
-            rest = (b.take(np.arange(last)) if last else None for b in batches[start:])
-            return [*batches[:start], *rest]
-    return parts
+    for n in range(len(batches) - 1, 0, -1):
+        if all(
+            late.ids[last] is None and not late.difference(last, early, 0)
+            for late, early in zip(batches[-n:], batches[:n], strict=True)
+        ):
+            return n
+    return 0

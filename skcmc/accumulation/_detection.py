@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from skcmc._storage import State, public
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
 from skcmc._utils._messages import warn
-from skcmc.accumulation._base import Accumulator
-from skcmc.detection._defaults import choose_iou_type, choose_protocol
+from skcmc.accumulation._base import Accumulator, order_of_ids
+from skcmc.detection._defaults import choose_iou_type, choose_protocol, choose_sigmas
 from skcmc.detection._input import as_sequence, check_aligned, read_tables
 from skcmc.detection._items import Item
+from skcmc.detection._keypoints import Keypoints
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._results import DetectionResult
@@ -28,7 +30,8 @@ _EMPTY_IMAGE: Item = {
 _READING_OPTIONS = ("box_format", "mask_threshold")
 
 
-class _Images(NamedTuple):
+@dataclass(frozen=True)
+class _Images:
     """The truth and the detections of some images, as columns."""
 
     truth: BoxTable
@@ -38,31 +41,37 @@ class _Images(NamedTuple):
     def ids(self) -> list[Any]:
         return self.truth.images.ids
 
+    @cached_property
+    def _dicts(self) -> State:
+        return {"truth": Boxes(self.truth), "output": Boxes(self.detected)}
+
     def form(self) -> dict[str, Any]:
         form: dict[str, Any] = {}
-        for name, table in zip(("y_true", "y_pred"), self, strict=True):
+        for name, table in (("y_true", self.truth), ("y_pred", self.detected)):
             if len(table.columns):
                 shapes = table.columns.shapes
-                form[f"{name}'s iou_type"] = shapes.iou_type
+                form["iou_type"] = shapes.iou_type
                 form[f"{name}'s kind of label"] = (
                     "text" if is_text(table.labels) else "numbers"
                 )
-                if shapes.iou_type == "keypoints":
-                    form["the number of keypoints"] = vars(shapes)["x"].shape[1]
+                if isinstance(shapes, Keypoints):
+                    form["the number of keypoints"] = shapes.x.shape[1]
+        if self.ids:
+            form["the truth's own protocol"] = self.truth.protocol or "voc"
         return form
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.truth.of_images(rows), self.detected.of_images(rows))
 
     def difference(self, row: int, other: Self, other_row: int) -> str | None:
-        for name, a, b in zip(("truth", "output"), self, other, strict=True):
-            if not _are_close(Boxes(a)[row], Boxes(b)[other_row]):
+        for name, dicts in self._dicts.items():
+            if not _are_close(dicts[row], other._dicts[name][other_row]):
                 return name
         return None
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
-        sides = list(zip(*batches, strict=True))
+        sides = [b.truth for b in batches], [b.detected for b in batches]
         # A batch without any shape may have been read as another geometry.
         filled = (table for side in sides for table in side if len(table.columns))
         shapes = next(filled, batches[0].truth).columns.shapes
@@ -103,7 +112,8 @@ class DetectionAccumulator(Accumulator[_Images]):
         ``torch.distributed`` is initialised. Every process must then call it.
     **options : dict
         Those of :func:`evaluate_detections`. To judge the masks or the keypoints of a
-        model that also gives boxes, pass `iou_type`.
+        model that also gives boxes, pass `iou_type`. `groups` may also map each
+        ``"image_id"`` to its group, and must unless images come in the order of those.
 
     See Also
     --------
@@ -166,6 +176,10 @@ class DetectionAccumulator(Accumulator[_Images]):
             )
             return self._of_no_image()
         options = {k: v for k, v in self._options.items() if k not in _READING_OPTIONS}
+        order = order_of_ids(images)
+        if order is not None:
+            images = images.take(np.array(order))
+        options["groups"] = _groups_of(images.ids, options.get("groups"), order is None)
         return evaluate_detections(
             Boxes(images.truth), Boxes(images.detected), **options
         )
@@ -202,5 +216,30 @@ class DetectionAccumulator(Accumulator[_Images]):
             check_aligned(truth, detected)
         if options.get("check_input", True):
             check_dicts(y_true, y_pred, truth, detected, options["protocol"] != "auto")
-        images = truth.images.named_like(detected.images)
-        return _Images(replace(truth, images=images), detected)
+        truth = replace(truth, images=truth.images.named_like(detected.images))
+        sigmas = choose_sigmas(options.get("sigmas"), y_true, iou_type)
+        detected.columns.shapes.with_sigmas(sigmas)  # refuses another skeleton
+        shapes = truth.columns.shapes.with_sigmas(sigmas)
+        if sigmas is not None:  # the dicts may have stated them
+            truth = replace(truth, columns=replace(truth.columns, shapes=shapes))
+        return _Images(truth, detected)
+
+
+def _groups_of(ids: list[Any], groups: Any, came_in_order: bool) -> Any:
+    """Return the option `groups` with one entry for each of the images' `ids`."""
+    if isinstance(groups, Mapping):
+        if unknown := [key for key in ids if key not in groups]:
+            raise ValueError(f"groups has no entry for the image_id {unknown[0]!r}.")
+        return [groups[key] for key in ids]
+    if groups is not None and not came_in_order:
+        raise ValueError(
+            "The images did not come in the order of their ids, so it is unclear which "
+            "entry of groups is whose. Pass groups as a dict from image_id to group."
+        )
+    if groups is not None and len(groups) > len(ids):
+        warn(
+            f"groups has {len(groups)} entries, but only {len(ids)} images have been "
+            "added, so it is not used. Intervals may be too narrow."
+        )
+        return None
+    return groups

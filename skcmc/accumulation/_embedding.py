@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 from warnings import catch_warnings
@@ -15,17 +14,17 @@ from skcmc._search._pairwise import Metric, PairwiseDistances, check_finite
 from skcmc._search._problem import NoMateError
 from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import as_label_vector, is_text
+from skcmc._utils._labels import as_label_vector, concatenate_labels, is_text
 from skcmc._utils._messages import warn
 from skcmc._utils._validation import as_numbers, check_length
-from skcmc.accumulation._base import Accumulator
+from skcmc.accumulation._base import Accumulator, order_of_ids
 from skcmc.identification._reid import evaluate_reid
 from skcmc.identification._results import ReidResult
 from skcmc.identification._table import ProbeTable
 
 _OPTIONS = (
     *("metric_params", "ties", "unmatched", "junk_label", "method", "single_shot"),
-    *("max_cutoff", "n_jobs", "verbose", "check_input"),
+    *("score_type", "max_cutoff", "n_jobs", "verbose", "check_input"),
 )
 _ROUNDING = 0.02  # of an embedding's norm; bfloat16 has two decimal digits
 
@@ -64,16 +63,17 @@ class _Embeddings:
             if a is not None and b is not None and a[row] != b[other_row]:
                 return "truth"
         a, b = self.embeddings[row].astype(float), other.embeddings[other_row]
-        is_far = a.shape != b.shape or np.linalg.norm(
-            a - b
-        ) > _ROUNDING * np.linalg.norm(a)
+        is_far = np.linalg.norm(a - b) > _ROUNDING * np.linalg.norm(a)
         return "output" if is_far else None
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
-        columns = zip(*(vars(batch).values() for batch in batches), strict=True)
-        joined: Any = (None if c[0] is None else np.concatenate(c) for c in columns)
-        return cls(*joined)
+        columns: dict[str, Any] = {}
+        for name, first in vars(batches[0]).items():
+            join = np.concatenate if name == "embeddings" else concatenate_labels
+            parts = [getattr(batch, name) for batch in batches]
+            columns[name] = None if first is None else join(parts)
+        return cls(**columns)
 
     def state(self) -> State:
         return _schema.EMBEDDINGS.dump(self)
@@ -171,25 +171,25 @@ class EmbeddingAccumulator(Accumulator[_Embeddings]):
         Returns
         -------
         ReidResult
-            If no probe has a mate yet, its statistics are NaN, with a warning.
+            Where :func:`evaluate_reid` would refuse the samples for their lack of
+            mates, its statistics are NaN, with a warning.
         """
-        samples = self._all_samples(gather)
-        y = np.zeros(0, dtype=int) if samples is None else samples.y
-        if samples is not None:
-            with suppress(NoMateError):
-                return self._evaluate(samples)
-        warn(
-            f"No probe has a mate among the {len(y)} samples so far, so every "
-            "statistic is NaN. A probe needs another sample of its identity."
-        )
-        is_probe = None if samples is None else samples.is_probe
-        n_candidates = len(y) if is_probe is None else int((~is_probe).sum())
-        probes = y if is_probe is None else y[is_probe]
-        return ReidResult(ProbeTable.without_mates(probes, n_candidates))
+        if (samples := self._all_samples(gather)) is None:
+            warn("No sample has been added, so every statistic is NaN. Call update.")
+            return ReidResult(ProbeTable.without_mates(np.zeros(0, dtype=int), 0))
+        if (order := order_of_ids(samples)) is not None:
+            samples = samples.take(np.array(order))
+        try:
+            return self._evaluate(samples)
+        except NoMateError as error:
+            warn(f"With {len(samples.y)} samples, every statistic is NaN. {error}")
+        probes = gallery = samples.y
+        if samples.is_probe is not None:
+            probes, gallery = probes[samples.is_probe], gallery[~samples.is_probe]
+        return ReidResult(ProbeTable.without_mates(probes, len(gallery)))
 
     def _evaluate(self, samples: _Embeddings) -> ReidResult:
-        # A few batches may well hold only one camera's view of most identities.
-        options: dict[str, Any] = {"unmatched": "ignore", **self._options}
+        options = dict(self._options)
         metric = {name: options.pop(name, None) for name in ("metric", "metric_params")}
         if samples.is_probe is None:
             distances = PairwiseDistances(samples.embeddings, **metric)
@@ -197,11 +197,9 @@ class EmbeddingAccumulator(Accumulator[_Embeddings]):
                 samples.y, distances, cameras=samples.cameras, **options
             )
         if samples.is_probe.all() or not samples.is_probe.any():
-            raise NoMateError
-        probes, gallery = (
-            samples.take(samples.is_probe),
-            samples.take(~samples.is_probe),
-        )
+            raise NoMateError("is_probe marks all of them, or none.")
+        probes = samples.take(samples.is_probe)
+        gallery = samples.take(~samples.is_probe)
         return evaluate_reid(
             probes.y,
             PairwiseDistances(probes.embeddings, gallery.embeddings, **metric),

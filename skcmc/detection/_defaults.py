@@ -46,10 +46,8 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
         formats = list(map(str, box_format_pair(box_format)))
         listed = (to_host(item.get("boxes")) for item in (*detected, *true))
         first: Any = next(filter(_has_rows, listed), [[]])
-        is_oriented = "cxcywhr" in formats or np.shape(to_host(first[0])) in (
-            (8,),
-            (4, 2),
-        )
+        shape = np.shape(to_host(first[0]))
+        is_oriented = "cxcywhr" in formats or shape in ((8,), (4, 2))
         return "obb" if is_oriented else "bbox"
     shared = [
         kind

@@ -174,6 +174,8 @@ def _check_converted(name: str, box_format: str) -> None:
 def _as_id(image_id: Any) -> Any:
     if image_id is None or isinstance(image_id, int | str):
         return image_id
+    if isinstance(image_id, tuple | list) and len(image_id) > 1:
+        return tuple(map(_as_id, image_id))  # NumPy would make text of ("clip", 7)
     values = as_array("image_id", image_id).ravel().tolist()
     values = [v if isinstance(v, Hashable) else repr(v) for v in values]
     return values[0] if len(values) == 1 else tuple(values)

@@ -131,16 +131,25 @@ class Images:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Put lists of images end to end, with what dicts can state of them."""
+        """Put lists of images end to end."""
+        unstated: State = {
+            "file_names": None,
+            "sizes": None,
+            "neg_labels": [],
+            "not_exhaustive_labels": [],
+            "is_listed": True,
+        }
         lists: State = {
-            name: [
-                labels for p in parts for labels in getattr(p, name) or [[]] * len(p)
-            ]
-            for name in ("neg_labels", "not_exhaustive_labels")
+            name: [v for p in parts for v in getattr(p, name) or [filler] * len(p)]
+            for name, filler in unstated.items()
             if any(getattr(part, name) is not None for part in parts)
         }
-        ids = [image_id for part in parts for image_id in part.ids]
-        return cls(ids, are_normalized=any(p.are_normalized for p in parts), **lists)
+        return cls(
+            [image_id for part in parts for image_id in part.ids],
+            are_normalized=any(part.are_normalized for part in parts),
+            lacks_empty_images=any(part.lacks_empty_images for part in parts),
+            **lists,
+        )
 
     def named_like(self, other: Self) -> Self:
         """Fill in the ids that only the other side states."""
@@ -215,11 +224,13 @@ class BoxTable:
         filled = [
             (t, n) for t, n in zip(tables, offsets, strict=False) if len(t.columns)
         ]
-        first, images = tables[0], Images.join([table.images for table in tables])
+        others = dict.fromkeys(s for table in tables for s in table.origin.other_shapes)
+        whole = replace(
+            filled[0][0] if filled else tables[0],
+            images=Images.join([table.images for table in tables]),
+        ).with_origin(other_shapes=tuple(others))
         if not filled:
-            return replace(
-                first, columns=replace(first.columns, shapes=no_shapes), images=images
-            )
+            return replace(whole, columns=replace(whole.columns, shapes=no_shapes))
         parts = [table.columns for table, _ in filled]
         labels, codes = distinct(np.concatenate([table.labels for table, _ in filled]))
         starts = run_starts(np.array([len(table.labels) for table, _ in filled]))
@@ -231,7 +242,7 @@ class BoxTable:
             parts[0].shapes.join([part.shapes for part in parts]),
             **{name: _joined_column(parts, name) for name in _GIVEN_COLUMNS},
         )
-        return replace(filled[0][0], columns=columns, labels=labels, images=images)
+        return replace(whole, columns=columns, labels=labels)
 
     def of_images(self, chosen: Array) -> Self:
         """Return the table of some images, which may repeat."""
