@@ -4,10 +4,12 @@ import array_api_strict
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
+from sklearn.model_selection import cross_validate
 from sklearn.preprocessing import FunctionTransformer
 
 import skcmc
 from tests.accumulation.data import embeddings, images
+from tests.release.stored import DATASET
 
 Y, X = embeddings(np.arange(42))
 SCORES = X @ X[:7].T + 8 * (Y[:, None] == np.arange(7))  # exact in every float type
@@ -51,6 +53,22 @@ def accumulated(accumulator, *batch, **columns):
     return accumulator.compute().summary()
 
 
+def drawn(display):
+    return [(line.get_xydata(), line.get_label()) for line in display.ax_.lines]
+
+
+def folds():
+    return cross_validate(
+        skcmc.GalleryClassifier(),
+        X,
+        Y,
+        cv=2,
+        return_estimator=True,
+        return_indices=True,
+    )
+
+
+RATES = np.array([0.25, 0.5, 0.75])
 PAIRS = (Y[:, None] == np.arange(7)).ravel(), SCORES.ravel()
 ONE = FunctionTransformer()
 CALLS = {
@@ -121,6 +139,38 @@ CALLS = {
     "splitter": lambda a: list(skcmc.IdentityKFold(2).split(a(X), a(Y))),
     "display": lambda a: (
         skcmc.CMCDisplay.from_predictions(a(Y), a(SCORES)).ax_.lines[0].get_ydata()
+    ),
+    "display of curves": lambda a: drawn(
+        skcmc.DetectionAPDisplay(
+            precision=[a(RATES), a(RATES / 2)],
+            recall=a(RATES),
+            average_precision=a(RATES[:2]),
+            labels=a(np.arange(2)),
+        ).plot()
+    ),
+    "display of folds": lambda a: drawn(
+        skcmc.CMCDisplay.from_cv_results(folds(), a(X), a(Y), sample_weight=a(WEIGHTS))
+    ),
+    "protocol": lambda a: skcmc.DetectionProtocol(
+        iou_threshold=a(RATES), interpolation=a(RATES), area_limits=a(RATES[:2])
+    ),
+    "one class": lambda a: skcmc.evaluate_detections(
+        *detections(a)
+    ).precision_recall_curve(a(np.asarray(1))),
+    "some boxes": lambda a: list(skcmc.io.read_coco(DATASET)[0][a(np.arange(2))]),
+    "metric's parameters": lambda a: skcmc.cmc_auc_score(
+        Y,
+        skcmc.PairwiseDistances(
+            X, metric="mahalanobis", metric_params={"VI": a(np.eye(5))}
+        ),
+    ),
+    "folds' indices": lambda a: skcmc.verification_accuracy_score(
+        *PAIRS, cv=[(a(np.arange(140)), a(np.arange(140, 294)))]
+    ),
+    "classifier of rows": lambda a: (
+        skcmc.GalleryClassifier()
+        .fit(list(map(a, X[:14])), Y[:14])
+        .predict(list(map(a, X)))
     ),
     "detection accumulator": lambda a: accumulated(
         skcmc.DetectionAccumulator("voc"), *detections(a)

@@ -11,7 +11,7 @@ from skcmc._diagnostics._box_layouts import check_coordinates
 from skcmc._diagnostics._box_repeats import check_repeated_detections, warn_of_truth
 from skcmc._diagnostics._evidence import refuse
 from skcmc._utils._messages import option, warn
-from skcmc._utils._validation import as_array
+from skcmc._utils._validation import as_array, to_host
 from skcmc.detection._axis_aligned import is_inverted
 from skcmc.detection._items import Item
 from skcmc.detection._match_table import Matches
@@ -53,7 +53,7 @@ def _check_truth_keys(items: Sequence[Item], has_own_protocol: bool) -> None:
     if has_own_protocol:
         return
     for key in ("neg_labels", "neg_category_ids"):
-        if key in keys and any(len(item.get(key, ())) for item in items):
+        if key in keys and any(len(to_host(item.get(key, ()))) for item in items):
             refuse(
                 f"y_true lists the classes that each image lacks in {key!r}, as LVIS "
                 "does, but dicts are judged by VOC's rules unless another protocol is "

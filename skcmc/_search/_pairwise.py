@@ -14,7 +14,7 @@ from skcmc._search._quantized import QuantizedDistances, find_quantization
 from skcmc._search._rows import as_row_table, is_sparse, read_rows
 from skcmc._storage import public
 from skcmc._utils._arrays import slices
-from skcmc._utils._validation import as_numbers
+from skcmc._utils._validation import as_numbers, to_host
 
 Metric = str | Callable[..., float]
 
@@ -120,7 +120,8 @@ def open_distances(
             return X, QuantizedDistances(Y, str(metric), quantization)
         if not (is_sparse(X) or is_sparse(Y)):
             return X, ProductDistances(X, Y, str(metric))
-    return X, MetricDistances(X, Y, metric, dict(params or {}))
+    params = {name: to_host(value) for name, value in (params or {}).items()}
+    return X, MetricDistances(X, Y, metric, params)
 
 
 def _check_square(X: Any, Y: Any) -> Any:

@@ -120,7 +120,7 @@ def marks_mates(y_true: Any, y_score: Any) -> bool:
         return True
     shape = tuple(getattr(y_true, "shape", ()))
     if isinstance(y_true, list | tuple) and y_true and np.ndim(y_true[0]) == 1:
-        shape = len(y_true), *np.shape(y_true[0])
+        shape = len(y_true), len(y_true[0])
     is_matrix = len(shape) == 2 and shape[1] > 1
     return is_matrix and (shape[0] > 1 or _shape(y_score)[:1] == (1,))
 

@@ -35,8 +35,8 @@ def as_labels(name: str, values: Any) -> Array:
 
 def as_label_vector(name: str, values: Any) -> Array:
     """Do as `as_labels`, and also take one row of labels, as MATLAB stores them."""
-    if isinstance(values, list | tuple):
-        is_row = len(values) == 1 and np.ndim(to_host(values[0])) == 1
+    if isinstance(values := to_host(values), list | tuple):
+        is_row = len(values) == 1 and np.ndim(values[0]) == 1
     else:
         shape = tuple(getattr(values, "shape", ()))
         is_row = len(shape) == 2 and shape[0] == 1
@@ -105,8 +105,8 @@ def distinct(labels: Array) -> tuple[Array, Array]:
         if low >= 0 and high <= 4 * labels.size:  # a lookup table avoids the sort
             present = np.zeros(high + 1, dtype=bool)
             present[labels] = True
-            values = np.flatnonzero(present).astype(labels.dtype)
-            return values, (np.cumsum(present) - 1)[labels]
+            values = present.nonzero()[0].astype(labels.dtype)
+            return values, (present.cumsum() - 1)[labels]
     if is_text(labels):  # a dict is many times faster than sorting text
         names = labels.tolist()
         codes = {name: code for code, name in enumerate(sorted(set(names)))}

@@ -66,10 +66,13 @@ def check_length(name: str, values: Array, expected: int, unit: str) -> None:
 def to_host(values: Any) -> Any:
     """Turn another library's array, on any device, into NumPy's. Leave all else.
 
-    An array in main memory gives a view. Floats that NumPy lacks become float32.
+    An array in main memory gives a view. Floats that NumPy lacks become float32. A list
+    that starts with such an array gives a list of NumPy's.
     """
     if isinstance(values, np.ndarray):
         return values
+    if isinstance(values, list | tuple):
+        return list(map(to_host, values)) if _starts_with_foreign(values) else values
     if hasattr(values, "detach"):  # PyTorch exports neither gradients nor bfloat16
         values = values.detach()
         if re.search("bfloat16|float8", str(values.dtype)):
@@ -85,6 +88,12 @@ def to_host(values: Any) -> Any:
         return array.astype(np.float32) if is_unknown else array
 
 
+def _starts_with_foreign(values: Any) -> bool:
+    while isinstance(values, list | tuple) and values:
+        values = values[0]
+    return hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray)
+
+
 def as_array(name: str, values: Any) -> Array:
     """Convert a list, series, frame or any library's array, if possible as a view."""
     if type(values) is np.ndarray:
@@ -93,20 +102,9 @@ def as_array(name: str, values: Any) -> Array:
     if not isinstance(values, list | tuple) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Fill or remove them.")
     try:
-        return np.asarray(_nested_to_host(values))
+        return np.asarray(to_host(values))
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
-
-
-def _nested_to_host(values: Any) -> Any:
-    """Convert a list of arrays too. Its first entry tells whether it holds any."""
-    if not isinstance(values, list | tuple):
-        return to_host(values)
-    first = values
-    while isinstance(first, list | tuple) and first:
-        first = first[0]
-    is_foreign = hasattr(first, "__dlpack__") and not isinstance(first, np.ndarray)
-    return list(map(_nested_to_host, values)) if is_foreign else values
 
 
 def as_numbers(name: str, values: Any) -> Array:

@@ -216,7 +216,8 @@ class DetectionAccumulator(Accumulator[_Images]):
             check_aligned(truth, detected)
         if options.get("check_input", True):
             check_dicts(y_true, y_pred, truth, detected, options["protocol"] != "auto")
-        truth = replace(truth, images=truth.images.named_like(detected.images))
+        if None in truth.images.ids:
+            truth = replace(truth, images=truth.images.named_like(detected.images))
         sigmas = choose_sigmas(options.get("sigmas"), y_true, iou_type)
         detected.columns.shapes.with_sigmas(sigmas)  # refuses another skeleton
         shapes = truth.columns.shapes.with_sigmas(sigmas)

@@ -1,6 +1,6 @@
 """The geometry of axis-aligned boxes: their formats, and their overlap."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -93,7 +93,7 @@ class AxisAlignedBoxes(Shapes):
             reader.refuse(is_wrong, numbers, "coordinates", fix)
         check_pixels(reader.name, numbers, box_format)
         boxes = cls.from_format(numbers, box_format)
-        if is_truth:
+        if is_truth and is_inverted(boxes.corners).any():
             fix = f"As {box_format!r} the box is inverted. " + (
                 "If boxes are x, y, width, height, pass box_format='xywh' or 'cxcywh'."
                 if box_format.startswith("xyxy")
@@ -101,7 +101,7 @@ class AxisAlignedBoxes(Shapes):
             )
             inverted = is_inverted(boxes.corners) & (numbers != -1).any(axis=1)
             reader.refuse(inverted, numbers, "coordinates", fix)
-        return replace(boxes, areas=reader.exact_areas(boxes.areas))
+        return cls(boxes.corners, reader.exact_areas(boxes.areas))
 
     def item(self, rows: slice) -> dict[str, Array]:
         """Return the entries that hold these boxes in an image's dict."""

@@ -46,7 +46,7 @@ def choose_iou_type(iou_type: str, y_true: Any, y_pred: Any, box_format: Any) ->
         formats = list(map(str, box_format_pair(box_format)))
         listed = (to_host(item.get("boxes")) for item in (*detected, *true))
         first: Any = next(filter(_has_rows, listed), [[]])
-        shape = np.shape(to_host(first[0]))
+        shape = np.shape(first[0])
         is_oriented = "cxcywhr" in formats or shape in ((8,), (4, 2))
         return "obb" if is_oriented else "bbox"
     shared = [

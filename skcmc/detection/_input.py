@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._messages import option
-from skcmc._utils._validation import as_array, check_number
+from skcmc._utils._validation import as_array, check_number, to_host
 from skcmc.detection._geometries import box_format_pair, check_box_formats, geometry_of
 from skcmc.detection._items import Item, ItemReader
 from skcmc.detection._table import BoxColumns, Boxes, BoxTable, Images, Origin, table_of
@@ -91,15 +91,15 @@ def as_table(
         _check_converted(name, box_format)
     shapes = geometry.read(reader, box_format, is_truth=not scored)
     labels, classes = reader.labels()
-    columns = BoxColumns(reader.images, classes, shapes)
+    common = reader.images, classes, shapes
     if scored:
-        columns = replace(columns, scores=reader.scores())
+        columns = BoxColumns(*common, scores=reader.scores())
         if "tie_order" in keys:
             tie_order = reader.numbers("tie_order", np.zeros(len(columns)))
             columns = replace(columns, tie_order=tie_order)
     else:
-        columns = replace(
-            columns,
+        columns = BoxColumns(
+            *common,
             areas=reader.areas(shapes.areas),
             is_crowd=reader.flags("iscrowd"),
             is_difficult=reader.flags("difficult"),
@@ -112,7 +112,8 @@ def as_table(
     )
     metadata = Images(
         [_as_id(item.get("image_id")) for item in items],
-        are_normalized=any(item.get("normalized", False) for item in items),
+        are_normalized="normalized" in keys
+        and any(to_host(item.get("normalized")) for item in items),
         neg_labels=reader.label_lists("neg_labels"),
         not_exhaustive_labels=reader.label_lists("not_exhaustive_labels"),
     )

@@ -76,6 +76,8 @@ class ItemReader:
         parts = self._by_image("area")
         stated = self.overlay(parts, np.zeros(len(defaults)))
         self.refuse(~(stated >= 0), stated, "area", "An area must be 0 or more.")
+        if self._cover_all(parts):
+            return stated
         return self.overlay(parts, defaults.astype(np.float64))
 
     def label_lists(self, key: str) -> list[list[Any]] | None:
@@ -92,8 +94,9 @@ class ItemReader:
 
     def flags(self, key: str) -> Array:
         """Return a flag that is off where it is not stated."""
-        if not (parts := self._by_image(key)):
-            return np.zeros(len(self.images), dtype=bool)
+        parts = self._by_image(key)
+        if all(part.dtype == bool for part in parts.values()):
+            return self.overlay(parts, np.zeros(len(self.images), dtype=bool))
         flags = self.overlay(parts, np.zeros(len(self.images)))
         self.refuse((flags != 0) & (flags != 1), flags, key, "It must be 0 or 1.")
         return flags == 1
@@ -114,12 +117,17 @@ class ItemReader:
 
     def overlay(self, parts: dict[int, Array], default: Array) -> Array:
         """Return a copy of `default` with the rows of the given images replaced."""
+        if self._cover_all(parts):
+            return np.concatenate(list(parts.values()), dtype=default.dtype)
         column = default.copy()
         if parts:
             has_part = np.zeros(len(self.items), dtype=bool)
             has_part[list(parts)] = True
             column[has_part[self.images]] = np.concatenate(list(parts.values()))
         return column
+
+    def _cover_all(self, parts: dict[int, Array]) -> bool:
+        return 0 < len(self.images) == sum(map(len, parts.values()))
 
     def _by_image(
         self,

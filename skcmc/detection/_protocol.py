@@ -18,6 +18,7 @@ from skcmc._utils._validation import (
     check_fraction,
     check_number,
     check_option,
+    to_host,
 )
 
 RECALL_GRIDS = {"11-point": np.arange(11) / 10, "101-point": np.linspace(0, 1, 101)}
@@ -89,6 +90,8 @@ class DetectionProtocol:
     area_limits: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("iou_threshold", "interpolation", "area_limits"):
+            self._set(name, to_host(getattr(self, name)))
         check_option("matching", self.matching, _MATCHINGS)
         if not isinstance(self.strict, bool):
             raise ValueError(f"strict must be True or False; got {self.strict!r}.")

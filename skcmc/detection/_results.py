@@ -20,7 +20,7 @@ from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
 from skcmc._utils._printing import Table, describe_counts
-from skcmc._utils._validation import check_option
+from skcmc._utils._validation import check_option, to_host
 from skcmc.detection._average_precision import AreaRanges
 from skcmc.detection._bootstrap import ClassMean
 from skcmc.detection._match_table import Matches
@@ -305,6 +305,7 @@ class DetectionResult(Result):
         )
 
     def _code(self, label: Any) -> int:
+        label = to_host(label)
         codes: Any = np.flatnonzero(self.labels == label) if np.ndim(label) == 0 else []
         if not len(codes):
             raise ValueError(

@@ -19,6 +19,7 @@ from skcmc._utils._arrays import (
 )
 from skcmc._utils._labels import distinct
 from skcmc._utils._printing import describe_counts
+from skcmc._utils._validation import to_host
 from skcmc.detection._geometries import geometry_of
 from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._sorting import descending_within
@@ -347,7 +348,7 @@ class Boxes(Stored, Sequence[dict[str, Any]]):
     def __getitem__(self, index: slice | Sequence[int] | Array) -> Boxes: ...
 
     def __getitem__(self, index: Any) -> dict[str, Any] | Boxes:
-        if isinstance(index, slice) or np.ndim(index):
+        if isinstance(index, slice) or np.ndim(index := to_host(index)):
             return Boxes(self._table.of_images(np.arange(len(self))[index]))
         image = range(len(self))[index]
         rows = slice(self._bounds[image], self._bounds[image + 1])

@@ -10,6 +10,7 @@ import numpy as np
 
 from skcmc._utils._arrays import Array
 from skcmc._utils._printing import plain
+from skcmc._utils._validation import to_host
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,6 +56,10 @@ def check_result(result: object, kind: type, source: str) -> None:
 
 class BaseDisplay:
     """The base class of the Displays that draw on a single Axes."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            setattr(self, name, to_host(value))
 
     def _set_up_axes(self, ax: Axes | None, despine: bool) -> None:
         self.ax_: Axes = pyplot().subplots()[1] if ax is None else ax

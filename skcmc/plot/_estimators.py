@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._statistics._table import RANKING
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_array, check_flag, check_option
+from skcmc._utils._validation import as_array, check_flag, check_option, to_host
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult
 from skcmc.identification._results import IdentificationResult
@@ -135,7 +135,7 @@ def rank_folds(
     exclude = options.pop("exclude", None)
     is_embedding = response_method == "transform"
     if exclude is not None:
-        exclude = _check_exclude(exclude, _n_samples(X), is_embedding)
+        exclude = _check_exclude(exclude, _n_samples(to_host(X)), is_embedding)
     for estimator, test, fold in iter_folds(cv_results, X=X, y=y, **per_sample):
         if exclude is not None and is_embedding:
             probes, gallery = _probes_and_gallery(test, fold.get("is_probe"))
@@ -159,7 +159,7 @@ def iter_folds(
             "cv_results lacks the estimators or the indices. Call cross_validate with "
             "return_estimator=True and return_indices=True."
         )
-    data = {name: values for name, values in data.items() if values is not None}
+    data = {name: to_host(v) for name, v in data.items() if v is not None}
     indices = cv_results["indices"]
     lengths = [_n_samples(values) for values in data.values()]
     needed = 1 + max(np.max(rows) for rows in (*indices["train"], *indices["test"]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from skcmc._search._rows import as_scores
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_numbers, check_count
+from skcmc._utils._validation import as_numbers, check_count, to_host
 from skcmc.verification._chunks import Chunk
 from skcmc.verification._pair_distances import Pairs
 from skcmc.verification._roc import UNDER, UP_TO, accepted
@@ -29,7 +29,7 @@ class Histogram(NamedTuple):
 
 def check_bins(bins: Any) -> int | Array | None:
     """Return None, a number of bins, or their edges."""
-    if np.ndim(bins) == 0:
+    if np.ndim(bins := to_host(bins)) == 0:
         return None if bins is None else check_count("bins", bins)
     edges = as_numbers("bins", bins).astype(float)
     is_list = edges.ndim == 1 and len(edges) > 1 and np.isfinite(edges).all()

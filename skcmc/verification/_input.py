@@ -29,6 +29,7 @@ from skcmc._utils._validation import (
     check_length,
     check_option,
     check_weights,
+    to_host,
 )
 from skcmc.verification._chunks import Chunk
 from skcmc.verification._pair_distances import Pairs, matrix_pairs
@@ -165,7 +166,7 @@ def listed_pairs(
     if not scores.size:
         raise ValueError("y_true is empty. Pass genuine and impostor pairs.")
     refuse_nan(scores)
-    is_genuine = _is_genuine(y_true, pos_label)
+    is_genuine = _is_genuine(y_true, to_host(pos_label))
     weights = check_weights(sample_weight, len(scores), "pair")
     is_distance, floats = score_type == "distance", as_floats(scores)
 

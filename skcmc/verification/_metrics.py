@@ -306,7 +306,8 @@ def verification_accuracy_score(
     weights = np.ones(len(distances)) if pairs.weights is None else pairs.weights
 
     accuracies = []
-    for fold, (train, test) in enumerate(_folds(cv, is_genuine, groups)):
+    for fold, indices in enumerate(_folds(cv, is_genuine, groups)):
+        train, test = map(to_host, indices)
         kinds = is_genuine[train][weights[train] > 0]
         if kinds.all() or not kinds.any() or not weights[test].any():
             raise ValueError(

@@ -90,7 +90,75 @@ def test_slices_of_a_readers_boxes(protocol):
     for rows in (slice(3, None), slice(4)):
         accumulator.update(y_true[rows], y_pred[rows])
     whole = evaluate_detections(y_true, y_pred, protocol=protocol)
-    assert_equal(accumulator.compute().summary(), whole.summary())
+    assert_same(accumulator.compute(), whole)
+    assert repr(accumulator.compute()) == repr(whole)
+
+
+def test_truth_of_two_protocols_is_refused():
+    y_true, y_pred = images([1, 2])
+    accumulator = DetectionAccumulator("auto")
+    accumulator.update([y_true[0] | {"protocol": "coco"}], y_pred[:1])
+    with pytest.raises(ValueError, match="protocol is 'voc' here, but 'coco'"):
+        accumulator.update(y_true[1:], y_pred[1:])
+
+
+def test_groups_follow_their_images():
+    order, groups = np.random.default_rng(0).permutation(20), np.arange(20) // 2
+    whole = evaluate_detections(*images(range(20)), protocol="coco", groups=groups)
+    result = filled([order], groups=dict(enumerate(groups))).compute()
+    first, second = (
+        r.confidence_interval("map", n_resamples=20, random_state=0)
+        for r in (result, whole)
+    )
+    assert first == second
+    with pytest.raises(ValueError, match="dict from image_id"):
+        filled([order], groups=groups[order]).compute()
+    with pytest.raises(ValueError, match="no entry for the image_id 1"):
+        filled([[0, 1]], groups={0: "a"}).compute()
+    with pytest.warns(EvaluationWarning, match="20 entries, but only 4"):
+        assert_same(
+            filled([range(4)], groups=groups).compute(), filled([range(4)]).compute()
+        )
+
+
+@pytest.mark.parametrize(
+    "id_of", [lambda n: ("clip", n), lambda n: n if n % 2 else 1.0 * n]
+)
+def test_ids_are_sorted_by_their_numbers(id_of):
+    y_true, y_pred = images(range(24))
+    y_true = [item | {"image_id": id_of(n)} for n, item in enumerate(y_true)]
+    accumulator = DetectionAccumulator("coco")
+    accumulator.update(y_true[::-1], y_pred[::-1])
+    assert_same(
+        accumulator.compute(), evaluate_detections(y_true, y_pred, protocol="coco")
+    )
+
+
+def test_the_sigmas_of_the_truths_dicts_count():
+    y_true, y_pred = images(range(12), "keypoints")
+    options = {"protocol": "coco", "iou_type": "keypoints"}
+    accumulator = DetectionAccumulator(**options)
+    with pytest.raises(ValueError, match=r"batch 0.*4 keypoints"):
+        accumulator.update(y_true, y_pred)
+    accumulator.update([item | {"sigmas": [0.2] * 4} for item in y_true], y_pred)
+    whole = evaluate_detections(y_true, y_pred, sigmas=[0.2] * 4, **options)
+    assert_same(accumulator.compute(), whole)
+
+
+def test_masks_in_any_batch_are_noted():
+    y_true, y_pred = images([1, 2])
+    y_pred[1] = images([2], "segm")[1][0]
+    accumulator = DetectionAccumulator("voc")
+    for truth, found in zip(y_true, y_pred, strict=True):
+        accumulator.update([truth], [found])
+    assert "not of the masks" in repr(accumulator.compute())
+
+
+def test_options_are_copied():
+    labels = [0, 1]
+    accumulator = filled([range(9)], labels=labels)
+    labels.pop()
+    assert accumulator.compute().labels.tolist() == [0, 1]
 
 
 def test_soft_masks_are_thresholded_and_kept_as_runs():

@@ -110,6 +110,33 @@ def test_too_little_data_gives_nan(n, columns):
     assert "nan" in repr(result)
 
 
+def test_the_checks_of_unmatched_probes_are_kept():
+    cameras = np.where(Y == 0, ALL, -1)  # only one identity has several
+    with pytest.warns(EvaluationWarning, match="NaN.*camera rule leaves 51 of 60"):
+        result = filled(EmbeddingAccumulator(), ALL, cameras=cameras).compute()
+    assert np.isnan(result.rank_k(1))
+    stated = filled(EmbeddingAccumulator(unmatched="ignore"), ALL, cameras=cameras)
+    whole = evaluate_reid(Y, PairwiseDistances(X), cameras=cameras, unmatched="ignore")
+    assert stated.compute().summary() == whole.summary()
+    accumulator = EmbeddingAccumulator()
+    accumulator.update(["Ann", "bo", "ann", "bo"], X[:4], is_probe=[1, 1, 0, 0])
+    with pytest.raises(ValueError, match="'Ann' for 'ann'"):
+        accumulator.compute()
+
+
+def test_a_metric_of_similarity():
+    accumulator = EmbeddingAccumulator(np.dot, score_type="similarity")
+    whole = evaluate_reid(Y, PairwiseDistances(X, metric="inner_product"))
+    assert filled(accumulator, ALL).compute().summary() == whole.summary()
+
+
+def test_hashes_as_identities_are_not_rounded():
+    accumulator = EmbeddingAccumulator()
+    accumulator.update([5, 5], [[0], [1]])
+    accumulator.update([2**63, 2**63 + 1] * 2, [[10], [11], [20], [21]])
+    assert accumulator.compute().rank_k(1) == pytest.approx(1 / 3)
+
+
 def test_a_collapsed_model_gets_its_number():
     accumulator = EmbeddingAccumulator()
     accumulator.update(ALL % 6, np.zeros((60, 3)), ids=ALL)

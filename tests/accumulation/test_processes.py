@@ -4,6 +4,7 @@ import pickle
 import re
 import subprocess
 import sys
+import warnings
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from skcmc import DetectionAccumulator, EmbeddingAccumulator
+from skcmc import DetectionAccumulator, EmbeddingAccumulator, EvaluationWarning
 from tests.accumulation.data import embeddings, images, options_of
 
 torch = pytest.importorskip("torch")
@@ -41,14 +42,30 @@ def results(indices, gather=True):
     return found
 
 
+def after_a_bad_batch(rank):
+    """Let one process refuse a batch, and another have a width of its own."""
+    accumulator = EmbeddingAccumulator()
+    if rank == 1:
+        with pytest.raises(ValueError, match="In batch 0"):
+            accumulator.update([0], [[np.nan]])
+    accumulator.update([rank], np.ones((1, 1 + rank)))
+    with pytest.raises(ValueError, match="Across the processes: the width"):
+        accumulator.compute()
+
+
 def work(rank, n_processes, folder):
     torch.distributed.init_process_group(
         "gloo", (folder / "store").as_uri(), timedelta(seconds=100), n_processes, rank
     )
     sampler = torch.utils.data.DistributedSampler
     share = list(sampler(range(N), shuffle=False))
+    after_a_bad_batch(rank)
+    with pytest.warns(EvaluationWarning, match="Left out as a DistributedSampler's"):
+        padded = results(share)
+    warnings.simplefilter("ignore", EvaluationWarning)
     found = {
-        "padded": results(share),
+        "padded": padded,
+        "few": [results(list(sampler(range(n), shuffle=False))) for n in (1, 2)],
         "shuffled": results(list(sampler(range(N), shuffle=True)))[True],
         "one is idle": results(range(rank - 1, N, n_processes - 1) if rank else []),
         "local": results(range(N), gather=False),
@@ -63,8 +80,11 @@ def test_every_process_gets_the_result_of_one(n_processes, tmp_path, monkeypatch
         monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torch.multiprocessing.spawn(work, (n_processes, tmp_path), n_processes)
     expected = results(range(N))
+    with pytest.warns(EvaluationWarning, match="NaN"):
+        few = [results(range(n)) for n in (1, 2)]
     for rank in range(n_processes):
         found = pickle.loads((tmp_path / str(rank)).read_bytes())
+        assert_equal(found.pop("few"), few)
         assert_equal(found.pop("shuffled"), expected[True])
         assert_equal(found, dict.fromkeys(found, expected))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from skcmc._storage import State, _schema
 from skcmc._utils._arrays import Array, begins_run, running_total
-from skcmc._utils._validation import as_array, as_numbers
+from skcmc._utils._validation import as_array, as_numbers, to_host
 from skcmc.detection._axis_aligned import AxisAlignedBoxes, intersection
 from skcmc.detection._items import ItemReader
 from skcmc.detection._masks._polygons import Polygons
@@ -310,7 +310,7 @@ def _checked_sizes(stated: Array, image_sizes: Array, faults: Faults) -> Array:
 
 def _size_and_counts(rle: Mapping[str, Any]) -> tuple[tuple[float, float], Any]:
     try:
-        (height, width), counts = rle["size"], rle["counts"]
+        (height, width), counts = to_host(rle["size"]), rle["counts"]
         size = float(height), float(width)
         int(sum(size))  # NaN would mean that no size is stated
     except (KeyError, TypeError, ValueError, OverflowError):
