@@ -14,7 +14,7 @@ from skcmc._search._quantized import QuantizedDistances, find_quantization
 from skcmc._search._rows import as_row_table, is_sparse, read_rows
 from skcmc._storage import public
 from skcmc._utils._arrays import slices
-from skcmc._utils._validation import as_numbers
+from skcmc._utils._validation import as_numbers, to_host
 
 Metric = str | Callable[..., float]
 
@@ -111,16 +111,17 @@ def open_distances(
         return X, None
     Y = X if pairwise.Y is None else pairwise.Y
     if metric != "nan_euclidean":
-        _check_finite("X", X)
+        check_finite("X", X)
         if Y is not X:
-            _check_finite("Y", Y)
+            check_finite("Y", Y)
     if metric in PRODUCT_METRICS and not params:
         quantization = detects_quantization and find_quantization(X, Y, str(metric))
         if quantization:
             return X, QuantizedDistances(Y, str(metric), quantization)
         if not (is_sparse(X) or is_sparse(Y)):
             return X, ProductDistances(X, Y, str(metric))
-    return X, MetricDistances(X, Y, metric, dict(params or {}))
+    params = {name: to_host(value) for name, value in (params or {}).items()}
+    return X, MetricDistances(X, Y, metric, params)
 
 
 def _check_square(X: Any, Y: Any) -> Any:
@@ -145,7 +146,8 @@ def _check_embeddings(name: str, embeddings: Any) -> Any:
     return embeddings
 
 
-def _check_finite(name: str, embeddings: Any) -> None:
+def check_finite(name: str, embeddings: Any) -> None:
+    """Refuse NaN and infinities, and say where the first is."""
     n_rows, n_features = embeddings.shape
     if is_sparse(embeddings):
         n_features = embeddings.nnz // n_rows + 1

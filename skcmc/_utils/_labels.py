@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._validation import as_array, is_missing
+from skcmc._utils._validation import as_array, is_missing, to_host
 
 
 def as_labels(name: str, values: Any) -> Array:
@@ -35,7 +35,7 @@ def as_labels(name: str, values: Any) -> Array:
 
 def as_label_vector(name: str, values: Any) -> Array:
     """Do as `as_labels`, and also take one row of labels, as MATLAB stores them."""
-    if isinstance(values, list | tuple):
+    if isinstance(values := to_host(values), list | tuple):
         is_row = len(values) == 1 and np.ndim(values[0]) == 1
     else:
         shape = tuple(getattr(values, "shape", ()))
@@ -47,7 +47,7 @@ def as_label_vector(name: str, values: Any) -> Array:
 def _unbox(name: str, items: list[Any]) -> Array:
     kinds = set(map(type, items))
     if any(hasattr(k, "shape") and not issubclass(k, np.generic) for k in kinds):
-        return _unbox(name, [np.asarray(tensor).tolist() for tensor in items])
+        return _unbox(name, [as_array(name, tensor).tolist() for tensor in items])
     for family in (str, bytes, Real | np.bool_):
         if all(issubclass(kind, family) for kind in kinds):
             return _pack(items)
@@ -67,6 +67,13 @@ def _pack(items: list[Any]) -> Array:
     if is_rounded and all(isinstance(item, Integral) for item in items):
         return np.array(list(map(int, items)), np.uint64 if min(items) >= 0 else object)
     return labels
+
+
+def concatenate_labels(parts: list[Array]) -> Array:
+    """Join labels, without rounding signed and unsigned integers into floats."""
+    if len({part.dtype.kind for part in parts}) == 1:
+        return np.concatenate(parts)
+    return _pack([label for part in parts for label in part.tolist()])
 
 
 def _missing_label(name: str, position: int, value: object) -> ValueError:
@@ -98,8 +105,8 @@ def distinct(labels: Array) -> tuple[Array, Array]:
         if low >= 0 and high <= 4 * labels.size:  # a lookup table avoids the sort
             present = np.zeros(high + 1, dtype=bool)
             present[labels] = True
-            values = np.flatnonzero(present).astype(labels.dtype)
-            return values, (np.cumsum(present) - 1)[labels]
+            values = present.nonzero()[0].astype(labels.dtype)
+            return values, (present.cumsum() - 1)[labels]
     if is_text(labels):  # a dict is many times faster than sorting text
         names = labels.tolist()
         codes = {name: code for code, name in enumerate(sorted(set(names)))}

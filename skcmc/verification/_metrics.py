@@ -24,6 +24,7 @@ from skcmc._utils._validation import (
     check_flag,
     check_fraction,
     check_length,
+    to_host,
 )
 from skcmc.verification._input import listed_pairs, prepare_pairs
 from skcmc.verification._pair_distances import Pairs
@@ -305,7 +306,8 @@ def verification_accuracy_score(
     weights = np.ones(len(distances)) if pairs.weights is None else pairs.weights
 
     accuracies = []
-    for fold, (train, test) in enumerate(_folds(cv, is_genuine, groups)):
+    for fold, indices in enumerate(_folds(cv, is_genuine, groups)):
+        train, test = map(to_host, indices)
         kinds = is_genuine[train][weights[train] > 0]
         if kinds.all() or not kinds.any() or not weights[test].any():
             raise ValueError(
@@ -373,7 +375,7 @@ def _folds(cv: Any, is_genuine: Array, groups: Any) -> Any:
             "cv holds single values, not (train, test) indices. If they number each "
             "pair's fold, pass cv=PredefinedSplit(folds)."
         )
-    if groups is not None:
+    if (groups := to_host(groups)) is not None:
         check_length("groups", np.atleast_1d(groups), len(is_genuine), "pair")
     return check_cv(cv, is_genuine, classifier=True).split(
         is_genuine, is_genuine, groups
