@@ -95,14 +95,10 @@ class Resamples(SamplingVariance):
 def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
     """Bootstrap the images, or their groups, and estimate the bias by the jackknife.
 
-    Leaving out a class that is absent from a resample would shift the mean, so it keeps
-    its full-sample estimate, a. But a class in one image then never varies, and one in
-    two or three too little. So each class also gets the zero-mean noise::
-
-        (is_absent - P(is_absent)) * (1 - 2 * a)
-
-    That adds about the variance that is missing, for one model and for the difference
-    of two.
+    A class may be absent from a resample. If it then kept its full-sample estimate, a,
+    one in a single image would never vary, and one in two or three too little. So it
+    gets 1 - a. That adds about the variance that is missing, for one model and for the
+    difference of two. It also shifts the mean of the resamples, which is not used.
     """
     objects, has_objects = mean.objects_by_image, ~np.isnan(mean.by_class)
     (n_classes, n_images), groups = objects.shape, mean.area.matches.images.groups
@@ -115,15 +111,12 @@ def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
     n_units = objects.shape[1]
     estimates = mean.by_class[has_objects]
     units_per_class = np.diff(objects.indptr)[has_objects]
-    p_absent = (1 - units_per_class / n_units) ** n_units
     step = _CELLS_AT_A_TIME // max(n_images, 4 * n_classes)
 
-    def mean_of(draws: Array, noise_scale: Array | float = 0) -> Array:
+    def mean_of(draws: Array, if_absent: Array = estimates) -> Array:
         draws = draws if unit_of_image is None else draws[:, unit_of_image]
         values = mean.resampled_by_class(draws)[:, has_objects]
-        is_absent = np.isnan(values)
-        noise = (is_absent - p_absent) * noise_scale
-        return (np.where(is_absent, estimates, values) + noise).mean(axis=1)
+        return np.where(np.isnan(values), if_absent, values).mean(axis=1)
 
     n_objects = mean.area.curves.n_objects[has_objects]
     batches = _draw(n_units, step, *resampling)
@@ -132,7 +125,7 @@ def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
         n_units=len(np.unique(objects.indices)),
         resolution=0.5 * np.mean(1 / n_objects) / len(n_objects),
         bias=jackknife_bias(mean_of, mean.value, _BIAS_ORDER, n_units, resampling),
-        values=np.concatenate([mean_of(draws, 1 - 2 * estimates) for draws in batches]),
+        values=np.concatenate([mean_of(draws, 1 - estimates) for draws in batches]),
         warning=rare_class_warning(units_per_class, mean.area.area, units),
     )
 

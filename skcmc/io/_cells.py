@@ -132,6 +132,8 @@ def find_separator(lines: Sequence[str], *, has_numbers: bool = True) -> str:
     has_numbers = has_numbers and bool(with_digits)
     lines = with_digits if has_numbers else lines
     later = lines[len(lines) // 2 :]  # titles are in the first half
+    if not any(separates(s, line) for line in later for s in _SEPARATORS):
+        later = lines
     counts = {s: sum(separates(s, line) for line in later) for s in _SEPARATORS}
     most = max(*counts.values(), 1)
     separator = next((s for s in counts if 2 * counts[s] >= most), " ")

@@ -143,12 +143,13 @@ def _of_cllr(roc: Roc, value: float) -> PairInfluence:
 def _of_min_cllr(roc: Roc, value: float) -> PairInfluence:
     pairs, posterior = roc.pairs, _statistics.calibrated_posterior(roc)
     genuine, impostor = _statistics.calibrated_losses(posterior)
-    # As in Akaike's criterion, each fitted level overstates the log-likelihood by 1/2.
+    # Each level of an isotonic fit overstates the log-likelihood by 1.5 times the 1/2
+    # of a fixed parameter (Meyer and Woodroofe 2000).
     levels = np.unique(posterior[~np.isnan(posterior)])
     n_genuine, n_impostors = pairs.n_distinct_genuine, pairs.n_distinct_impostors
     pair_weights = (1 - levels) / n_genuine + levels / n_impostors
     influence = _by_step(roc, genuine, impostor)
-    return influence._replace(downward_bias=pair_weights.sum() / (4 * np.log(2)))
+    return influence._replace(downward_bias=1.5 * pair_weights.sum() / (4 * np.log(2)))
 
 
 def _of_d_prime(roc: Roc, value: float) -> PairInfluence:

@@ -31,6 +31,7 @@ BAD = [
     ('"","a,"b"\na,0.9,0.1\nb,0.2,0.8\n', "line 1:.*quotes"),
     (",# 1,b\n# 1,0.9,0.1\nb,0.2,0.8\n", "line 1.*'# 1'.*quotes"),
     (",a,,b\na,0.1,0.2,0.3\n", "line 1: column 3"),
+    ("probe;gallery;score\np0;g;1\np1;g;5%\n", "line 3, column 3:.*'5%'"),
     (LONG + LONG, "line 6, column 3:.*'score'"),
     (LONG.replace(",0.", ",x", 3), "line 2, column 3:.*'x9'"),
     (LONG.replace("0.9", "NA"), "line 2, column 3:.*missing"),
