@@ -18,6 +18,7 @@ from benchmarks import (
     oriented,
     plots,
     recognition,
+    reports,
     scale,
 )
 from benchmarks.harness import Measurement, measure
@@ -37,6 +38,7 @@ TABLES = {
     "million": (scale.million, "Search | Time | Extra memory | Stops after Ctrl-C in"),
     "growth": (scale.growth, "Ten times the size | Times as long | Times the memory"),
     "intervals": (scale.interval_costs, "Interval | Time | Evaluations"),
+    "reports": (reports.rows, reports.HEADER),
     "masks": (masks.rows, masks.HEADER),
     "accumulated-masks": (accumulation.memory_rows, accumulation.HEADER),
     "files": (files.rows, files.HEADER),
@@ -44,6 +46,7 @@ TABLES = {
     "pair-coverage": coverage.table(coverage.PAIRS),
     "retrieval-coverage": coverage.table(coverage.TOP_PLACES),
     "cost-coverage": coverage.table(coverage.COSTS),
+    "threshold-coverage": coverage.table(coverage.AT_THRESHOLD),
     "detection-coverage": (detection_coverage.rows, detection_coverage.HEADER),
 }
 

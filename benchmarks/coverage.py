@@ -17,9 +17,10 @@ RANKS = ("rank1", "rank5", "cmc_auc", "map", "minp", "dir@0.1")
 PAIRS = ("eer", "auc", "average_precision", "d_prime", "tar@0.1")
 TOP_PLACES = ("mrr", "precision@5", "r_precision", "map@r", "map@5", "ndcg@5")
 COSTS = ("min_dcf@0.01", "min_dcf@0.1", "cllr", "min_cllr")
+AT_THRESHOLD = ("far", "frr", "fpir", "fnir")
 FEW, IDENTITIES = (5, 10), (20, 50)
 # These have a value for all people. The others depend on the gallery's size.
-_OF_POPULATION = {"eer", "auc", "d_prime", "tar@0.1", *COSTS}
+_OF_POPULATION = {"eer", "auc", "d_prime", "tar@0.1", "far", "frr", *COSTS}
 
 
 class Setting(NamedTuple):
@@ -32,6 +33,7 @@ class Setting(NamedTuple):
     sizes: Sequence[int] = IDENTITIES
     large: int = 300
     are_equal: bool = True
+    false_rate: float | None = None  # that of the threshold, on a large test set
 
 
 def as_likelihood_ratios(
@@ -86,6 +88,7 @@ def settings() -> Iterator[Setting]:
         yield Setting(name, draw, pairs, PAIRS, sizes)
         yield Setting(name, draw, reid, TOP_PLACES)
         yield Setting(name, partial(as_likelihood_ratios, draw), pairs, COSTS)
+        yield from _at_thresholds(Setting(name, draw, pairs, AT_THRESHOLD[:2]))
     fused = skcmc.evaluate_identification
     yield Setting("The same, fused", simulated.all_rules, fused, RANKS[:3])
     single_shot = partial(reid, single_shot=True)
@@ -93,6 +96,14 @@ def settings() -> Iterator[Setting]:
     yield Setting("Large classes", simulated.large_classes, reid, RANKS[:5], [20])
     yield Setting("Open set", simulated.open_set, reid, ["dir@0.1"])
     yield Setting("List of pairs", simulated.pair_list, pairs, PAIRS)
+    yield from _at_thresholds(
+        Setting(
+            "List of pairs", simulated.pair_list, pairs, AT_THRESHOLD[:2], large=1000
+        )
+    )
+    yield Setting(
+        "Open set", simulated.open_set, reid, AT_THRESHOLD[2:], false_rate=0.1
+    )
     listed = partial(as_likelihood_ratios, simulated.pair_list)
     yield Setting("List of pairs", listed, pairs, COSTS, (*IDENTITIES, 200), large=1000)
     if "SKCMC_REFERENCE_DATA" in os.environ:
@@ -100,11 +111,38 @@ def settings() -> Iterator[Setting]:
             name, draw = f"BSSR1 {tables[0]}", partial(bssr1, *tables)
             yield Setting(name, draw, fused, RANKS[:4], are_equal=False)
             yield Setting(name, draw, pairs, PAIRS, large=517, are_equal=False)
+            yield from _at_thresholds(
+                Setting(name, draw, pairs, AT_THRESHOLD[:2], large=517, are_equal=False)
+            )
+
+
+def _at_thresholds(setting: Setting) -> Iterator[Setting]:
+    """Fix the threshold at two FARs, each with sizes that give some errors."""
+    for far, sizes in ((0.01, IDENTITIES), (0.001, (100,))):
+        name = f"{setting.name}, FAR {far:g}"
+        yield setting._replace(name=name, sizes=sizes, false_rate=far)
+
+
+def thresholds(setting: Setting, n: int) -> list[float | None]:
+    """Choose each model's threshold on other people."""
+    if setting.false_rate is None:
+        return [None, None]
+    is_open_set, rng = "fpir" in setting.statistics, np.random.default_rng(99)
+    results = [
+        setting.evaluate(**s)
+        for s in setting.draw(rng, n if is_open_set else setting.large)
+    ]
+    chosen = [
+        (r.threshold_at_fpir if is_open_set else r.threshold_at_far)(setting.false_rate)
+        for r in results
+    ]
+    return chosen[:1] * 2 if setting.are_equal else chosen
 
 
 def true_values(setting: Setting, n: int, n_sets: int) -> dict[str, Any]:
     """Return each statistic of both models, as the mean over many other test sets."""
     rng, truth = np.random.default_rng(100), {}
+    limits = thresholds(setting, n)
     of_population = _OF_POPULATION & set(setting.statistics)
     for names, size in (
         (of_population, setting.large),
@@ -113,8 +151,12 @@ def true_values(setting: Setting, n: int, n_sets: int) -> dict[str, Any]:
         if names:
             values = [
                 [
-                    list(setting.evaluate(**s).summary(sorted(names)).values())
-                    for s in setting.draw(rng, size)
+                    list(
+                        setting.evaluate(**s)
+                        .summary(sorted(names), score_threshold=t)
+                        .values()
+                    )
+                    for s, t in zip(setting.draw(rng, size), limits, strict=True)
                 ]
                 for _ in range(max(n_sets * 20 // size, 1))
             ]
@@ -130,6 +172,7 @@ def rates(setting: Setting, n: int, n_trials: int) -> dict[str, tuple[float, flo
     For equally good models, that is the share of p-values under 0.05.
     """
     truth, rng = true_values(setting, n, n_trials), np.random.default_rng(101)
+    limits = thresholds(setting, n)
     outcomes: dict[str, list[tuple[bool, bool]]] = {
         name: [] for name in setting.statistics
     }
@@ -137,8 +180,8 @@ def rates(setting: Setting, n: int, n_trials: int) -> dict[str, tuple[float, flo
         for _ in range(n_trials):
             a, b = (setting.evaluate(**search) for search in setting.draw(rng, n))
             for name, (first, second) in truth.items():
-                low, high = a.confidence_interval(name)
-                _, least, most, _ = skcmc.compare(a, b, name)
+                low, high = a.confidence_interval(name, score_threshold=limits[0])
+                _, least, most, _ = skcmc.compare(a, b, name, score_threshold=limits)
                 outcomes[name].append(
                     (low <= first <= high, not least <= first - second <= most)
                 )

@@ -40,28 +40,13 @@ def main(folder: Path) -> None:
         ranks[name] = skcmc.evaluate_reid(y[test], distances)
         pairs[name] = skcmc.evaluate_verification(y[test], distances)
 
-    for statistic, results in (("rank1", ranks), ("map", ranks), ("eer", pairs)):
-        print(statistic)
-        for name, result in results.items():
-            low, high = result.confidence_interval(statistic)
-            value = result.summary([statistic])[statistic]
-            print(f"  {name}        {value:6.3f}  [{low:.3f}, {high:.3f}]")
-        gain, low, high, p = skcmc.compare(results["LDA"], results["PCA"], statistic)
-        print(f"  LDA - PCA  {gain:+.3f}  [{low:.3f}, {high:.3f}]  p = {p:.1g}")
-
-    rows = ranks["LDA"].rows()
-    worst = np.argsort(rows["rank"])[::-1][:3]
-    print(
-        "LDA's worst probes are of",
-        rows["identity"][worst],
-        "at ranks",
-        rows["rank"][worst],
-    )
+    models = {name: (ranks[name], pairs[name]) for name in ranks}
+    print(skcmc.summarize(models, ["rank1", "map", "eer"], intervals=True))
+    gain, low, high, p = skcmc.compare(ranks["LDA"], ranks["PCA"], "map")
+    print(f"map, LDA - PCA  {gain:+.3f}  [{low:.3f}, {high:.3f}]  p = {p:.1g}")
 
     report = skcmc.RecognitionReportDisplay.from_results(
-        {name: (ranks[name], pairs[name]) for name in ranks},
-        max_rank=20,
-        confidence_level=0.95,
+        models, max_rank=20, confidence_level=0.95
     )
     folder.mkdir(parents=True, exist_ok=True)
     report.figure_.savefig(folder / "report.png")

@@ -1,7 +1,8 @@
 """Tune a recogniser and judge a detector.
 
 A grid search tunes a recogniser of scikit-learn's digits on its rank-5. Then a sliding
-window detects digits that are pasted into scenes, and we measure its mAP.
+window detects digits that are pasted into scenes, and we measure its mAP. Each gets a
+plot, and a report with its worst cases.
 
 Usage: python examples/digits.py [output folder]
 """
@@ -89,6 +90,18 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for display, file in ((cmc, "cmc.png"), (curves, "detection.png")):
         display.figure_.savefig(folder / file, bbox_inches="tight")
+        print("Saved", folder / file)
+
+    scores = search.decision_function(X_test)
+    recogniser = (
+        skcmc.evaluate_identification(y_test, scores),
+        skcmc.evaluate_verification(y_test, scores),
+    )
+    for file, results, images in (
+        ("recogniser.html", {"PCA": recogniser}, X_test.reshape(-1, DIGIT, DIGIT)),
+        ("detector.html", {"Sliding window": result}, scenes),
+    ):
+        skcmc.write_report(results, folder / file, images=images)
         print("Saved", folder / file)
 
 

@@ -37,15 +37,16 @@ def main(folder: Path) -> None:
     print(groups, end="\n\n")
 
     threshold = result.threshold_at_far(0.001)
-    points = {name: part.at_threshold(threshold) for name, part in groups.items()}
-    for name, point in points.items():
-        print(f"{name}: FMR {point.far:.4f}, FNMR {point.frr:.4f}")
+    rows = groups.rows(["far", "frr"], score_threshold=threshold, confidence_level=0.95)
+    for name, far, frr in zip(groups, rows["far"], rows["frr"], strict=True):
+        print(f"{name}: FMR {far:.4f}, FNMR {frr:.4f}")
 
     figure, axes = plt.subplots(1, 2, figsize=(8, 3.2), layout="constrained")
     overall = result.at_threshold(threshold)
     titles = {"far": "False match rate", "frr": "False non-match rate"}
     for ax, (rate, title) in zip(axes, titles.items(), strict=True):
-        ax.bar(list(points), [getattr(point, rate) for point in points.values()])
+        ends = np.array([rows[f"{rate}_low"], rows[f"{rate}_high"]])
+        ax.bar(rows["group"], rows[rate], yerr=np.abs(ends - rows[rate]), capsize=4)
         ax.axhline(getattr(overall, rate), color="k", ls=":", label="All pairs")
         ax.set(title=title, xlabel="Group")
     axes[0].legend()

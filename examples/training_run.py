@@ -1,7 +1,7 @@
 """Find the worst images of a training run.
 
 This writes a small YOLO project with the output of a simulated detector, reads it back,
-and draws the ten images with the most errors.
+and draws the eight images with the most errors.
 
 Usage: python examples/training_run.py [output folder]
 """
@@ -13,7 +13,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.patches import Rectangle
 from PIL import Image, ImageDraw
 
 import skcmc
@@ -62,43 +61,6 @@ def write_run(folder: Path, n_images: int = 200) -> None:
     (folder / "runs/detect/val/predictions.json").write_text(json.dumps(predictions))
 
 
-def draw_worst(
-    result: skcmc.DetectionResult, y_true: skcmc.Boxes, y_pred: skcmc.Boxes
-) -> plt.Figure:
-    """Draw the ten images with the most errors at the best threshold."""
-    images, objects, detections = (
-        result.rows(by, score_threshold=result.best_threshold())
-        for by in ("image", "object", "detection")
-    )
-    worst = np.argsort(-(images["fp"] + images["fn"]), kind="stable")[:10]
-    figure, axes = plt.subplots(2, 5, figsize=(12, 4.4), layout="constrained")
-    for ax, image in zip(axes.flat, worst, strict=True):
-        path = Path(y_true[image]["file_name"])
-        ax.imshow(plt.imread(path))
-        ax.set_title(path.name, fontsize="medium", parse_math=False)
-        ax.set_axis_off()
-        for rows, boxes, outcome, style in (
-            (detections, y_pred, "tp", {"color": "lime"}),
-            (detections, y_pred, "fp", {"color": "red"}),
-            (objects, y_true, "fn", {"color": "white", "linestyle": "--"}),
-        ):
-            is_drawn = (rows["image"] == image) & (rows["outcome"] == outcome)
-            for row in np.flatnonzero(is_drawn):
-                x1, y1, x2, y2 = boxes[image]["boxes"][rows["index"][row]]
-                ax.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, **style))
-                if outcome == "fp":
-                    ax.text(
-                        x1,
-                        y1 - 3,
-                        rows["error"][row],
-                        color="white",
-                        size=7,
-                        clip_on=True,
-                    )
-    figure.supxlabel("Green: hit.   Red: false positive.   Dashed: missed object.")
-    return figure
-
-
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
@@ -108,7 +70,8 @@ def main(folder: Path) -> None:
             project / "data.yaml", project / "runs/detect/val/predictions.json"
         )
         result = skcmc.evaluate_detections(y_true, y_pred, protocol="coco")
-        draw_worst(result, y_true, y_pred).savefig(folder / "worst_images.png")
+        worst = skcmc.DetectionImageDisplay.from_result(result)
+        worst.figure_.savefig(folder / "worst_images.png")
 
     groups = result.by_group([item["image_id"].split("_")[0] for item in y_true])
     _, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")

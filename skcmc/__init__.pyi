@@ -4,6 +4,8 @@ from ._search._pairwise import PairwiseDistances as PairwiseDistances
 from ._statistics._comparison import Comparison as Comparison, compare as compare
 from ._statistics._groups import GroupResults as GroupResults
 from ._statistics._intervals import ConfidenceInterval as ConfidenceInterval
+from ._statistics._summarize import summarize as summarize
+from ._statistics._summary_table import SummaryTable as SummaryTable
 from ._utils._messages import EvaluationWarning as EvaluationWarning
 from .accumulation._detection import DetectionAccumulator as DetectionAccumulator
 from .accumulation._embedding import EmbeddingAccumulator as EmbeddingAccumulator
@@ -47,13 +49,16 @@ from .model_selection._split import IdentityKFold as IdentityKFold
 from .plot._cmc import CMCDisplay as CMCDisplay
 from .plot._detection_ap import DetectionAPDisplay as DetectionAPDisplay
 from .plot._detection_errors import DetectionErrorDisplay as DetectionErrorDisplay
+from .plot._detection_images import DetectionImageDisplay as DetectionImageDisplay
 from .plot._detection_thresholds import (
     DetectionThresholdDisplay as DetectionThresholdDisplay,
 )
 from .plot._open_set import OpenSetDisplay as OpenSetDisplay
+from .plot._ranked_list import RankedListDisplay as RankedListDisplay
 from .plot._report import RecognitionReportDisplay as RecognitionReportDisplay
 from .plot._verification import VerificationDisplay as VerificationDisplay
 from .plot._zoo import ZooDisplay as ZooDisplay
+from .report._write import write_report as write_report
 from .verification._metrics import (
     equal_error_rate as equal_error_rate,
     evaluate_verification as evaluate_verification,

@@ -92,7 +92,11 @@ def test_without_matplotlib():
 @pytest.mark.parametrize(
     ("example", "printed", "pictures"),
     [
-        ("digits", r"(?s)rank5  0\.9.*map  0\.[89]", ["cmc.png", "detection.png"]),
+        (
+            "digits",
+            r"(?s)rank5  0\.9.*map  0\.[89]",
+            ["cmc.png", "detection.png", "detector.html", "recogniser.html"],
+        ),
         (
             "same_roc",
             r"(?s)(EER 0\.\d+), rank-1 0\.4.*\1, rank-1 0\.7.*id00 id01 .* id05",

@@ -8,24 +8,27 @@ from typing import Any
 import numpy as np
 
 from skcmc._cli._console import Console
-from skcmc._cli._report import (
+from skcmc._cli._output import (
     CONFIDENCE_LEVEL,
     Model,
     check_output,
     failures,
     gated_statistics,
     model_names,
-    report,
+    thresholds_of,
+    write_output,
 )
 from skcmc._diagnostics._evidence import refuse
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._search._pairwise import PairwiseDistances
 from skcmc._statistics._result import Result, headlines, settings_of
 from skcmc._statistics._table import (
+    RANKING,
     RECOGNITION,
     RETRIEVAL,
     VERIFICATION,
     Statistic,
+    at_threshold,
     largest_cutoff,
     look_up,
     patterns,
@@ -51,8 +54,9 @@ def run(args: Namespace, console: Console) -> list[str]:
     if args.plot_kind != "report" and not args.plot:
         raise ValueError("--plot-kind needs a file to draw in. Add --plot FILE.")
     models, curves, failed = [], {}, list[str]()
-    for name, path, mates, impostors, trials in zip(
-        model_names(args.scores),
+    thresholds = thresholds_of(args, model_names(args.scores))
+    for (name, threshold), path, mates, impostors, trials in zip(
+        thresholds.items(),
         args.scores,
         _for_each_model(args, "mates"),
         _for_each_model(args, "impostors"),
@@ -72,30 +76,39 @@ def run(args: Namespace, console: Console) -> list[str]:
             )
         with console.step("Evaluating", str(path)):
             identities, method = (
-                _infer_identities(table) if args.error_bars else (None, "")
+                _infer_identities(table) if _has_intervals(args) else (None, "")
             )
             evaluation = _evaluation(table, args, asked, identities)
-            if args.plot:
-                has_cmc = args.plot_kind == "report" and table.labels is not None
-                ranking = [evaluation.ranking()] if has_cmc else []
-                curves[name] = [*ranking, evaluation.verification()]
-            results = _results(
-                evaluation, args.statistic or _default_statistics(evaluation, args)
-            )
-            failed += failures(args, name, _results(evaluation, gated_statistics(args)))
-            used = dict.fromkeys([*results.values(), *curves.get(name, ())])
+            drawn: list[Result] = []
+            if args.plot or args.report:
+                has_cmc = args.plot_kind == "report" or args.report
+                if has_cmc and table.labels is not None:
+                    drawn.append(evaluation.ranking())
+                curves[name] = drawn = [*drawn, evaluation.verification()]
+            names = args.statistic or _default_statistics(evaluation, args, threshold)
+            results = _results(evaluation, names)
+            gated = _results(evaluation, gated_statistics(args))
+            failed += failures(args, name, gated, threshold)
+            used = dict.fromkeys([*results.values(), *drawn])
             notes = [*map(describe, used), *_remarks(evaluation, results, used)]
-        if args.error_bars:
+        if threshold is not None:
+            notes.append(f"Score threshold: {threshold!r}")
+        if _has_intervals(args):
             notes.append(f"Intervals: {CONFIDENCE_LEVEL:.0%}, {method}")
-        source = f"Read {path} as {describe_table(table)}"
-        models.append(Model(name, results, [source], notes, _settings(used, args)))
+        sources = [f"Read {path} as {describe_table(table)}"]
+        settings = _settings(used, args)
+        models.append(Model(name, results, threshold, drawn, sources, notes, settings))
     if not any(model.results for model in models):
         raise ValueError(
             f"{', '.join(args.statistic)} needs a full table of scores. "
             f"{models[0].sources[0]}. It has {', '.join(patterns(VERIFICATION))}."
         )
-    report(models, args, console, lambda: _draw(curves, args))
+    write_output(models, args, console, lambda: _draw(curves, args))
     return failed
+
+
+def _has_intervals(args: Namespace) -> bool:
+    return bool(args.error_bars or args.report)
 
 
 def _for_each_model(args: Namespace, option: str) -> list[Any]:
@@ -129,7 +142,7 @@ def _evaluation(
         pair_fusion=None if args.fusion == "none" else args.fusion,
         ties=args.ties,
         identities=identities,
-        keeps_non_mates=args.error_bars,
+        keeps_non_mates=_has_intervals(args),
         max_cutoff=largest_cutoff(asked),
         unmatched=args.unmatched or ("auto" if args.reid else "warn"),
         assumed_type=usual if table.score_type == "auto" else table.score_type,
@@ -188,16 +201,19 @@ def _without_diagonal(y_score: Any) -> PairwiseDistances:
     return PairwiseDistances(y_score.X, metric=y_score.metric)
 
 
-def _default_statistics(evaluation: Evaluation, args: Namespace) -> list[str]:
+def _default_statistics(
+    evaluation: Evaluation, args: Namespace, threshold: float | None
+) -> list[str]:
     """Name the statistics to give if none was asked for."""
     if evaluation.problem.labels is None:
-        return headlines(evaluation.verification())
+        return headlines(evaluation.verification(), threshold)
     ranking = evaluation.ranking()
     names = headlines(ranking) + (_RETRIEVAL if evaluation.fusion is None else [])
-    if not args.reid:
-        names += _OPEN_SET if ranking.n_unmatched else ()
-        names += headlines(evaluation.verification())
-    return names
+    if args.reid:
+        return names + at_threshold(VERIFICATION) * (threshold is not None)
+    if ranking.n_unmatched:
+        names += _OPEN_SET + at_threshold(RANKING) * (threshold is not None)
+    return names + headlines(evaluation.verification(), threshold)
 
 
 def _results(evaluation: Evaluation, names: list[str]) -> dict[str, Result]:
@@ -308,10 +324,10 @@ def _draw(curves: dict[str, Any], args: Namespace) -> Any:
         return display.plot(max_rank=args.max_rank, confidence_level=level).figure_
     n_panels = len(curves) if args.plot_kind == "scores" else 1
     axes = new_panels(n_panels, min(n_panels, 3), width=5.4)
-    for ax, (name, (pairs,)) in zip(cycle(axes), curves.items()):
+    for ax, (name, (*_, pairs)) in zip(cycle(axes), curves.items()):
         model = VerificationDisplay(result=pairs, kind=args.plot_kind)
         if args.plot_kind == "scores":
-            model.plot(ax, curve_kwargs=[{"color": "C0"}, {"color": "C1"}])
+            model.plot(ax)
             ax.set_title(plain(name), parse_math=False)
         else:
             model.plot(ax, name=name)

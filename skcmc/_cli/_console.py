@@ -15,6 +15,7 @@ class Console:
 
     def __init__(self, options: Collection[str]) -> None:
         self._options = options
+        self.warnings: list[str] = []  # for a report
         self._subject = self._status = ""
         self._warned: set[tuple[str, str]] = set()
         self._once_prefixes: list[str] = []
@@ -86,6 +87,8 @@ class Console:
     def _write_message(self, kind: str, message: str) -> None:
         if self._subject not in message:
             message = f"{self._subject}: {message}"
+        if kind == "warning":
+            self.warnings.append(message)
         self.note(f"skcmc: {kind}: {message}")
 
     def _show_warning(self, message: Warning | str, *_: object, **__: object) -> None:

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from skcmc._cli._console import Console
-from skcmc._cli._report import (
+from skcmc._cli._output import (
+    CONFIDENCE_LEVEL,
     RESAMPLING,
     Model,
     check_output,
     failures,
     gated_statistics,
     model_names,
-    report,
+    thresholds_of,
+    write_output,
 )
 from skcmc._statistics._result import Result, estimate, headlines, settings_of
 from skcmc._statistics._table import DETECTION
@@ -40,8 +42,8 @@ _READER_OPTIONS = (
 )
 _IOU_TYPES = ("bbox", "obb", "segm", "keypoints")  # in the order of the output
 _INTERVALS = (
-    "Intervals: {confidence_level:.0%}, from {n_resamples} resamples, "
-    "seed {random_state}"
+    f"Intervals: {CONFIDENCE_LEVEL:.0%}, from {RESAMPLING.n_resamples} resamples, "
+    f"seed {RESAMPLING.seed}"
 )
 _RULES = ("iou_threshold", "interpolation", "max_detections")
 
@@ -51,8 +53,13 @@ def run(args: Namespace, console: Console) -> list[str]:
     # Bad values are reported before the reading.
     resolve_protocol("voc", **{name: getattr(args, name) for name in _RULES})
     check_output(args, [DETECTION])
-    # Each file is read once, however many kinds of shape are evaluated.
+    if args.table and args.by_class:
+        raise ValueError(
+            "--table prints one table. With --by-class, pass --json instead."
+        )
     names = model_names(args.detections)
+    thresholds = thresholds_of(args, names)
+    # Each file is read once, however many kinds of shape are evaluated.
     paths = dict(zip(names, map(File, args.detections), strict=True))
     args = copy(args)
     for name in ("truth", "names", "prediction_names"):
@@ -65,11 +72,11 @@ def run(args: Namespace, console: Console) -> list[str]:
     models, results, failed = [], {}, list[str]()
     for iou_type, some in by_iou_type.items():
         try:
-            evaluated = list(_evaluate(iou_type, some, args, console))
+            evaluated = list(_evaluate(iou_type, some, thresholds, args, console))
             for model, result in evaluated:
                 suffix = f" ({iou_type})" if len(by_iou_type) > 1 else ""
                 gated = dict.fromkeys(gated_statistics(args), result)
-                failed += failures(args, model.name + suffix, gated)
+                failed += failures(args, model.name + suffix, gated, model.threshold)
         except ValueError as error:
             if args.iou_type or len(by_iou_type) == 1 or iou_type == "bbox":
                 raise
@@ -80,9 +87,11 @@ def run(args: Namespace, console: Console) -> list[str]:
         results[iou_type] = {model.name: result for model, result in evaluated}
     console.warn_once_of(RARE_CLASSES)  # all models share the truth
     details = {
-        k: _class_tables(some, args) for k, some in results.items() if not args.json
+        key: _class_tables(some, thresholds, args)
+        for key, some in results.items()
+        if not (args.json or args.table)
     }
-    report(models, args, console, lambda: _draw(results), details)
+    write_output(models, args, console, lambda: _draw(results), details)
     return failed
 
 
@@ -104,7 +113,11 @@ def _paths_by_iou_type(
 
 
 def _evaluate(
-    iou_type: str, paths: dict[str, File], args: Namespace, console: Console
+    iou_type: str,
+    paths: dict[str, File],
+    thresholds: dict[str, Any],
+    args: Namespace,
+    console: Console,
 ) -> Iterator[tuple[Model, DetectionResult]]:
     """Read and judge one kind of shape."""
     with console.step("Reading"):
@@ -137,8 +150,9 @@ def _evaluate(
                 groups=groups,
                 **rules,
             )
+        threshold = thresholds[name]
         for statistic in args.statistic or ():
-            estimate(result, statistic).check()
+            estimate(result, statistic, threshold).check()
         sources = [
             f"Read {args.truth} as {formats.truth} truth{choices_made(truth)}",
             f"Read {path} as {format} detections{choices_made(y_pred)}",
@@ -146,11 +160,13 @@ def _evaluate(
         is_changed = any(value is not None for value in rules.values())
         notes = [f"Protocol: {protocol}" + (", with changes" if is_changed else "")]
         if args.error_bars:
-            notes.append(_INTERVALS.format(**RESAMPLING))
+            notes.append(_INTERVALS)
         notes.append(describe(result))
-        statistics = args.statistic or headlines(result)
+        statistics = args.statistic or headlines(result, threshold)
         if "max_f1" in statistics:
             notes.append(f"max_f1 is at --score-threshold {result.best_threshold()!r}")
+        if threshold is not None:
+            notes.append(f"Score threshold: {threshold!r}")
         settings = settings_of(result) | {
             "protocol": protocol,
             "class_map": dict(args.class_map or ()),
@@ -158,9 +174,20 @@ def _evaluate(
             "class_agnostic": args.class_agnostic,
         }
         lists_classes = args.json and _asks_for_classes(args)
-        classes = _class_rows(result, args) if lists_classes else None
+        classes = _class_rows(result, threshold, args) if lists_classes else None
         results: dict[str, Result] = dict.fromkeys(statistics, result)
-        yield Model(name, results, sources, notes, settings, iou_type, classes), result
+        model = Model(
+            name,
+            results,
+            threshold,
+            [result],
+            sources,
+            notes,
+            settings,
+            iou_type,
+            classes,
+        )
+        yield model, result
 
 
 def _class_map(args: Namespace, truth: Boxes, predictions: list[Boxes]) -> ClassMap:
@@ -225,33 +252,50 @@ def _asks_for_classes(args: Namespace) -> bool:
     return args.by_class or args.score_threshold is not None
 
 
-def _class_rows(result: DetectionResult, args: Namespace) -> list[dict[str, Any]]:
+def _class_rows(
+    result: DetectionResult, threshold: float | None, args: Namespace
+) -> list[dict[str, Any]]:
     """Return one record for each class."""
     # For one class, LVIS's figures by frequency are its AP again, or NaN.
-    usual = [s for s in headlines(result) if s.removeprefix("map_") not in FREQUENCIES]
+    usual = [
+        s
+        for s in headlines(result, threshold)
+        if s.removeprefix("map_") not in FREQUENCIES
+    ]
     statistics = (args.statistic or usual) if args.by_class else None
-    columns = result.rows(statistics=statistics, score_threshold=args.score_threshold)
+    columns = result.rows(statistics=statistics, score_threshold=threshold)
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _class_tables(results: dict[str, DetectionResult], args: Namespace) -> list[Table]:
+def _class_tables(
+    results: dict[str, DetectionResult], thresholds: dict[str, Any], args: Namespace
+) -> list[Table]:
     """List every class: with its counts for each model, or with all models' AP."""
     if args.statistic and not _asks_for_classes(args):
         return []
-    if len(results) == 1:
-        return [_with_counts("By class", result, args) for result in results.values()]
-    if not _asks_for_classes(args):
+    if len(results) > 1 and not _asks_for_classes(args):
         return [_side_by_side(results)]
-    return [_with_counts(f"{name} by class", results[name], args) for name in results]
+    return [
+        _with_counts(
+            f"{name} by class" if len(results) > 1 else "By class",
+            result,
+            thresholds[name],
+            args,
+        )
+        for name, result in results.items()
+    ]
 
 
-def _with_counts(title: str, result: DetectionResult, args: Namespace) -> Table:
-    threshold = matches_of(result).rules.describe_lowest_threshold()
-    title += f"; TP, FP and FN at {threshold}"
-    if args.score_threshold is not None:
-        title += f" and a score of at least {args.score_threshold:g}"
-    rows = _class_rows(result, args)
+def _with_counts(
+    title: str, result: DetectionResult, threshold: float | None, args: Namespace
+) -> Table:
+    title += (
+        f"; TP, FP and FN at {matches_of(result).rules.describe_lowest_threshold()}"
+    )
+    if threshold is not None:
+        title += f" and a score of at least {threshold:g}"
+    rows = _class_rows(result, threshold, args)
     for row in rows:
         row.pop("map", None)  # the same as AP
     header = ["", "AP", "TP", "FP", "FN", *list(rows[0] if rows else ())[5:]]

@@ -28,6 +28,8 @@ _EXAMPLES = """examples:
 _CMC_EXAMPLES = """examples:
   skcmc cmc scores.csv
   skcmc cmc old.csv new.csv --error-bars --plot cmc.png
+  skcmc cmc old.csv new.csv --report report.html
+  skcmc cmc scores.csv --score-threshold 0.6 --fail-over far=0.001
   skcmc cmc market.mat --reid
   skcmc cmc features.mat --reid --metric cosine
   skcmc cmc scores.txt --trials key.txt --statistic eer --statistic min_dcf@0.01
@@ -38,6 +40,7 @@ _DETECT_EXAMPLES = """examples:
   skcmc detect instances_val.json results.json
   skcmc detect instances_val.json results.json --by-class --fail-under map=0.4
   skcmc detect data.yaml runs/detect/val/predictions.json
+  skcmc detect instances_val.json old.json new.json --report report.html --images val
   skcmc detect truth.csv found.csv --column label=species
   skcmc detect Annotations old new --protocol voc07 --error-bars --plot pr.png
   skcmc detect labels/val predictions --names data.yaml --iou 0.75 --json"""
@@ -213,7 +216,12 @@ def _add_cmc(parser: ArgumentParser) -> None:
     add("--leave-one-out", "all samples were compared with all: leave out the diagonal")
     add("--no-check-input", _NO_CHECKS, dest="check_input", action="store_false")
 
-    add = _add_output(parser, "rank3, map, minp, eer, tar@0.001, dir@0.01")
+    add = _add_output(
+        parser,
+        "rank3, map, minp, eer, tar@0.001, dir@0.01",
+        at_threshold="give far and frr, and an open set's fpir and fnir, at this score",
+        images="the probes' images",
+    )
     add(
         "--plot-kind",
         "what --plot draws: the report of CMC, ROC and precision (the default), the "
@@ -336,16 +344,18 @@ def _add_detect(parser: ArgumentParser) -> None:
     )
     add("--no-check-input", _NO_CHECKS, dest="check_input", action="store_false")
 
-    add = _add_output(parser, "map, map_50, mar_100, max_f1, lamr")
-    add("--by-class", "give each statistic for each class")
-    add(
-        "--score-threshold S",
-        "count TP, FP and FN among the detections that reach this score",
-        type=_number,
+    add = _add_output(
+        parser,
+        "map, map_50, mar_100, max_f1, lamr",
+        at_threshold="give precision, recall, f1 and each class's counts at this score",
+        images="the images",
     )
+    add("--by-class", "give each statistic for each class")
 
 
-def _add_output(parser: ArgumentParser, statistics: str) -> "partial[None]":
+def _add_output(
+    parser: ArgumentParser, statistics: str, at_threshold: str, images: str
+) -> "partial[None]":
     group = parser.add_argument_group("output")
     group.add_argument("-h", "--help", action="help", help="show this help and exit")
     add = partial(_add, group)
@@ -353,7 +363,21 @@ def _add_output(parser: ArgumentParser, statistics: str) -> "partial[None]":
     add("--statistic NAME", text, action="append")
     text = "add 95%% intervals, and each model's paired difference from the first"
     add("--error-bars", text)
-    add("--json", "print a JSON list, one object per model")
+    add(
+        "--score-threshold S",
+        f"{at_threshold}; give it once, or once for each model",
+        action="append",
+        type=_number,
+    )
+    one_of = partial(_add, group.add_mutually_exclusive_group())
+    one_of("--json", "print a JSON list, one object per model")
+    one_of(
+        "--table",
+        "print only the table of statistics, for a paper or a spreadsheet",
+        choices=("markdown", "latex", "csv"),
+    )
+    add("--report FILE", "write a report, as one .html file", type=Path)
+    add("--images FOLDER", f"{images}, so that --report shows the worst", type=Path)
     add("--plot FILE", "save the curves: .png, .pdf, .svg", type=Path)
     for side in "under", "over":
         text = f"exit with 3 if a model's statistic is {side} this, or undefined"

@@ -1,6 +1,9 @@
 """A checked problem: probes, a gallery, and the scores between them."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._masks import row_counts
@@ -58,6 +61,15 @@ class Search:
         if probes.excluded is not None:
             options["excluded_pairs"] = int(row_counts(probes.excluded).sum())
         return options
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the caller's scores, or double for those that we compute."""
+        gallery = self.gallery
+        is_averaged = gallery.fuser is not None and gallery.fusion != "best"
+        if gallery.distance_function is not None or is_averaged:
+            return np.dtype(np.float64)
+        return read_rows("y_score", self.probes.rows, slice(0, 1)).dtype
 
     def read_scores(self, rows: slice) -> Array:
         """Return the scores of some probes against all columns, before any rule."""

@@ -2,12 +2,13 @@
 
 import sys
 import zlib
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array, slices
-from skcmc._utils._validation import as_array, as_numbers
+from skcmc._utils._validation import as_array, as_numbers, check_number
 
 _EXACT_IN_FLOAT64 = 2**53
 _CHECKED_AT_A_TIME = 2**19
@@ -119,6 +120,15 @@ def as_number(score: Any) -> float:
         if abs(score) > _EXACT_IN_FLOAT64 and float(score) != score
         else float(score)
     )
+
+
+def as_limit(name: str, threshold: Any, dtype: np.dtype[Any]) -> Array:
+    """Return a threshold as an array of one, to compare with scores of this type."""
+    limit = np.array([check_number(name, threshold)])
+    if isinstance(threshold, Integral | np.longdouble):  # a float could round it
+        limit = np.array([threshold], np.longdouble)
+    with np.errstate(over="ignore"):  # 0.7 must accept a float32 score of 0.7
+        return limit.astype(dtype) if dtype.kind == "f" else limit
 
 
 def widened(scores: Array) -> Array:

@@ -1,10 +1,12 @@
-"""Choosing a threshold that keeps a false rate within a target."""
+"""False rates: the threshold that keeps one within a target, and their variance."""
 
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from skcmc._statistics._influence import Influence
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import warn
 
@@ -40,6 +42,23 @@ def warn_if_few_false_accepts(
             f"{negatives} give {n_negatives * target:.2g} expected false accepts, but "
             f"it needs {FEWEST_ERRORS}. Raise the rate, or add {negatives}."
         )
+
+
+def of_false_rate(name: str, rate: float, n: int, influence: Influence) -> Influence:
+    """Adapt the variance of the share of `n` negatives that a threshold accepts.
+
+    False accepts cluster on a few look-alikes. A test set that lacks them has too low a
+    rate and too low a variance, so the high end is raised, by a term that was chosen on
+    simulations.
+    """
+    if round(rate * n) < FEWEST_ERRORS:
+        warn(
+            f"The interval of {name} is rough: the threshold gives {rate * n:.0f} "
+            f"false accepts, but it needs {FEWEST_ERRORS}. Evaluate on more identities."
+        )
+    if not rate or influence.n_units < 2:
+        return influence
+    return replace(influence, downward_bias=2 * influence.standard_error() ** 2 / rate)
 
 
 def slope_at(rate: Callable[[float], float], target: float, n_negatives: int) -> float:

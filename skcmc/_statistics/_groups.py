@@ -13,7 +13,7 @@ from skcmc._statistics._intervals import (
     Resampling,
     estimate_interval,
 )
-from skcmc._statistics._result import Result
+from skcmc._statistics._result import Result, ScoreThreshold
 from skcmc._statistics._table import as_names
 from skcmc._storage import Stored, _schema, public
 from skcmc._utils._arrays import Array, concatenated_ranges, run_starts, slices
@@ -65,6 +65,7 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
         self,
         statistics: str | Iterable[str] | None = None,
         *,
+        score_threshold: ScoreThreshold = None,
         confidence_level: float | None = None,
     ) -> dict[str, Array]:
         """Return columns for a data frame, with one row per group.
@@ -73,6 +74,8 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
         ----------
         statistics : list of str, default=None
             The names, as in ``summary``.
+        score_threshold : float or mapping, default=None
+            As in ``summary``: the one threshold of all groups.
         confidence_level : float, default=None
             If given, such as 0.95, each statistic also gets the ends of its interval,
             in columns such as ``eer_low`` and ``eer_high``. Images are resampled with
@@ -87,14 +90,18 @@ class GroupResults(Printable, Stored, Mapping[Any, R], Generic[R]):
         records = []
         for result in self.values():
             record: dict[str, float] = dict(result._group_facts().sizes)
-            for name, value in result.summary(names).items():
+            values = result.summary(names, score_threshold=score_threshold)
+            for name, value in values.items():
                 record[name] = value
                 if confidence_level is not None:
                     record[f"{name}_low"], record[f"{name}_high"] = (
                         (value, value)
                         if np.isnan(value)
                         else result.confidence_interval(
-                            name, confidence_level=confidence_level, random_state=0
+                            name,
+                            score_threshold=score_threshold,
+                            confidence_level=confidence_level,
+                            random_state=0,
                         )
                     )
             records.append(record)

@@ -55,7 +55,7 @@ class SamplingVariance(ABC):
     bias
         How far too high the statistic may be. It lowers the low end alone.
     downward_bias
-        How far too low a cost may be, because it was minimised on the test set. It
+        How far too low it may be, as a cost is that was minimised on the test set. It
         raises the high end alone.
     """
 
@@ -114,17 +114,23 @@ def estimate_interval(
     resampling: Resampling,
     warns: bool = True,
 ) -> ConfidenceInterval:
+    """Find the variance of a statistic, and return its interval."""
+    if np.isfinite(statistic.value):
+        variance = statistic.variance(resampling)
+        if warns or variance.n_units >= 2:
+            return interval_of(statistic, variance, confidence_level)
+    return ConfidenceInterval(np.nan, np.nan)
+
+
+def interval_of(
+    statistic: Estimate, variance: SamplingVariance, confidence_level: float
+) -> ConfidenceInterval:
     """Return Wilson's interval for the sample size that the standard error implies.
 
     Unlike the normal one, it keeps its coverage near 0 and 1.
     """
     value = statistic.value
-    if not np.isfinite(value):
-        return ConfidenceInterval(np.nan, np.nan)
-    variance = statistic.variance(resampling)
-    if not statistic.has_interval or (variance.n_units < 2 and not warns):
-        return ConfidenceInterval(np.nan, np.nan)
-    if np.isnan(error := checked_error(variance)):
+    if not statistic.has_interval or np.isnan(error := checked_error(variance)):
         return ConfidenceInterval(np.nan, np.nan)
     quantile = t_quantile(confidence_level, variance.n_units)
     if not statistic.is_rate:
@@ -169,7 +175,7 @@ def check_settings(confidence_level: float, n_resamples: int, seed: Seed) -> Res
     )
 
 
-def t_quantile(confidence_level: float, n_units: int) -> float:
+def t_quantile(confidence_level: float, n_units: float) -> float:
     """Return the half-width of a two-sided t interval, in standard errors."""
     from scipy.special import stdtrit
 

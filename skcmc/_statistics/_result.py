@@ -1,9 +1,10 @@
 """What every result can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from math import nan
-from typing import NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, ParamSpec, Self, TypeVar
 
 from skcmc._statistics._intervals import (
     ConfidenceInterval,
@@ -12,12 +13,17 @@ from skcmc._statistics._intervals import (
     check_settings,
     estimate_interval,
 )
-from skcmc._statistics._table import as_names
-from skcmc._storage import Stored
+from skcmc._statistics._table import Family, Statistic, as_names, at_threshold, look_up
+from skcmc._storage import StoredResult
 from skcmc._utils._arrays import Array
 from skcmc._utils._labels import is_text
-from skcmc._utils._messages import warn
+from skcmc._utils._messages import recorded_warnings, warn
 from skcmc._utils._printing import Printable
+
+# One number, or in detection one for each class.
+ScoreThreshold = float | Mapping[Any, float] | None
+P = ParamSpec("P")
+R = TypeVar("R", bound="Result")
 
 
 class GroupFacts(NamedTuple):
@@ -29,11 +35,16 @@ class GroupFacts(NamedTuple):
     lead: str | None
 
 
-class Result(Printable, Stored, ABC):
+class Result(Printable, StoredResult, ABC):
     """An evaluation whose statistics have names."""
 
+    _families: ClassVar[tuple[Family, ...]]
+
     def summary(
-        self, statistics: str | Iterable[str] | None = None
+        self,
+        statistics: str | Iterable[str] | None = None,
+        *,
+        score_threshold: ScoreThreshold = None,
     ) -> dict[str, float]:
         """Return statistics by name.
 
@@ -41,7 +52,11 @@ class Result(Printable, Stored, ABC):
         ----------
         statistics : list of str, default=None
             The names, such as ``["rank3", "map"]``. By default, those
-            that a paper would give.
+            that a paper would give, and those at any `score_threshold`.
+        score_threshold : float or mapping, default=None
+            The threshold of ``far``, ``frr``, ``fpir``, ``fnir``, ``precision``,
+            ``recall`` and ``f1``, in the units of the scores. A score that equals it is
+            accepted. Detection also takes one for each class.
 
         Returns
         -------
@@ -50,8 +65,10 @@ class Result(Printable, Stored, ABC):
             finer than one false accept. Asked for by name, that gives a warning.
         """
         if statistics is None:
-            return {name: self._headline(name) for name in self._headlines()}
-        estimates = {name: self._estimate(name) for name in as_names(statistics)}
+            names = headlines(self, score_threshold)
+            return {name: self._headline(name, score_threshold) for name in names}
+        names = as_names(statistics)
+        estimates = {name: self._estimate(name, score_threshold) for name in names}
         for statistic in estimates.values():
             if statistic.unresolved:
                 warn(statistic.unresolved)
@@ -61,6 +78,7 @@ class Result(Printable, Stored, ABC):
         self,
         statistic: str,
         *,
+        score_threshold: ScoreThreshold = None,
         confidence_level: float = 0.95,
         n_resamples: int = 1000,
         random_state: Seed = None,
@@ -77,6 +95,8 @@ class Result(Printable, Stored, ABC):
         ----------
         statistic : str
             Its name, as in ``summary``.
+        score_threshold : float or mapping, default=None
+            As in ``summary``. It is taken as fixed, and not as chosen on this data.
         confidence_level : float, default=0.95
             The share of test sets whose interval should hold the true value.
         n_resamples : int, default=1000
@@ -91,14 +111,20 @@ class Result(Printable, Stored, ABC):
             on less than one expected false accept.
         """
         resampling = check_settings(confidence_level, n_resamples, random_state)
-        return estimate_interval(
-            self._estimate(statistic), confidence_level, resampling
-        )
+        estimate = self._estimate(statistic, score_threshold)
+        return estimate_interval(estimate, confidence_level, resampling)
 
-    def _headline(self, name: str) -> float:
+    def _estimate(self, name: str, score_threshold: ScoreThreshold = None) -> Estimate:
+        return self._compute(look_up(name, self._families).at(score_threshold))
+
+    def _headline(self, name: str, score_threshold: ScoreThreshold = None) -> float:
         """Compute a statistic for the default summary: NaN in place of a warning."""
-        statistic = self._estimate(name)
+        statistic = self._estimate(name, score_threshold)
         return nan if statistic.unresolved else float(statistic.value)
+
+    def _threshold_headlines(self) -> list[str]:
+        """Name what a threshold adds to the default summary."""
+        return at_threshold(self._families[0])
 
     def _group_facts(self) -> GroupFacts:
         raise NotImplementedError
@@ -112,22 +138,36 @@ class Result(Printable, Stored, ABC):
         """Name the statistics of the default summary."""
 
     @abstractmethod
-    def _estimate(self, name: str) -> Estimate:
-        """Look a statistic up in the table, and compute it."""
+    def _compute(self, statistic: Statistic) -> Estimate:
+        """Compute a statistic of one of the `_families`."""
 
     @abstractmethod
     def _mismatch(self, other: Self) -> str | None:
         """Say how the other result's test data differs, if it does."""
 
 
-def headlines(result: Result) -> list[str]:
+def keeps_warnings(evaluate: Callable[P, R]) -> Callable[P, R]:
+    """Let the result of a function keep the warnings that it issues, for a report."""
+
+    @wraps(evaluate)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        with recorded_warnings() as messages:
+            result = evaluate(*args, **kwargs)
+        result._warnings = tuple(messages)
+        return result
+
+    return wrapper
+
+
+def warnings_of(result: Result) -> tuple[str, ...]:
+    """Return the warnings of the evaluation behind a result."""
+    return result._warnings
+
+
+def headlines(result: Result, score_threshold: ScoreThreshold = None) -> list[str]:
     """Name the statistics of a result's default summary."""
-    return result._headlines()
-
-
-def headline(result: Result, name: str) -> float:
-    """Return a statistic as the default summary does."""
-    return result._headline(name)
+    added = [] if score_threshold is None else result._threshold_headlines()
+    return result._headlines() + added
 
 
 def settings_of(result: Result) -> dict[str, object]:
@@ -135,9 +175,11 @@ def settings_of(result: Result) -> dict[str, object]:
     return result._settings()
 
 
-def estimate(result: Result, name: str) -> Estimate:
+def estimate(
+    result: Result, name: str, score_threshold: ScoreThreshold = None
+) -> Estimate:
     """Compute one statistic of a result."""
-    return result._estimate(name)
+    return result._estimate(name, score_threshold)
 
 
 def mismatch(a: Result, b: Result) -> str | None:

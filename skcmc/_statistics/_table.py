@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from skcmc._utils._messages import option
+
 
 class Family(Enum):
     """What a statistic is computed from, and so which pass over the input it needs."""
@@ -34,6 +36,11 @@ class Definition(NamedTuple):
     lower_is_better: bool = False
     is_for_scorers: bool = True
     is_rate: bool = True
+    needs_threshold: bool = False
+
+
+def _at_threshold(name: str, family: Family, lower_is_better: bool) -> Definition:
+    return Definition(name, family, lower_is_better, False, needs_threshold=True)
 
 
 STATISTICS = (
@@ -41,6 +48,8 @@ STATISTICS = (
     Definition("cmc_auc", RANKING),
     Definition("mrr", RANKING),
     Definition("dir@<rate>", RANKING),
+    _at_threshold("fpir", RANKING, lower_is_better=True),
+    _at_threshold("fnir", RANKING, lower_is_better=True),
     Definition("map", RETRIEVAL),
     Definition("minp", RETRIEVAL),
     Definition("precision@<k>", RETRIEVAL),
@@ -57,6 +66,8 @@ STATISTICS = (
     # These judge calibrated likelihood ratios, which a scorer's distances are not.
     Definition("cllr", VERIFICATION, True, is_for_scorers=False, is_rate=False),
     Definition("min_cllr", VERIFICATION, True, is_for_scorers=False),
+    _at_threshold("far", VERIFICATION, lower_is_better=True),
+    _at_threshold("frr", VERIFICATION, lower_is_better=True),
     Definition("map", DETECTION),
     Definition("map_<percent>", DETECTION),
     Definition("map_<size>", DETECTION),
@@ -66,6 +77,10 @@ STATISTICS = (
     Definition("mar_<size>", DETECTION),
     Definition("max_f1", DETECTION),
     Definition("lamr", DETECTION, lower_is_better=True),
+    Definition("sensitivity@<fppi>", DETECTION),
+    _at_threshold("precision", DETECTION, lower_is_better=False),
+    _at_threshold("recall", DETECTION, lower_is_better=False),
+    _at_threshold("f1", DETECTION, lower_is_better=False),
 )
 
 
@@ -81,6 +96,7 @@ _PARAMETERS = {
     "<percent>": _Parameter(r"[1-9][0-9]{0,2}", int, lambda percent: percent <= 100),
     "<rate>": _Parameter(_DECIMAL, float, lambda rate: rate <= 1),
     "<prior>": _Parameter(_DECIMAL, float, lambda prior: 1e-300 < prior < 1),
+    "<fppi>": _Parameter(_DECIMAL, float, lambda per_image: per_image <= 1e9),
     "<size>": _Parameter(r"small|medium|large", str),
     "<frequency>": _Parameter(r"rare|common|frequent", str),
 }
@@ -101,6 +117,18 @@ class Statistic(NamedTuple):
     def cutoff(self) -> int:
         """The places of a ranking that an ``@k`` statistic reads; 0 for any other."""
         return self.arguments[0] if self.definition.pattern.endswith("@<k>") else 0
+
+    def at(self, score_threshold: object) -> "Statistic":
+        """Make the threshold the argument of a statistic that needs one."""
+        if not self.definition.needs_threshold:
+            return self
+        if score_threshold is None:
+            raise ValueError(
+                f"{self.definition.pattern} is a rate at a threshold. Pass "
+                + option("score_threshold")
+                + "."
+            )
+        return self._replace(arguments=(score_threshold,))
 
 
 def look_up(
@@ -159,6 +187,12 @@ def largest_cutoff(statistics: Iterable[Statistic]) -> int:
 def patterns(family: Family) -> list[str]:
     """List the names of a family, for a message."""
     return [row.pattern for row in STATISTICS if row.family is family]
+
+
+def at_threshold(family: Family) -> list[str]:
+    """List the names of a family that need a threshold."""
+    rows = (row for row in STATISTICS if row.needs_threshold)
+    return [row.pattern for row in rows if row.family is family]
 
 
 def as_names(statistics: str | Iterable[str]) -> list[str]:

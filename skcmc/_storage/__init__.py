@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 from skcmc._storage._migrations import FORMAT, migrate, with_added_parameters
 from skcmc._storage._schema import Record, State
 
-__all__ = ["State", "Stored", "StoredParameters", "public", "required"]
+__all__ = ["State", "Stored", "StoredParameters", "StoredResult", "public", "required"]
 
 T = TypeVar("T")
 
@@ -36,6 +36,22 @@ class Stored:
 
     def _restore(self, state: State) -> None:
         vars(self).update(self._record.load(state))
+
+
+class StoredResult(Stored):
+    """A result, which also keeps the warnings of its evaluation."""
+
+    _warnings: tuple[str, ...] = ()
+
+    def __getstate__(self) -> tuple[int, State]:
+        return FORMAT, self._state() | {"warnings": self._warnings}
+
+    def __setstate__(self, stored: Any) -> None:
+        def restore(state: State) -> None:
+            self._restore(state)
+            self._warnings = state.get("warnings", ())
+
+        migrate(self, stored, restore)
 
 
 class StoredParameters:

@@ -189,7 +189,14 @@ def _detection_from_format_2(state: dict[str, Any]) -> dict[str, Any]:
     return state | added | {"truth": truth}
 
 
+def _identification_from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    # Only a fusion of several samples left a result without retrieval.
+    is_fused = state["retrieval"] is None and bool(state["options"].get("fusion"))
+    return state | {"is_fused": is_fused}
+
+
 _FROM_FORMAT_2: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "IdentificationResult": _identification_from_format_2,
     "Boxes": lambda state: state | {"protocol": "voc"},
     "DetectionResult": _detection_from_format_2,
 }

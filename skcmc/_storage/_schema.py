@@ -39,6 +39,9 @@ PROBES = Record(
     "rows numbers codes cameras leave_one_out relevant excluded indices n_mates"
 )
 GROUP_RESULTS = Record("_results")
+SUMMARY_TABLE = Record(
+    cells="_cells", statistics="_statistics", confidence_level="_confidence_level"
+)
 SCORE_TABLE = Record(
     "y_true y_score format labels score_type cameras gallery_cameras _remark _ids"
 )
@@ -48,7 +51,7 @@ PROBE_TABLE = Record(
     "labels weights counted has_mate ranks chance predictions "
     "retrieval n_candidates ranks_identities is_distance is_weighted is_ignored "
     "options cutoffs max_cutoff lists has_identities sides_share_identities "
-    "is_group check_input",
+    "is_group is_fused dtype check_input",
     mate_costs="mate_distances",
     other_costs="non_mate_distances",
     rivals="nearest_non_mates",

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import inspect
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
 from skcmc._storage import public
 
 _PACKAGE_FOLDER = Path(__file__).parents[1]
+_RECORDS: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
 
 
 @public
@@ -35,7 +39,20 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
+    for record in _RECORDS.get():
+        record.append(str(message))
     warnings.warn(message, EvaluationWarning, stacklevel=level)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """List the messages that `warn` issues in the block, whatever the filters."""
+    record: list[str] = []
+    token = _RECORDS.set((*_RECORDS.get(), record))
+    try:
+        yield record
+    finally:
+        _RECORDS.reset(token)
 
 
 class Option(NamedTuple):

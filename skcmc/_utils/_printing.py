@@ -19,7 +19,7 @@ class Table:
 
     def text(self) -> str:
         """Lay the table out in a fixed-width font."""
-        rows = [list(map(_cell, row)) for row in (self.header, *self.rows) if row]
+        rows = [list(map(cell_text, row)) for row in (self.header, *self.rows) if row]
         widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
         lines = [plain(line) for line in (self.title, *self.notes) if line]
         for row in rows:
@@ -60,11 +60,29 @@ def describe(result: Printable) -> str:
     return "; ".join([table.title, *table.notes])
 
 
+def merged_notes(notes: dict[str, list[str]]) -> list[str]:
+    """Say once what holds for all models, and name the models for the rest."""
+    owners: dict[str, list[str]] = {}
+    for model, own in notes.items():
+        for note in dict.fromkeys(own):
+            owners.setdefault(note, []).append(model)
+    return [
+        note if len(models) == len(notes) else f"{', '.join(models)}: {note}"
+        for note, models in owners.items()
+    ]
+
+
 def plain(text: str) -> str:
     """Escape line breaks, terminal control codes and bidirectional overrides."""
     if text.isprintable():
         return text
     return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def shortened(text: str, length: int = 40) -> str:
+    """Cut the middle out of a name that is too long for a plot."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"
 
 
 def _is_control(char: str) -> bool:
@@ -86,7 +104,7 @@ def describe_counts(counts: dict[str, Any]) -> str:
     )
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     return f"{value:.4f}" if isinstance(value, float) else plain(str(value))
 
 
@@ -100,7 +118,7 @@ def _width(text: str) -> int:
 def _escape(value: object) -> str:
     import html
 
-    return html.escape(_cell(value))
+    return html.escape(cell_text(value))
 
 
 def _html_row(row: Sequence[object], tag: str) -> str:

@@ -51,12 +51,12 @@ class ClassMean(Estimate):
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's value in each resample; NaN if it has no objects."""
 
-    def _n_objects(self, draws: Array) -> Array:
-        return (self.objects_by_image @ draws.T).T
+    def _totals(self, draws: Array) -> Array:
+        return (self.totals_by_image @ draws.T).T
 
     @cached_property
-    def objects_by_image(self) -> "csr_array":
-        """The objects of each class (row) in each image."""
+    def totals_by_image(self) -> "csr_array":
+        """What each class's value (row) rests on in each image: here, its objects."""
         matches = self.area.matches
         rows = np.flatnonzero(matches.is_counted[self.area.area])
         classes, images = matches.truth.classes[rows], matches.truth.images[rows]
@@ -100,7 +100,7 @@ def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
     gets 1 - a. That adds about the variance that is missing, for one model and for the
     difference of two. It also shifts the mean of the resamples, which is not used.
     """
-    objects, has_objects = mean.objects_by_image, ~np.isnan(mean.by_class)
+    objects, has_objects = mean.totals_by_image, ~np.isnan(mean.by_class)
     (n_classes, n_images), groups = objects.shape, mean.area.matches.images.groups
     units, unit_of_image = "images", None
     if groups is not None:
@@ -118,7 +118,7 @@ def variance_of_mean(mean: ClassMean, resampling: Resampling) -> Resamples:
         values = mean.resampled_by_class(draws)[:, has_objects]
         return np.where(np.isnan(values), if_absent, values).mean(axis=1)
 
-    n_objects = mean.area.curves.n_objects[has_objects]
+    n_objects = objects.sum(axis=1)[has_objects]
     batches = _draw(n_units, step, *resampling)
     return Resamples(
         units=units,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _RESAMPLES_AT_A_TIME = 16
 _POINTS_AT_A_TIME = 2**14
-_FALSE_POSITIVES_PER_IMAGE = np.logspace(-2, 0, 9)
+_LAMR_RATES = np.logspace(-2, 0, 9)
 _LOWEST_MISS_RATE = 1e-10
 
 
@@ -39,13 +39,13 @@ class MeanRecall(ClassMean):
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's recall in each resample."""
-        return ratio((self._hits_by_image @ draws.T).T, self._n_objects(draws))
+        return ratio((self._hits_by_image @ draws.T).T, self._totals(draws))
 
     @cached_property
     def _hits_by_image(self) -> "csr_array":
         ranking, ranks = self.area.matches.ranking, self.area.ranks
         classes, images = ranking.classes[ranks], ranking.images[ranks]
-        return by_image(classes, images, self.objects_by_image.shape, self.hit_rates)
+        return by_image(classes, images, self.totals_by_image.shape, self.hit_rates)
 
 
 class MeanAP(ClassMean):
@@ -64,7 +64,7 @@ class MeanAP(ClassMean):
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's AP in each resample."""
-        area, n_objects = self.area, self._n_objects(draws)
+        area, n_objects = self.area, self._totals(draws)
         interpolation = area.matches.rules.protocol.interpolation
         images = area.matches.ranking.images[area.ranks]
         values = np.empty(n_objects.shape)
@@ -108,14 +108,15 @@ class MeanAP(ClassMean):
         return segments, cuts.searchsorted(starts), cuts.searchsorted(ends)
 
 
-class LogAverageMissRate(ClassMean):
-    """The geometric mean of the miss rate at nine FPPI rates (Dollár et al. 2012).
+class Sensitivity(ClassMean):
+    """The recall at some `rates` of false positives per image (FPPI), averaged.
 
-    A rate allows k false positives. The true positives that count at that rate are
-    those with a higher score than false positive k + 1.
+    A rate allows k false positives of each class. The true positives that count at that
+    rate are those with a higher score than false positive k + 1.
     """
 
-    def __init__(self, area: AreaRange) -> None:
+    def __init__(self, area: AreaRange, rates: Array) -> None:
+        self._rates = rates
         ranking, verdicts = area.matches.ranking, area.matches.verdicts
         hits = np.flatnonzero(verdicts == TRUE_POSITIVE)
         false = np.flatnonzero(verdicts == FALSE_POSITIVE)
@@ -128,24 +129,37 @@ class LogAverageMissRate(ClassMean):
         once = np.ones(len(area.matches.images), dtype=np.intp)
         super().__init__(area, self._of_images(once, area.curves.n_objects))
 
-    def variance(self, resampling: Resampling) -> SamplingVariance:
-        """Resample the images. On few of them, a miss rate comes out too low."""
-        variance = super().variance(resampling)
-        return replace(variance, downward_bias=max(-variance.bias, 0))
-
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's value in each resample."""
-        return np.array(list(map(self._of_images, draws, self._n_objects(draws))))
+        return np.array(list(map(self._of_images, draws, self._totals(draws))))
 
     def _of_images(self, drawn: Array, n_objects: Array) -> Array:
         """Return each class's value, given how often each image is drawn."""
         n_hits = running_total(drawn.take(self._hit_images))
         n_false = running_total(drawn.take(self._false_images))
-        allowed = np.floor(_FALSE_POSITIVES_PER_IMAGE * drawn.sum() + 1e-9)
+        allowed = np.floor(self._rates * drawn.sum() + 1e-9)
         limits = n_false[self._false_bounds[:-1]] + allowed.astype(np.intp)
         one_too_many = n_false.searchsorted(limits, "right") - 1
         ends = np.minimum(self._hits_ahead[one_too_many], self._hit_bounds[1:])
         recall = ratio(n_hits[ends] - n_hits[self._hit_bounds[:-1]], n_objects[:, None])
+        return self._average(recall)
+
+    def _average(self, recall: Array) -> Array:
+        return recall.mean(axis=1)
+
+
+class LogAverageMissRate(Sensitivity):
+    """The geometric mean of the miss rate at nine FPPI rates (Dollár et al. 2012)."""
+
+    def __init__(self, area: AreaRange) -> None:
+        super().__init__(area, _LAMR_RATES)
+
+    def variance(self, resampling: Resampling) -> SamplingVariance:
+        """Resample the images. On few of them, a miss rate comes out too low."""
+        variance = super().variance(resampling)
+        return replace(variance, downward_bias=max(-variance.bias, 0))
+
+    def _average(self, recall: Array) -> Array:
         return np.exp(np.log(np.maximum(1 - recall, _LOWEST_MISS_RATE)).mean(axis=1))
 
 

@@ -1,5 +1,6 @@
 """Validate per-image dicts, and convert them to columns."""
 
+import os
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -112,6 +113,7 @@ def as_table(
     )
     metadata = Images(
         [_as_id(item.get("image_id")) for item in items],
+        list(map(_file_name, items)) if "file_name" in keys else None,
         are_normalized="normalized" in keys
         and any(to_host(item.get("normalized")) for item in items),
         neg_labels=reader.label_lists("neg_labels"),
@@ -201,3 +203,8 @@ def as_items(name: str, images: Any, shape_key: str, scored: bool) -> list[Item]
                 )
                 raise ValueError(f"{expected}; image {image} has no {key!r}.{hint}")
     return items
+
+
+def _file_name(item: Item) -> str | None:
+    name = item.get("file_name")
+    return str(name) if isinstance(name, str | os.PathLike) else None

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._detections import check_matches
+from skcmc._statistics._result import ScoreThreshold, keeps_warnings
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_flag, check_option
@@ -27,10 +28,11 @@ from skcmc.detection._matching import match
 from skcmc.detection._protocol import DetectionProtocol, Rules
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.detection._sides import Sides
-from skcmc.detection._thresholds import Counts, ScoreThreshold, count_by_class
+from skcmc.detection._thresholds import Counts, count_by_class
 
 
 @public
+@keeps_warnings
 def evaluate_detections(
     y_true: Sequence[Item],
     y_pred: Sequence[Item],

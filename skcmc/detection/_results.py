@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate
-from skcmc._statistics._result import GroupFacts, Result
-from skcmc._statistics._table import DETECTION, as_names, look_up
+from skcmc._statistics._result import GroupFacts, Result, ScoreThreshold
+from skcmc._statistics._table import DETECTION, Statistic, as_names
 from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, preview
 from skcmc._utils._printing import Table, describe_counts
-from skcmc._utils._validation import check_option, to_host
+from skcmc._utils._validation import check_fraction, check_option, to_host
 from skcmc.detection._average_precision import AreaRanges
 from skcmc.detection._bootstrap import ClassMean
 from skcmc.detection._match_table import Matches
@@ -29,7 +29,6 @@ from skcmc.detection._protocol import DetectionProtocol, Rules
 from skcmc.detection._statistics import FUNCTIONS, mean_ap
 from skcmc.detection._table import BoxColumns, Images, Listing, Source
 from skcmc.detection._thresholds import (
-    ScoreThreshold,
     confusion_matrix,
     count_by_class,
     count_by_score,
@@ -47,10 +46,12 @@ class DetectionResult(Result):
     """The matches of all detections, as :func:`evaluate_detections` returns them.
 
     Its statistics are ``map``, ``map_<IoU in percent>``, ``mar_<detections>``,
-    ``max_f1`` and ``lamr``, and for COCO also ``map_small`` to ``mar_large``. Recall at
-    one IoU is ``mar_<detections>_<IoU in percent>``, and LVIS adds ``map_rare``,
-    ``map_common`` and ``map_frequent``. Counts, curves, ``max_f1`` and ``lamr`` are
-    at the protocol's lowest IoU threshold.
+    ``max_f1``, ``lamr`` and ``sensitivity@<false positives per image>``, and for COCO
+    also ``map_small`` to ``mar_large``. Recall at one IoU is
+    ``mar_<detections>_<IoU in percent>``, and LVIS adds ``map_rare``, ``map_common``
+    and ``map_frequent``. At a score threshold it has ``precision``, ``recall`` and
+    ``f1``. All but ``map`` and ``mar`` are at the protocol's lowest IoU threshold, as
+    are counts and curves.
 
     Examples
     --------
@@ -61,6 +62,8 @@ class DetectionResult(Result):
     >>> result.average_precision, result.fn
     (array([0.5]), array([1]))
     """
+
+    _families = (DETECTION,)
 
     def __init__(
         self, matches: Matches, source: Source, notes: tuple[str, ...] = ()
@@ -147,14 +150,18 @@ class DetectionResult(Result):
             np.insert(scores, 0, np.inf),
         )
 
-    def best_threshold(self) -> float:
+    def best_threshold(self, min_precision: float | None = None) -> float:
         """Return the one score threshold for all classes that gives ``max_f1``.
 
-        Of equally good thresholds it is the highest, and without any hit it is inf.
+        With `min_precision`, return the one with the best ``recall`` of those whose
+        ``precision`` is at least that. Of equally good thresholds it is the highest.
+        If none gives a hit, or none is precise enough, it is inf, which keeps nothing.
         """
-        from skcmc.detection._best_f1 import best_threshold
+        from skcmc.detection._operating_points import best_threshold
 
-        return best_threshold(self._table)
+        if min_precision is not None:
+            min_precision = check_fraction("min_precision", min_precision)
+        return best_threshold(self._table, min_precision)
 
     def best_thresholds(self) -> dict[Any, float]:
         """Return, for each class, the score threshold with the best F1.
@@ -213,7 +220,8 @@ class DetectionResult(Result):
             F1 at the one :meth:`best_threshold`.
         score_threshold : float or mapping, default=None
             Keep detections with at least this score: one number, or one for each
-            class. It changes counts and outcomes, and never AP or a statistic.
+            class. It changes counts, outcomes, ``precision``, ``recall`` and ``f1``,
+            and never AP.
 
         Returns
         -------
@@ -262,7 +270,8 @@ class DetectionResult(Result):
         if statistics is None:
             return columns
         for name in as_names(statistics):
-            mean, undefined = self._estimate(name), np.full(len(self.labels), np.nan)
+            mean = self._estimate(name, score_threshold)
+            undefined = np.full(len(self.labels), np.nan)
             columns[name] = mean.by_class if isinstance(mean, ClassMean) else undefined
         return columns
 
@@ -335,8 +344,8 @@ class DetectionResult(Result):
     def _headlines(self) -> list[str]:
         return self._table.rules.headlines
 
-    def _estimate(self, name: str) -> Estimate:
-        definition, arguments = look_up(name, [DETECTION])
+    def _compute(self, statistic: Statistic) -> Estimate:
+        definition, arguments = statistic
         return FUNCTIONS[definition.pattern](self._areas, *arguments)
 
     def _mismatch(self, other: Self) -> str | None:
@@ -409,6 +418,16 @@ class DetectionResult(Result):
 def matches_of(result: DetectionResult) -> Matches:
     """Return the table behind a result."""
     return result._table
+
+
+def lowest_threshold_ap(result: DetectionResult) -> Array:
+    """Return the AP of each class at the IoU threshold of the curves."""
+    return result._areas[0].average_precision[0].copy()
+
+
+def positions_of(result: DetectionResult) -> Array:
+    """Return where each of a result's images is in `y_true`."""
+    return result._source.positions
 
 
 def _are_grouped_alike(a: list[int] | None, b: list[int] | None) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from skcmc._statistics._groups import rows_by_group
+from skcmc._statistics._result import ScoreThreshold
 from skcmc._storage import required
 from skcmc._utils._arrays import Array, positions_in_runs
 from skcmc.detection._errors import KINDS, classify
 from skcmc.detection._match_table import Assignment, Matches, Ranking
 from skcmc.detection._table import BoxColumns, Listing, Source
-from skcmc.detection._thresholds import ScoreThreshold, kept_ranks, positives
+from skcmc.detection._thresholds import kept_ranks, positives
 
 
 def image_rows(

@@ -7,12 +7,18 @@ import numpy as np
 
 from skcmc._diagnostics._box_images import check_image_count
 from skcmc._statistics._intervals import Estimate, Undefined
+from skcmc._statistics._result import ScoreThreshold
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option, warn, wording
 from skcmc.detection._average_precision import AreaRanges
-from skcmc.detection._best_f1 import BestF1
 from skcmc.detection._bootstrap import ClassMean
-from skcmc.detection._class_means import LogAverageMissRate, MeanAP, MeanRecall
+from skcmc.detection._class_means import (
+    LogAverageMissRate,
+    MeanAP,
+    MeanRecall,
+    Sensitivity,
+)
+from skcmc.detection._operating_points import BestF1, RateAtThreshold
 from skcmc.detection._protocol import FREQUENCIES, SIZES
 
 
@@ -51,8 +57,8 @@ def mean_recall_of_top(
             f"The statistic mar_{k} needs more than the {cap} detections that count. "
             "Raise " + option("max_detections") + "."
         )
-    recall = partial(MeanRecall, areas[0], None if k == cap else k)
-    return recall() if percent is None else _at_iou(recall, areas, percent)
+    mean = partial(MeanRecall, areas[0], None if k == cap else k)
+    return mean() if percent is None else _at_iou(mean, areas, percent)
 
 
 def mean_recall_of_size(areas: AreaRanges, size: str) -> Estimate:
@@ -71,6 +77,27 @@ def log_average_miss_rate(areas: AreaRanges) -> Estimate:
     return LogAverageMissRate(areas[0])
 
 
+def sensitivity(areas: AreaRanges, per_image: float) -> Estimate:
+    """Return the recall at a number of false positives per image."""
+    check_image_count(areas.matches, "sensitivity")
+    return Sensitivity(areas[0], np.array([per_image]))
+
+
+def precision(areas: AreaRanges, threshold: ScoreThreshold) -> Estimate:
+    """Return the share of the kept detections that are hits."""
+    return RateAtThreshold(areas[0], threshold, weight=1)
+
+
+def recall(areas: AreaRanges, threshold: ScoreThreshold) -> Estimate:
+    """Return the share of the objects that the kept detections find."""
+    return RateAtThreshold(areas[0], threshold, weight=0)
+
+
+def f1(areas: AreaRanges, threshold: ScoreThreshold) -> Estimate:
+    """Return the harmonic mean of each class's precision and recall."""
+    return RateAtThreshold(areas[0], threshold, weight=0.5)
+
+
 FUNCTIONS: dict[str, Callable[..., Estimate]] = {
     "map": mean_ap,
     "map_<percent>": mean_ap_at_iou,
@@ -81,6 +108,10 @@ FUNCTIONS: dict[str, Callable[..., Estimate]] = {
     "mar_<size>": mean_recall_of_size,
     "max_f1": max_f1,
     "lamr": log_average_miss_rate,
+    "sensitivity@<fppi>": sensitivity,
+    "precision": precision,
+    "recall": recall,
+    "f1": f1,
 }
 
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcmc._statistics._result import ScoreThreshold
 from skcmc._utils._arrays import Array, ratio, runs
 from skcmc._utils._validation import check_number
 from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
 from skcmc.detection._matching import greedy_match
 from skcmc.detection._sorting import descending_within, inverse
-
-ScoreThreshold = float | Mapping[Any, float] | None
 
 
 def is_kept(

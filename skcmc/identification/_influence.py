@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from skcmc._statistics._false_rates import (
+    of_false_rate,
     slope_at,
     unresolved,
     warn_if_few_false_accepts,
@@ -40,6 +41,10 @@ def estimate_of(statistic: Statistic, table: ProbeTable) -> Estimate:
         return OpenSetRate(table, *arguments)
     if not len(table.labels):
         return Undefined()
+    if pattern == "fpir":
+        return FalsePositiveRate(table, *arguments)
+    if pattern == "fnir":
+        return _false_negative_rate(table, *arguments)
     function, gains = _FUNCTIONS[pattern]
     by_probe = function(table, *arguments)
     if np.isnan(by_probe[table.counted > 0]).any():
@@ -108,11 +113,9 @@ class OpenSetRate(Estimate):
         own = mated * (self.hits.by_probe * is_accepted - self.value)
         own += by_threshold * (is_accepted - non_mated @ is_accepted)
         as_non_mate = self.hits.losses(roles, mated * is_accepted)
-        if as_non_mate is not None and (near := table.nearest_non_mates) is not None:
-            # A false positive is due to the identity that the probe is taken for.
-            probes = np.flatnonzero(is_accepted & kinds[1])
-            taken_for = encode(table.predictions[probes], near.identities)
-            as_non_mate += roles.non_mate_sums(probes, taken_for, by_threshold[probes])
+        if as_non_mate is not None:
+            false = by_threshold * is_accepted
+            as_non_mate += _by_predicted_identity(table, roles, false)
         return replace(
             roles.influence(roles.own_sums(own), as_non_mate),
             units="identities of each kind",
@@ -121,6 +124,51 @@ class OpenSetRate(Estimate):
 
     def _rate(self, fpir: float) -> float:
         return self.open_set.dir_at(fpir, self.hits.by_probe)
+
+
+class FalsePositiveRate(Estimate):
+    """The share of non-mated probes that have a candidate at a threshold."""
+
+    def __init__(self, table: ProbeTable, threshold: float) -> None:
+        self.open_set = OpenSet(table)
+        self.table = replace(table, counted=table.weights * ~table.has_mate)
+        self.is_accepted = self.open_set.is_accepted_by(threshold)
+        self.value = self.table.mean(self.is_accepted)
+
+    def check(self) -> None:
+        self.open_set.check()
+
+    def variance(self, resampling: Resampling) -> Influence:
+        """Sum the influence of strangers, and of the identities they are taken for."""
+        table, as_non_mate = self.table, None
+        shares = table.counted / table.counted.sum()
+        roles = _roles(table, shares)
+        own = roles.own_sums(shares * (self.is_accepted - self.value))
+        if table.nearest_non_mates is not None:
+            as_non_mate = _by_predicted_identity(
+                table, roles, shares * self.is_accepted
+            )
+        influence = roles.influence(own, as_non_mate)
+        return of_false_rate("fpir", self.value, roles.n_probes, influence)
+
+
+def _false_negative_rate(table: ProbeTable, threshold: float) -> Estimate:
+    """Return the share of mated probes whose mate is not both first and accepted."""
+    is_accepted = OpenSet(table).is_accepted_by(threshold)
+    mated = replace(table, counted=table.weights * table.has_mate)
+
+    def gains(near: NearestNonMates) -> Array:
+        return -_of_rank_k(table, near, 1) * is_accepted[near.removals[0]]
+
+    return ProbeMean(mated, 1 - _statistics.rank_k(table, 1) * is_accepted, gains)
+
+
+def _by_predicted_identity(table: ProbeTable, roles: Roles, by_probe: Array) -> Array:
+    """Put each false positive's influence down to the identity that it is taken for."""
+    assert table.nearest_non_mates is not None
+    probes = np.flatnonzero(by_probe)
+    taken_for = encode(table.predictions[probes], table.nearest_non_mates.identities)
+    return roles.non_mate_sums(probes, taken_for, by_probe[probes])
 
 
 def _roles(table: ProbeTable, weights: Array) -> Roles:

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skcmc._diagnostics._searches import checked_search
+from skcmc._statistics._result import keeps_warnings
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count, check_fraction, check_option
@@ -17,6 +18,7 @@ from skcmc.identification._statistics import cmc_auc, rank_k
 
 
 @public
+@keeps_warnings
 def evaluate_identification(
     y_true: ArrayLike,
     y_score: Any,

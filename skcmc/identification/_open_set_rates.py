@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skcmc._search._rows import as_number, as_scores
+from skcmc._search._rows import as_limit, as_number, as_scores
 from skcmc._statistics._false_rates import last_within
 from skcmc._utils._arrays import Array, ratio, running_total
 from skcmc.identification._table import ProbeTable
@@ -71,6 +71,15 @@ class OpenSet:
         steps[self.is_mated] = self.mated_steps
         steps[self.is_non_mated] = self.non_mated_steps
         return steps < self._last_within(fpir)
+
+    def is_accepted_by(self, threshold: float) -> Array:
+        """Flag the probes whose mate, or else best candidate, reaches a threshold."""
+        table = self.table
+        distances = np.where(
+            table.has_mate, table.mate_distances, table.non_mate_distances
+        )
+        limit = as_limit("score_threshold", threshold, table.dtype or distances.dtype)
+        return distances <= as_scores(limit, table.is_distance)
 
     def _last_within(self, fpir: float) -> int:
         return last_within(self.fpir(), 1, fpir)

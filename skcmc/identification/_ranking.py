@@ -178,6 +178,8 @@ def rank_probes(
         lists=lists,
         has_identities=search.has_identities,
         sides_share_identities=search.sides_share_identities,
+        dtype=None if ranks_only else search.dtype,
+        is_fused=gallery.fuser is not None,
         check_input=search.check_input,
     )
 

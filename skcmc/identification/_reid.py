@@ -13,8 +13,10 @@ from skcmc._diagnostics._scores import check_poor_search
 from skcmc._diagnostics._searches import checked_search
 from skcmc._search._blocks import Block
 from skcmc._search._candidates import Candidates, refuse_lists
+from skcmc._search._problem import Search
 from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
+from skcmc._statistics._result import keeps_warnings
 from skcmc._storage import public
 from skcmc._utils._arrays import Array, positions_in_runs
 from skcmc._utils._labels import distinct
@@ -102,6 +104,7 @@ def retrieval_average_precision_score(
 
 
 @public
+@keeps_warnings
 def evaluate_reid(
     y_true: ArrayLike,
     y_score: Any,
@@ -275,8 +278,7 @@ def top_candidates(
         fusion=None,
     )
     gallery = search.gallery
-    reduce = partial(_best_of_block, k=min(int(k), gallery.row_length))
-    distances, indices = sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
+    distances, indices = best_candidates(search, k, n_jobs, verbose)
     first = gallery.codes[gallery.places[indices[:, 0]]]
     if search.probes.indices is None and np.mean(first == search.probes.codes) < 0.5:
         check_poor_search(search)
@@ -292,6 +294,12 @@ def top_candidates(
 class _Best(NamedTuple):
     distances: Array
     indices: Array
+
+
+def best_candidates(search: Search, k: int, n_jobs: int | None, verbose: bool) -> _Best:
+    """Return the distances and the columns of each probe's top `k`."""
+    reduce = partial(_best_of_block, k=min(int(k), search.gallery.row_length))
+    return sweep(search, reduce, n_jobs=n_jobs, verbose=verbose)
 
 
 def _best_of_block(block: Block, k: int) -> _Best:

@@ -10,8 +10,13 @@ from numpy.typing import ArrayLike
 from skcmc._search._rows import as_scores, widened
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate
-from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
-from skcmc._statistics._table import RANKING, RETRIEVAL, look_up
+from skcmc._statistics._result import (
+    GroupFacts,
+    Result,
+    ScoreThreshold,
+    sample_mismatch,
+)
+from skcmc._statistics._table import RANKING, RETRIEVAL, Statistic
 from skcmc._storage import State, public
 from skcmc._utils._arrays import Array, ratio, read_only
 from skcmc._utils._labels import encode, union
@@ -36,7 +41,7 @@ class IdentificationResult(Result):
 
     Its statistics are ``rank<k>``, ``cmc_auc``, ``mrr`` and ``dir@<rate>``, and, unless
     gallery samples were fused, ``map``, ``minp``, ``precision@<k>``, ``r_precision``,
-    ``map@r``, ``map@<k>`` and ``ndcg@<k>``.
+    ``map@r``, ``map@<k>`` and ``ndcg@<k>``. A threshold adds ``fpir`` and ``fnir``.
 
     Examples
     --------
@@ -48,6 +53,7 @@ class IdentificationResult(Result):
     {'rank1': 0.5, 'rank2': 1.0}
     """
 
+    _families = (RANKING, RETRIEVAL)
     _title = "Identification"
 
     def __init__(self, table: ProbeTable) -> None:
@@ -223,18 +229,18 @@ class IdentificationResult(Result):
     def _settings(self) -> dict[str, object]:
         return self._table.options
 
-    def _headline(self, name: str) -> float:
+    def _headline(self, name: str, score_threshold: ScoreThreshold = None) -> float:
         table = self._table
         places = _USUAL_RANKS | {"cmc_auc": table.n_candidates - 1}
         is_known = places.get(name, 0) <= table.last_rank
-        return super()._headline(name) if is_known else np.nan
+        return super()._headline(name, score_threshold) if is_known else np.nan
 
     def _group_facts(self) -> GroupFacts:
         notes = [describe_options(**self._table.options)]
         return GroupFacts(self._title, notes, {"n_probes": self.n_probes}, "rank1")
 
-    def _estimate(self, name: str) -> Estimate:
-        return estimate_of(look_up(name, [RANKING, RETRIEVAL]), self._table)
+    def _compute(self, statistic: Statistic) -> Estimate:
+        return estimate_of(statistic, self._table)
 
     def _mismatch(self, other: Self) -> str | None:
         a, b = self._table, other._table
@@ -297,6 +303,20 @@ class ReidResult(IdentificationResult):
 
     def _headlines(self) -> list[str]:
         return [*_USUAL_RANKS, "map", "minp"]
+
+
+def probes_of(result: IdentificationResult) -> ProbeTable:
+    """Return the table behind a result."""
+    return result._table
+
+
+def is_open_set(result: IdentificationResult) -> bool:
+    """Tell whether some probes lack a mate, and not just because of a rule."""
+    table = result._table
+    has_rule = table.options.keys() & {"camera_rule", "leave_one_out", "excluded_pairs"}
+    open_set = OpenSet(table)
+    has_both_kinds = open_set.is_mated.any() and open_set.is_non_mated.any()
+    return bool(has_both_kinds and not (has_rule and table.is_ignored.any()))
 
 
 def rank1_of_mated(result: IdentificationResult) -> float:

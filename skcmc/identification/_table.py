@@ -1,7 +1,7 @@
 """The table that identification keeps of its pass, with one row per probe."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,6 +80,10 @@ class ProbeTable:
         As in `Search`.
     is_group
         Whether `by_group` made it. An undefined statistic is then NaN, not an error.
+    is_fused
+        Whether several gallery samples of some identity became one candidate.
+    dtype
+        That of the caller's scores, if it is known.
     check_input
         Whether to refuse a rank past the end of the lists.
     """
@@ -107,6 +111,8 @@ class ProbeTable:
     has_identities: bool = True
     sides_share_identities: bool = True
     is_group: bool = False
+    is_fused: bool = False
+    dtype: np.dtype[Any] | None = None
     check_input: bool = True
 
     @classmethod

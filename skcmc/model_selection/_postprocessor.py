@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skcmc._diagnostics._detections import check_angles, check_sigma_scale
+from skcmc._statistics._result import ScoreThreshold
 from skcmc._storage import StoredParameters, public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_flag, check_fraction
@@ -25,7 +26,7 @@ from skcmc.detection._metrics import detection_f1_score
 from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import Boxes, BoxTable
-from skcmc.detection._thresholds import ScoreThreshold, is_kept
+from skcmc.detection._thresholds import is_kept
 
 _BOX_KEYS = ("boxes", "labels", "scores", "tie_order", "box_area")
 _IMAGE_KEYS = (

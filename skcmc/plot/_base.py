@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -54,6 +54,35 @@ def check_result(result: object, kind: type, source: str) -> None:
         )
 
 
+def as_results(result: object, kind: type, source: str) -> list[Any]:
+    """Return one result, or a list with one for each run, as a checked list."""
+    results = list(result) if isinstance(result, list | tuple) and result else [result]
+    for each in results:
+        check_result(each, kind, source)
+    return results
+
+
+class Note(NamedTuple):
+    """What a legend says of curves: a `template`, filled with their `values`."""
+
+    template: str
+    values: Any
+    format: str = ".2f"
+
+    def of_run(self, run: int) -> str | None:
+        """Give one run's value."""
+        if self.values is None:
+            return None
+        return self.template.format(format(np.ravel(self.values)[run], self.format))
+
+    def of_mean(self) -> str | None:
+        """Give the mean over the runs, and their standard deviation with n - 1."""
+        if np.size(self.values) == 1:
+            return self.of_run(0)
+        mean, sd = np.mean(self.values), np.std(self.values, ddof=1)
+        return self.template.format(f"{mean:{self.format}} +/- {sd:{self.format}}")
+
+
 class BaseDisplay:
     """The base class of the Displays that draw on a single Axes."""
 
@@ -101,6 +130,67 @@ class BaseDisplay:
         self.line_: Any = lines[0] if len(lines) == 1 else lines
         return lines
 
+    def _draw_runs(
+        self,
+        ax: Axes | None,
+        curves: list[Curve],
+        align: Callable[[list[Curve]], Curve],
+        name: Names,
+        note: Note,
+        style: Style,
+        curve_kwargs: CurveKwargs,
+        despine: bool,
+    ) -> list[Any]:
+        """Draw runs as their mean with a band, unless each has its own name or style.
+
+        `align` returns common x values, and a row of y values for each curve.
+        """
+        names = list(name) if isinstance(name, list | tuple) else [name]
+        if len(names) not in (1, len(curves)):
+            raise ValueError(
+                f"name must be one name or {len(curves)} names; got {len(names)}."
+            )
+        self.band_: Any = None
+        if len(curves) == 1 or isinstance(curve_kwargs, list) or len(set(names)) > 1:
+            names *= len(curves) // len(names)
+            labels = (legend_label(n, note.of_run(i)) for i, n in enumerate(names))
+            styles = [style | {"label": label} for label in labels]
+            return self._draw_curves(ax, curves, styles, curve_kwargs, despine)
+        x, rates = align(curves)
+        styles = [style | {"label": legend_label(names[0], note.of_mean())}]
+        mean = [(x, rates.mean(axis=0))]
+        lines = self._draw_curves(ax, mean, styles, curve_kwargs, despine)
+        self.band_ = draw_spread(lines[0], rates)
+        return lines
+
+
+def draw_band(line: Any, x: Array, low: Array, high: Array) -> Any:
+    """Shade an interval in the colour of a line, and with its steps."""
+    step = line.get_drawstyle().partition("-")[2] or None
+    return line.axes.fill_between(
+        x, low, high, step=step, color=line.get_color(), alpha=0.2, linewidth=0
+    )
+
+
+def draw_spread(line: Any, rates: Array) -> Any:
+    """Shade one standard deviation of the runs (rows) around the line of their mean."""
+    (x, mean), sd = line.get_data(), rates.std(axis=0, ddof=1)
+    return draw_band(line, x, (mean - sd).clip(0, 1), (mean + sd).clip(0, 1))
+
+
+def draw_chance(ax: Axes, curve: Curve, label: str, style: Style | None) -> Any:
+    """Draw the curve of a random model, with one legend entry however often."""
+    default = {"color": "k", "linestyle": "--", "linewidth": 1}
+    if label not in ax.get_legend_handles_labels()[1]:
+        default["label"] = label
+    return ax.plot(*curve, **merge_styles(default, style))[0]
+
+
+def fit_rates(ax: Axes, top: float) -> None:
+    """Fit the y-axis to every curve on the axes, and up to `top`."""
+    height = max(top - ax.dataLim.y0, 0.01)
+    ax.set_ylim(top - 1.03 * height, top + 0.03 * height)
+
 
 def new_panels(n_panels: int, n_columns: int, width: float = 4.4) -> list[Any]:
     """Return the axes of a new figure, row by row, each `width` inches wide."""
@@ -108,39 +198,6 @@ def new_panels(n_panels: int, n_columns: int, width: float = 4.4) -> list[Any]:
     size = (width * n_columns, 4.4 * n_rows)
     figure = pyplot().figure(figsize=size, layout="constrained")
     return [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)]
-
-
-def fold_styles(
-    n_curves: int, name: Names, metric: str, values: Any, curve_kwargs: CurveKwargs
-) -> list[Style]:
-    """Return the default style of each fold's curve, with its `metric` in the label.
-
-    Folds with names or styles of their own get a legend entry each. Otherwise they
-    share one colour and one entry, with the mean and standard deviation of `values`.
-    """
-    names = list(name) if isinstance(name, list | tuple) else [name]
-    if len(names) not in (1, n_curves):
-        raise ValueError(
-            f"name must be one name or {n_curves} names; got {len(names)}."
-        )
-    if n_curves == 1 or isinstance(curve_kwargs, list) or len(set(names)) > 1:
-        names *= n_curves // len(names)
-        labels = map(legend_label, names, score_notes(metric, values, n_curves))
-        return [{"label": label} for label in labels]
-    note = None
-    if values is not None:
-        note = f"{metric} = {np.mean(values):.2f} +/- {np.std(values):.2f}"
-    default = {"alpha": 0.6, "linestyle": "--", "color": SHARED_COLOR}
-    # Merge now, so that a colour from the user does not advance the colour cycle.
-    style = merge_styles(default, curve_kwargs)
-    return [style | {"label": legend_label(names[0], note)}, *[style] * (n_curves - 1)]
-
-
-def score_notes(metric: str, values: Any, n_curves: int) -> list[str | None]:
-    """Return a note such as "AP = 0.50" for each curve, or None without `values`."""
-    if values is None:
-        return [None] * n_curves
-    return [f"{metric} = {value:.2f}" for value in np.atleast_1d(values)]
 
 
 def merge_styles(default: Style, given: Style | None) -> Style:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,17 +14,20 @@ from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._validation import check_count
 from skcmc.identification._metrics import evaluate_identification
-from skcmc.identification._results import IdentificationResult, chance_rates
+from skcmc.identification._results import IdentificationResult, chance_rates, probes_of
 from skcmc.plot._base import (
     BaseDisplay,
+    Curve,
     CurveKwargs,
     Names,
+    Note,
     as_curves,
+    as_results,
     check_matplotlib,
-    check_result,
+    draw_band,
+    draw_chance,
     draw_legend,
-    fold_styles,
-    merge_styles,
+    fit_rates,
 )
 from skcmc.plot._estimators import rank_folds, rank_with_estimator
 
@@ -45,6 +49,10 @@ class CMCDisplay(BaseDisplay):
     Create it with one of the ``from_*`` methods. Past 200 ranks the rank axis is
     logarithmic; ``ax_.set_xscale("linear")`` undoes that.
 
+    Several curves are the runs or folds of one model. They are drawn as their mean,
+    with a band of one standard deviation, up to the last rank that all of them have. To
+    draw each one, pass a list of names or of ``curve_kwargs``.
+
     Parameters
     ----------
     ranks : ndarray or list of ndarray
@@ -55,6 +63,8 @@ class CMCDisplay(BaseDisplay):
         The rates of a random ranking, at the ranks of the first curve.
     band : tuple of three ndarray, default=None
         An interval to shade: ranks, and the lower and the upper bound at each.
+    fusion : str, default=None
+        How gallery samples were fused, if any were. The legend names it.
     name : str or list of str, default=None
         The name in the legend.
 
@@ -63,7 +73,7 @@ class CMCDisplay(BaseDisplay):
     line_ : matplotlib Line2D or list of Line2D
         The curve, or the curves.
     band_ : matplotlib PolyCollection or None
-        The shaded interval.
+        The shaded interval, or the band of the runs.
     chance_level_ : matplotlib Line2D or None
         The curve of a random ranking.
     ax_ : matplotlib Axes
@@ -84,6 +94,7 @@ class CMCDisplay(BaseDisplay):
     rates: Any
     chance_rates: Any = None
     band: Any = None
+    fusion: str | None = None
     name: Names = None
 
     def plot(
@@ -130,36 +141,27 @@ class CMCDisplay(BaseDisplay):
         shown = [(x[x <= limit], y[x <= limit]) for x, y in curves]
         starts_at_one = all(ranks[0] == 1 for ranks, _ in curves)
         rank1 = [rates[0] for _, rates in curves] if starts_at_one else None
+        fusion = f", {self.fusion} fusion" if self.fusion else ""
+        note = Note("Rank-1 = {}" + fusion, rank1)
+        is_short = max(len(ranks) for ranks, _ in shown) <= _MAX_RANKS_WITH_MARKERS
+        style = {"marker": "o", "markersize": 3} if is_short else {}
         name = self.name if name is None else name
-        styles = fold_styles(len(shown), name, "Rank-1", rank1, curve_kwargs)
-        if max(len(ranks) for ranks, _ in shown) <= _MAX_RANKS_WITH_MARKERS:
-            styles = [style | {"marker": "o", "markersize": 3} for style in styles]
-        lines = self._draw_curves(ax, shown, styles, curve_kwargs, despine)
-        self.band_: Any = None
-        self.chance_level_: Any = None
+        line, *_ = self._draw_runs(
+            ax, shown, _at_common_ranks, name, note, style, curve_kwargs, despine
+        )
         if self.band is not None:
             band = np.asarray(self.band)
-            band_ranks, low, high = band[:, band[0] <= limit]
-            self.band_ = self.ax_.fill_between(
-                band_ranks,
-                low,
-                high,
-                color=lines[0].get_color(),
-                alpha=0.2,
-                linewidth=0,
-            )
+            self.band_ = draw_band(line, *band[:, band[0] <= limit])
+        self.chance_level_: Any = None
         if plot_chance_level:
-            self.chance_level_ = self._draw_chance(shown[0][0], chance_level_kw)
+            ranks = line.get_xdata()
+            chance = np.asarray(self.chance_rates)[: len(ranks)]
+            label = f"Chance level (Rank-1 = {chance[0]:.2g})"
+            self.chance_level_ = draw_chance(
+                self.ax_, (ranks, chance), label, chance_level_kw
+            )
         self._format_axes()
         return self
-
-    def _draw_chance(self, ranks: Array, style: dict[str, Any] | None) -> Any:
-        chance = np.asarray(self.chance_rates)[: len(ranks)]
-        label = f"Chance level (Rank-1 = {chance[0]:.2g})"
-        default = {"color": "k", "linestyle": "--", "linewidth": 1}
-        if label not in self.ax_.get_legend_handles_labels()[1]:
-            default["label"] = label
-        return self.ax_.plot(ranks, chance, **merge_styles(default, style))[0]
 
     def _format_axes(self) -> None:
         from matplotlib import ticker
@@ -177,15 +179,16 @@ class CMCDisplay(BaseDisplay):
             ax.set_xticks([1, *(int(tick) for tick in ticks if 1 < tick <= last)])
             margin = 0.02 * max(last - 1, 5)
             ax.set_xlim(1 - margin, last + margin)
-        ax.set(xlabel="Rank", ylabel="Recognition Rate", ylim=(-0.01, 1.01))
+        ax.set(xlabel="Rank", ylabel="Recognition Rate")
+        fit_rates(ax, top=max(ax.dataLim.y1, 0.01))
         draw_legend(ax, "lower right")
 
     @classmethod
     def from_result(
         cls,
-        result: IdentificationResult,
+        result: IdentificationResult | Sequence[IdentificationResult],
         *,
-        name: str | None = None,
+        name: Names = None,
         ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
@@ -194,14 +197,14 @@ class CMCDisplay(BaseDisplay):
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
     ) -> Self:
-        """Draw the CMC of a result.
+        """Draw the CMC of a result, or the mean CMC of several runs.
 
         Parameters
         ----------
-        result : IdentificationResult
+        result : IdentificationResult or list of them
             What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
         confidence_level : float, default=None
-            If given, such as 0.95, shade the interval of the rate at each rank.
+            If given, such as 0.95, shade one result's interval at each rank.
         name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`.
 
@@ -210,12 +213,27 @@ class CMCDisplay(BaseDisplay):
         CMCDisplay
             The display.
         """
-        check_ranking(result)
-        ranks, rates = result.cmc_curve(max_rank=max_rank)
-        chance = chance_rates(result)[:max_rank]
-        display = cls(ranks=ranks, rates=rates, chance_rates=chance, name=name)
+        results = as_rankings(result)
+        curves = [each.cmc_curve(max_rank=max_rank) for each in results]
+        ranks, rates = (
+            curves[0] if len(curves) == 1 else map(list, zip(*curves, strict=True))
+        )
+        tables = map(probes_of, results)
+        fusions = {str(table.options["fusion"]) for table in tables if table.is_fused}
+        display = cls(
+            ranks=ranks,
+            rates=rates,
+            chance_rates=chance_rates(results[0])[:max_rank],
+            fusion=" or ".join(sorted(fusions)) or None,
+            name=name,
+        )
         if confidence_level is not None:
-            display.band = _confidence_band(result, len(ranks), confidence_level)
+            if len(results) > 1:
+                raise ValueError(
+                    "The band of several runs is their standard deviation. Omit "
+                    "confidence_level, or pass one result."
+                )
+            display.band = _confidence_band(results[0], len(ranks), confidence_level)
         return display.plot(
             ax,
             curve_kwargs=curve_kwargs,
@@ -349,11 +367,12 @@ class CMCDisplay(BaseDisplay):
         curve_kwargs: CurveKwargs = None,
         max_rank: int | None = None,
         plot_chance_level: bool = False,
+        chance_level_kwargs: dict[str, Any] | None = None,
         chance_level_kw: dict[str, Any] | None = None,
         despine: bool = False,
         **options: Any,
     ) -> Self:
-        """Draw the CMC of each fold of a cross-validation.
+        """Draw the mean CMC of the folds of a cross-validation, with a band.
 
         Parameters
         ----------
@@ -365,6 +384,8 @@ class CMCDisplay(BaseDisplay):
             and ``exclude`` cover all samples, and are split along with `X`.
         name, ax, curve_kwargs, max_rank, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`. The chance level is the first fold's.
+        chance_level_kwargs : dict, default=None
+            scikit-learn's name for `chance_level_kw` in this method.
 
         Returns
         -------
@@ -372,28 +393,27 @@ class CMCDisplay(BaseDisplay):
             The display.
         """
         check_matplotlib()
-        results = list(rank_folds(cv_results, X, y, response_method, **options))
-        curves = [result.cmc_curve(max_rank=max_rank) for result in results]
-        display = cls(
-            ranks=[ranks for ranks, _ in curves],
-            rates=[rates for _, rates in curves],
-            chance_rates=chance_rates(results[0])[:max_rank],
+        return cls.from_result(
+            list(rank_folds(cv_results, X, y, response_method, **options)),
             name=name,
-        )
-        return display.plot(
-            ax,
+            ax=ax,
             curve_kwargs=curve_kwargs,
             max_rank=max_rank,
             plot_chance_level=plot_chance_level,
-            chance_level_kw=chance_level_kw,
+            chance_level_kw=chance_level_kwargs or chance_level_kw,
             despine=despine,
         )
 
 
-def check_ranking(result: object) -> None:
-    """Raise unless `result` is an identification result."""
+def as_rankings(result: object) -> list[IdentificationResult]:
+    """Return one identification result, or several, as a list."""
     source = "evaluate_identification or evaluate_reid"
-    check_result(result, IdentificationResult, source)
+    return as_results(result, IdentificationResult, source)
+
+
+def _at_common_ranks(curves: list[Curve]) -> Curve:
+    common = reduce(np.intersect1d, (ranks for ranks, _ in curves))
+    return common, np.array([rates[np.isin(ranks, common)] for ranks, rates in curves])
 
 
 def _confidence_band(

@@ -13,20 +13,19 @@ from skcmc._utils._arrays import Array
 from skcmc.detection._average_precision import mean_of_defined
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
-from skcmc.detection._results import DetectionResult, matches_of
+from skcmc.detection._results import DetectionResult, lowest_threshold_ap, matches_of
 from skcmc.plot._base import (
     BaseDisplay,
     Curve,
     CurveKwargs,
     Names,
+    Note,
     Style,
     as_curves,
+    as_results,
     check_matplotlib,
-    check_result,
     draw_legend,
-    fold_styles,
     legend_label,
-    score_notes,
 )
 from skcmc.plot._estimators import detect_with_estimator, iter_folds
 
@@ -43,7 +42,7 @@ class DetectionAPDisplay(BaseDisplay):
     """A detector's precision against its recall, with one curve per class.
 
     Create it with one of the ``from_*`` methods. Curves are at the protocol's
-    lowest IoU threshold, and the legend gives the protocol's AP. More than ten
+    lowest IoU threshold, and so is the AP in the legend. More than ten
     classes are drawn as the mean of their precision envelopes; choose some with
     ``labels`` to see each one. Classes without ground truth have no curve.
 
@@ -56,7 +55,8 @@ class DetectionAPDisplay(BaseDisplay):
     average_precision : float or array-like, default=None
         The AP of each curve.
     labels : array-like, default=None
-        The class of each curve. Without it, curves are the folds of one model.
+        The class of each curve. Without it, the curves are runs of one model, which are
+        drawn as in :class:`CMCDisplay`.
     name : str, default=None
         The name in the legend.
 
@@ -64,6 +64,8 @@ class DetectionAPDisplay(BaseDisplay):
     ----------
     line_ : matplotlib Line2D or list of Line2D
         The curve, or the curves.
+    band_ : matplotlib PolyCollection or None
+        The band of several runs.
     ax_ : matplotlib Axes
         The axes.
     figure_ : matplotlib Figure
@@ -102,8 +104,8 @@ class DetectionAPDisplay(BaseDisplay):
         ax, name, curve_kwargs, despine
             As in :meth:`CMCDisplay.plot`.
         plot_mean : bool, default=None
-            Whether to draw the mean curve in place of each class's. By default,
-            if there are more than ten classes.
+            Whether to draw the mean curve in place of each class's or run's. By
+            default, for several runs or more than ten classes.
 
         Returns
         -------
@@ -118,25 +120,32 @@ class DetectionAPDisplay(BaseDisplay):
                     f"{key} has {np.size(values)} entries for {len(curves)} curves."
                 )
         name = self.name if name is None else name
-        if plot_mean is None:
-            plot_mean = len(curves) > _MAX_CLASSES_IN_LEGEND and self._metric == "AP"
-        if plot_mean:
-            if name is None and self.labels is not None:
-                name = f"Mean of {len(curves)} classes"
-            mean = None if scores is None else mean_of_defined(np.atleast_1d(scores))
-            curves = [_mean_curve(curves)]
-            styles = fold_styles(1, name, "mAP", mean, curve_kwargs)
-        elif self.labels is None:
-            styles = fold_styles(len(curves), name, self._metric, scores, curve_kwargs)
+        note = Note(self._metric + " = {}", scores)
+        if self.labels is not None:
+            if plot_mean is None:
+                plot_mean = len(curves) > _MAX_CLASSES_IN_LEGEND
+            if plot_mean:
+                name = f"Mean of {len(curves)} classes" if name is None else name
+                mean = None if scores is None else mean_of_defined(np.ravel(scores))
+                curves, note = [_mean_curve(curves)], Note("mAP = {}", mean)
+        elif plot_mean is False and not isinstance(curve_kwargs, list):
+            curve_kwargs = [curve_kwargs or {}] * len(curves)
+        # Each step is at the precision of its higher recall.
+        recall, _ = curves[0]
+        style: Style = {
+            "drawstyle": "steps-pre" if recall[0] < recall[-1] else "steps-post"
+        }
+        if self.labels is None or plot_mean:
+            self._draw_runs(
+                ax, curves, _envelopes, name, note, style, curve_kwargs, despine
+            )
         else:
-            labels = np.ravel(self.labels).tolist()
-            notes = score_notes("AP", scores, len(curves))
             styles = [
-                {"label": legend_label(name, note, label)}
-                for label, note in zip(labels, notes, strict=True)
+                style | {"label": legend_label(name, note.of_run(index), label)}
+                for index, label in enumerate(np.ravel(self.labels).tolist())
             ]
-        styles = list(map(_step_style, curves, styles))
-        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
+            self._draw_curves(ax, curves, styles, curve_kwargs, despine)
+            self.band_ = None
         limits = (-0.01, 1.01)
         self.ax_.set(xlabel="Recall", xlim=limits, ylabel="Precision", ylim=limits)
         self.ax_.set_aspect("equal")
@@ -147,19 +156,19 @@ class DetectionAPDisplay(BaseDisplay):
     @classmethod
     def from_result(
         cls,
-        result: DetectionResult,
+        result: DetectionResult | Sequence[DetectionResult],
         *,
-        name: str | None = None,
+        name: Names = None,
         ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
         plot_mean: bool | None = None,
         despine: bool = False,
     ) -> Self:
-        """Draw the curves of a result.
+        """Draw the curves of a result, or the mean over the classes of several runs.
 
         Parameters
         ----------
-        result : DetectionResult
+        result : DetectionResult or list of them
             What :func:`evaluate_detections` returned.
         name, ax, curve_kwargs, plot_mean, despine
             As in :meth:`plot`.
@@ -169,9 +178,23 @@ class DetectionAPDisplay(BaseDisplay):
         DetectionAPDisplay
             The display.
         """
-        labels, scores, curves = _class_curves(result)
-        display = cls._from_curves(curves, scores, result, name)
-        display.labels = labels
+        results = as_results(result, DetectionResult, "evaluate_detections")
+        by_run = list(map(_class_curves, results))
+        labels, scores, curves = by_run[0]
+        if is_list := isinstance(result, list | tuple):
+            scores = np.array([own.mean() for _, own, _ in by_run])
+            curves = [_mean_curve(own) for *_, own in by_run]
+        display = cls(
+            precision=[precision for _, precision in curves],
+            recall=[recall for recall, _ in curves],
+            average_precision=scores,
+            labels=None if is_list else labels,
+            name=name,
+        )
+        display._metric = "mAP" if is_list else "AP"
+        rules = matches_of(results[0]).rules
+        if rules.iou_type != "bbox" or list(rules.iou_thresholds) != [0.5]:
+            display._note = f"At {rules.describe_lowest_threshold()}"
         return display.plot(
             ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
         )
@@ -274,7 +297,7 @@ class DetectionAPDisplay(BaseDisplay):
         despine: bool = False,
         **options: Any,
     ) -> Self:
-        """Draw the mean curve over classes of each fold of a cross-validation.
+        """Draw the mean curve over the classes and folds of a cross-validation.
 
         Parameters
         ----------
@@ -295,37 +318,19 @@ class DetectionAPDisplay(BaseDisplay):
             detect_with_estimator(estimator, fold["X"], fold["y"], **options)
             for estimator, _, fold in iter_folds(cv_results, X=X, y=y)
         ]
-        curves = [_mean_curve(_class_curves(result)[2]) for result in results]
-        scores = [result.mean_average_precision for result in results]
-        display = cls._from_curves(curves, scores, results[0], name)
-        display._metric = "mAP"
-        return display.plot(
-            ax, curve_kwargs=curve_kwargs, plot_mean=plot_mean, despine=despine
+        return cls.from_result(
+            results,
+            name=name,
+            ax=ax,
+            curve_kwargs=curve_kwargs,
+            plot_mean=plot_mean,
+            despine=despine,
         )
-
-    @classmethod
-    def _from_curves(
-        cls, curves: list[Curve], scores: Any, result: DetectionResult, name: Names
-    ) -> Self:
-        """Create a display whose legend title gives the IoU thresholds of `result`."""
-        recall = [x for x, _ in curves]
-        precision = [y for _, y in curves]
-        display = cls(
-            precision=precision, recall=recall, average_precision=scores, name=name
-        )
-        rules = matches_of(result).rules
-        low, *higher = rules.iou_thresholds
-        if higher or rules.iou_type != "bbox":
-            display._note = f"Curves at {rules.describe_lowest_threshold()}"
-        if higher:
-            display._note += f", AP over {low:g} to {higher[-1]:g}"
-        return display
 
 
 def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     """Return the label, AP and curve of each class that has ground truth."""
-    check_result(result, DetectionResult, "evaluate_detections")
-    scores = result.average_precision
+    scores = lowest_threshold_ap(result)
     labels = result.labels[~np.isnan(scores)]
     if not labels.size:
         raise ValueError("No class has ground truth, so there is no curve to draw.")
@@ -333,24 +338,21 @@ def _class_curves(result: DetectionResult) -> tuple[Array, Array, list[Curve]]:
     return labels, scores[~np.isnan(scores)], [(r, p) for p, r, _ in curves]
 
 
-def _step_style(curve: Curve, style: Style) -> Style:
-    """Return `style` with steps, each at the precision of its higher recall."""
-    recall, _ = curve
-    steps = "steps-pre" if recall[0] < recall[-1] else "steps-post"
-    return style | {"drawstyle": steps}
-
-
 def _mean_curve(curves: list[Curve]) -> Curve:
-    """Average the precision envelopes of the curves over a grid of recalls.
+    recall, precisions = _envelopes(curves)
+    return recall, precisions.mean(axis=0)
+
+
+def _envelopes(curves: list[Curve]) -> Curve:
+    """Return a grid of recalls, and a row with each curve's precision envelope there.
 
     The envelope at recall r is the highest precision at any recall of r or more. It
     is 0 beyond the curve's highest recall.
     """
-    grid = np.linspace(0, 1, _MEAN_CURVE_POINTS)
-    total = np.zeros(len(grid))
+    grid, rows = np.linspace(0, 1, _MEAN_CURVE_POINTS), []
     for recall, precision in curves:
         recall, precision = recall[recall > 0], precision[recall > 0]
         order = np.argsort(recall)
         envelope = np.maximum.accumulate(precision[order][::-1])[::-1]
-        total += np.append(envelope, 0)[recall[order].searchsorted(grid)]
-    return grid, total / len(curves)
+        rows.append(np.append(envelope, 0)[recall[order].searchsorted(grid)])
+    return grid, np.array(rows)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._storage import public
-from skcmc.detection._best_f1 import macro_curves
+from skcmc._utils._arrays import Array
 from skcmc.detection._items import Item
 from skcmc.detection._metrics import evaluate_detections
+from skcmc.detection._operating_points import macro_curves
 from skcmc.detection._results import DetectionResult, matches_of
 from skcmc.plot._base import (
     SHARED_COLOR,
@@ -20,9 +21,10 @@ from skcmc.plot._base import (
     CurveKwargs,
     Style,
     as_curves,
+    as_results,
     check_matplotlib,
-    check_result,
     draw_legend,
+    draw_spread,
     legend_label,
 )
 from skcmc.plot._estimators import detect_with_estimator
@@ -46,7 +48,8 @@ class DetectionThresholdDisplay(BaseDisplay):
     thresholds : ndarray
         The score thresholds, ascending.
     precision, recall, f1 : ndarray
-        The value at each threshold.
+        The value at each threshold. Several rows are runs, which are drawn as their
+        mean, with a band of one standard deviation.
     name : str, default=None
         The name in the legend. A named detector's curves share one colour.
 
@@ -96,8 +99,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             This display.
         """
-        rates = [self.precision, self.recall, self.f1]
-        curves = as_curves(thresholds=self.thresholds, rates=rates)
+        by_run = [
+            np.atleast_2d(rate) for rate in (self.precision, self.recall, self.f1)
+        ]
+        means = [rates.mean(axis=0) for rates in by_run]
+        curves = as_curves(thresholds=self.thresholds, rates=means)
         name = self.name if name is None else name
         thresholds, f1 = curves[2]
         # Of the thresholds that tie for the best F1, mark the highest.
@@ -113,7 +119,10 @@ class DetectionThresholdDisplay(BaseDisplay):
             style | {"label": legend_label(name, peak, "F1"), "linestyle": "-"},
         ]
         styles[2] |= {"marker": "o", "markevery": [best]}
-        self._draw_curves(ax, curves, styles, curve_kwargs, despine)
+        lines = self._draw_curves(ax, curves, styles, curve_kwargs, despine)
+        for line, rates in zip(lines, by_run, strict=True):
+            if len(rates) > 1:
+                draw_spread(line, rates)
         self.ax_.set(xlabel="Score threshold", ylabel=self._ylabel, ylim=(-0.01, 1.01))
         draw_legend(self.ax_, "best", fontsize="small")
         return self
@@ -121,7 +130,7 @@ class DetectionThresholdDisplay(BaseDisplay):
     @classmethod
     def from_result(
         cls,
-        result: DetectionResult,
+        result: DetectionResult | Sequence[DetectionResult],
         *,
         name: str | None = None,
         ax: Axes | None = None,
@@ -132,8 +141,8 @@ class DetectionThresholdDisplay(BaseDisplay):
 
         Parameters
         ----------
-        result : DetectionResult
-            What :func:`evaluate_detections` returned.
+        result : DetectionResult or list of them
+            What :func:`evaluate_detections` returned, for one run or several.
         name, ax, curve_kwargs, despine
             As in :meth:`plot`.
 
@@ -142,9 +151,12 @@ class DetectionThresholdDisplay(BaseDisplay):
         DetectionThresholdDisplay
             The display.
         """
-        check_result(result, DetectionResult, "evaluate_detections")
-        matches = matches_of(result)
-        thresholds, precision, recall, f1 = macro_curves(matches)
+        results = as_results(result, DetectionResult, "evaluate_detections")
+        matches = matches_of(results[0])
+        by_run = [macro_curves(matches_of(each)) for each in results]
+        thresholds, precision, recall, f1 = (
+            by_run[0] if len(by_run) == 1 else _at_common_thresholds(by_run)
+        )
         display = cls(
             thresholds=thresholds, precision=precision, recall=recall, f1=f1, name=name
         )
@@ -218,3 +230,11 @@ class DetectionThresholdDisplay(BaseDisplay):
         return cls.from_result(
             result, name=name, ax=ax, curve_kwargs=curve_kwargs, despine=despine
         )
+
+
+def _at_common_thresholds(by_run: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
+    """Return the thresholds at which all runs keep something, and the rates by run."""
+    common = np.unique(np.concatenate([own for own, *_ in by_run]))
+    common = common[common <= min(own[-1] for own, *_ in by_run)]
+    rates = [np.array(rates)[:, own.searchsorted(common)] for own, *rates in by_run]
+    return common, *np.stack(rates, axis=1)

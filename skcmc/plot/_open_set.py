@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,18 +12,18 @@ from numpy.typing import ArrayLike
 from skcmc._diagnostics._evidence import refuse
 from skcmc._statistics._false_rates import last_within
 from skcmc._storage import public
-from skcmc._utils._arrays import Array
 from skcmc.identification._metrics import open_set_curve
 from skcmc.identification._results import IdentificationResult
 from skcmc.plot._base import (
     BaseDisplay,
+    Curve,
     CurveKwargs,
+    Note,
     as_curves,
     check_matplotlib,
     draw_legend,
-    legend_label,
 )
-from skcmc.plot._cmc import check_ranking
+from skcmc.plot._cmc import as_rankings
 from skcmc.plot._estimators import rank_with_estimator
 
 if TYPE_CHECKING:
@@ -36,12 +37,13 @@ class OpenSetDisplay(BaseDisplay):
 
     Create it with one of the ``from_*`` methods. The legend gives the DIR at an
     FPIR of 0.01, or at 0.1 if there are too few non-mated probes for that.
+    Several curves are runs, which are drawn as in :class:`CMCDisplay`.
 
     Parameters
     ----------
-    fpir : ndarray
+    fpir : ndarray or list of ndarray
         The false positive identification rates, ascending.
-    dir : ndarray
+    dir : ndarray or list of ndarray
         The detection and identification rate at each.
     name : str, default=None
         The name in the legend.
@@ -50,6 +52,8 @@ class OpenSetDisplay(BaseDisplay):
     ----------
     line_ : matplotlib Line2D
         The curve.
+    band_ : matplotlib PolyCollection or None
+        The band of several runs.
     ax_ : matplotlib Axes
         The axes.
     figure_ : matplotlib Figure
@@ -88,14 +92,15 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             This display.
         """
-        [(fpir, rates)] = as_curves(fpir=self.fpir, dir=self.dir)
-        name = self.name if name is None else name
-        label = legend_label(name, _dir_note(fpir, rates))
-        style = {"label": label, "drawstyle": "steps-post"}
-        left = fpir[fpir > 0].min(initial=0.2) / 2
+        curves = as_curves(fpir=self.fpir, dir=self.dir)
+        left = min(fpir[fpir > 0].min(initial=0.2) for fpir, _ in curves) / 2
         if ax is not None and ax.get_xscale() == "log":  # keep earlier curves in view
             left = min(left, ax.get_xlim()[0])
-        self._draw_curves(ax, [(fpir, rates)], [style], curve_kwargs, despine)
+        name = self.name if name is None else name
+        note, style = _dir_note(curves), {"drawstyle": "steps-post"}
+        self._draw_runs(
+            ax, curves, _at_common_fpir, name, note, style, curve_kwargs, despine
+        )
         self.ax_.set_xlim(left, 1)
         self.ax_.set(
             xscale="log",
@@ -111,7 +116,7 @@ class OpenSetDisplay(BaseDisplay):
     @classmethod
     def from_result(
         cls,
-        result: IdentificationResult,
+        result: IdentificationResult | Sequence[IdentificationResult],
         *,
         k: int = 1,
         name: str | None = None,
@@ -119,11 +124,11 @@ class OpenSetDisplay(BaseDisplay):
         curve_kwargs: CurveKwargs = None,
         despine: bool = False,
     ) -> Self:
-        """Draw the open-set curve of a result.
+        """Draw the open-set curve of a result, or the mean curve of several runs.
 
         Parameters
         ----------
-        result : IdentificationResult
+        result : IdentificationResult or list of them
             What :func:`evaluate_identification` or :func:`evaluate_reid` returned.
         k : int, default=1
             The rank within which a mate counts as identified.
@@ -135,8 +140,8 @@ class OpenSetDisplay(BaseDisplay):
         OpenSetDisplay
             The display.
         """
-        check_ranking(result)
-        fpir, rates, _ = result.open_set_curve(k)
+        curves = [each.open_set_curve(k) for each in as_rankings(result)]
+        fpir, rates, _ = curves[0] if len(curves) == 1 else zip(*curves, strict=True)
         display = cls(fpir=fpir, dir=rates, name=name)
         return display.plot(ax, curve_kwargs=curve_kwargs, despine=despine)
 
@@ -217,10 +222,18 @@ class OpenSetDisplay(BaseDisplay):
         )
 
 
-def _dir_note(fpir: Array, rates: Array) -> str | None:
-    """Return the DIR at an FPIR of 0.01 or else 0.1, if the curve is fine enough."""
-    finest_step = np.diff(np.unique([0, *fpir, 1])).min()
+def _dir_note(curves: list[Curve]) -> Note:
+    """Return the DIR at an FPIR of 0.01 or else 0.1, if the curves are fine enough."""
+    step = max(np.diff(np.unique([0, *fpir, 1])).min() for fpir, _ in curves)
     for target in (0.01, 0.1):
-        if finest_step <= target * 1.001 and fpir[0] <= target:
-            return f"DIR = {rates[last_within(fpir, 1, target)]:.2f} at FPIR {target}"
-    return None
+        if step <= target * 1.001 and all(fpir[0] <= target for fpir, _ in curves):
+            values = [rates[last_within(fpir, 1, target)] for fpir, rates in curves]
+            return Note(f"DIR = {{}} at FPIR {target}", values)
+    return Note("", None)
+
+
+def _at_common_fpir(curves: list[Curve]) -> Curve:
+    common = np.unique(np.concatenate([fpir for fpir, _ in curves]))
+    common = common[common >= max(fpir[0] for fpir, _ in curves)]
+    rows = [rates[fpir.searchsorted(common, "right") - 1] for fpir, rates in curves]
+    return common, np.array(rows)

@@ -15,21 +15,31 @@ from sklearn.metrics import (
 )
 
 from skcmc._evaluation import Evaluation
+from skcmc._statistics._runs import as_models
+from skcmc._statistics._table import RANKING, VERIFICATION
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._printing import plain
 from skcmc._utils._validation import check_option
-from skcmc.identification._results import IdentificationResult, confused_identities
+from skcmc.identification._results import (
+    IdentificationResult,
+    confused_identities,
+    is_open_set,
+)
 from skcmc.plot._base import (
     Curve,
+    Note,
     check_matplotlib,
     draw_legend,
+    draw_spread,
     legend_label,
     new_panels,
 )
 from skcmc.plot._cmc import CMCDisplay
 from skcmc.plot._estimators import make_problem
-from skcmc.plot._verification import check_both_kinds, error_rates, set_log_far
+from skcmc.plot._open_set import OpenSetDisplay
+from skcmc.plot._roc_points import at_common_far, error_rates
+from skcmc.plot._verification import check_both_kinds, draw_chance_roc, set_log_far
 from skcmc.verification._results import VerificationResult, roc_of
 from skcmc.verification._roc import UP_TO
 
@@ -37,7 +47,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 OneResult: TypeAlias = IdentificationResult | VerificationResult
-Results: TypeAlias = OneResult | Sequence[OneResult]
+Results: TypeAlias = OneResult | Sequence[OneResult | Sequence[OneResult]]
 
 _FAR_SCALES = ("linear", "log")
 # Larger confusion matrices are left out, or drawn without numbers in their cells.
@@ -51,20 +61,21 @@ _GRID_CELLS = 2000  # along each axis, for `_downsample`
 class RecognitionReportDisplay:
     """The CMC, ROC and precision-recall curves of some models, side by side.
 
-    Each model with at most 40 identities also gets its confusion matrix. A list
-    of pairs has no CMC.
+    An open set also gets its open-set curve, and a model with one run and at most 40
+    identities its confusion matrix. A list of pairs has no CMC.
 
     Parameters
     ----------
     results : dict
         For each model's name, an :class:`IdentificationResult`, a
-        :class:`VerificationResult`, or a pair of both.
+        :class:`VerificationResult`, or a pair of both. A list of those is several
+        runs, which are drawn as their mean, with a band of one standard deviation.
 
     Attributes
     ----------
     figure_ : matplotlib Figure
         The figure.
-    cmc_, roc_, precision_recall_, confusion_matrix_ : dict
+    cmc_, open_set_, roc_, precision_recall_, confusion_matrix_ : dict
         The Display of each model in each kind of panel, by name.
 
     Examples
@@ -84,7 +95,7 @@ class RecognitionReportDisplay:
         *,
         max_rank: int | None = None,
         confidence_level: float | None = None,
-        far_scale: str = "linear",
+        far_scale: str = "log",
     ) -> Self:
         """Draw a new figure.
 
@@ -93,8 +104,8 @@ class RecognitionReportDisplay:
         max_rank : int, default=None
             The last rank to draw.
         confidence_level : float, default=None
-            If given, such as 0.95, shade the interval of the rate at each rank.
-        far_scale : {"linear", "log"}, default="linear"
+            If given, such as 0.95, shade the interval of one run's rate at each rank.
+        far_scale : {"log", "linear"}, default="log"
             The scale of the ROC's false accept rate. With "log" the curves are those
             of :class:`VerificationDisplay`.
 
@@ -105,40 +116,57 @@ class RecognitionReportDisplay:
         """
         check_option("far_scale", far_scale, _FAR_SCALES)
         rankings, verifications = _split_results(self.results)
-        with_matrix = {
-            name: result
-            for name, result in rankings.items()
-            if len(confused_identities(result)) <= _MAX_IDENTITIES_IN_MATRIX
+        open_sets = {
+            name: runs for name, runs in rankings.items() if all(map(is_open_set, runs))
         }
-        n_panels = bool(rankings) + 2 * bool(verifications) + len(with_matrix)
+        with_matrix = {
+            name: runs[0]
+            for name, runs in rankings.items()
+            if len(runs) == 1
+            and len(confused_identities(runs[0])) <= _MAX_IDENTITIES_IN_MATRIX
+        }
+        n_panels = bool(rankings) + bool(open_sets) + 2 * bool(verifications)
         # The curves fill the first row. A single confusion matrix goes there too.
-        panels = new_panels(n_panels, n_panels if len(with_matrix) <= 1 else 3)
+        n_columns = (
+            n_panels + 1
+            if len(with_matrix) == 1
+            else max(n_panels, 3 * bool(with_matrix))
+        )
+        panels = new_panels(n_panels + len(with_matrix), n_columns)
         self.figure_, axes = panels[0].figure, iter(panels)
         colors = {name: f"C{index}" for index, name in enumerate(self.results)}
         self.cmc_: dict[Any, CMCDisplay] = {}
+        self.open_set_: dict[Any, OpenSetDisplay] = {}
         self.roc_: dict[Any, RocCurveDisplay] = {}
         self.precision_recall_: dict[Any, PrecisionRecallDisplay] = {}
         if rankings:
             ax = next(axes)
-            for name, result in rankings.items():
+            for name, runs in rankings.items():
                 self.cmc_[name] = CMCDisplay.from_result(
-                    result,
+                    runs,
                     name=name,
                     ax=ax,
                     curve_kwargs={"color": colors[name]},
                     max_rank=max_rank,
-                    confidence_level=confidence_level,
+                    confidence_level=confidence_level if len(runs) == 1 else None,
                 )
             ax.set(title="CMC", box_aspect=1)
+        if open_sets:
+            ax = next(axes)
+            for name, runs in open_sets.items():
+                self.open_set_[name] = OpenSetDisplay.from_result(
+                    runs, name=name, ax=ax, curve_kwargs={"color": colors[name]}
+                )
+            ax.set(title="Open set", box_aspect=1)
         if verifications:
             roc_ax, pr_ax = next(axes), next(axes)
             for name, pairs in verifications.items():
-                self.roc_[name] = _draw_roc(pairs, roc_ax, name, far_scale)
-                self.precision_recall_[name] = _draw_precision_recall(
-                    pairs, pr_ax, name
+                self.roc_[name] = _draw_roc(
+                    pairs, roc_ax, name, colors[name], far_scale
                 )
-                for display in (self.roc_[name], self.precision_recall_[name]):
-                    display.line_.set_color(colors[name])
+                self.precision_recall_[name] = _draw_precision_recall(
+                    pairs, pr_ax, name, colors[name]
+                )
             _format_roc(roc_ax, far_scale)
             pr_ax.set(title="Precision and recall")
             draw_legend(pr_ax, "lower left")
@@ -155,14 +183,14 @@ class RecognitionReportDisplay:
         *,
         max_rank: int | None = None,
         confidence_level: float | None = None,
-        far_scale: str = "linear",
+        far_scale: str = "log",
     ) -> Self:
         """Draw results that are already computed.
 
         Parameters
         ----------
         results : dict
-            For each model's name, one result or a pair of them.
+            For each model's name, one result, a pair of them, or a list of runs.
         max_rank, confidence_level, far_scale
             As in :meth:`plot`.
 
@@ -185,7 +213,7 @@ class RecognitionReportDisplay:
         fusion: str | None = "auto",
         max_rank: int | None = None,
         confidence_level: float | None = None,
-        far_scale: str = "linear",
+        far_scale: str = "log",
         **options: Any,
     ) -> Self:
         """Evaluate and draw one model's scores, or several models'.
@@ -257,69 +285,86 @@ def _evaluate(
     return pairs if roc_of(pairs).pairs.is_list else (evaluation.ranking(), pairs)
 
 
-def _split_results(
-    results: Mapping[Any, Results],
-) -> tuple[dict[Any, IdentificationResult], dict[Any, VerificationResult]]:
-    """Return the identification and the verification results, by model."""
-    if not isinstance(results, Mapping) or not results:
-        raise ValueError("Pass a dict with at least one model's name as a key.")
-    rankings, verifications = {}, {}
-    for name, given in results.items():
-        has_several = isinstance(given, list | tuple) and len(given) > 0
-        model_results: Any = given if has_several else [given]
-        for result in model_results:
-            if isinstance(result, IdentificationResult) and name not in rankings:
-                rankings[name] = result
-            elif isinstance(result, VerificationResult) and name not in verifications:
-                check_both_kinds(result, f"results[{name!r}]")
-                verifications[name] = result
-            else:
-                raise ValueError(
-                    f"results[{name!r}] must hold one identification result, one "
-                    f"verification result, or one of each; found "
-                    f"{type(result).__name__}."
-                )
+def _split_results(results: Mapping[Any, Results]) -> tuple[dict[Any, Any], ...]:
+    """Return the runs of identification and those of verification, by model."""
+    models = as_models(results)
+    for name, runs in models.items():
+        if not runs.keys() & {RANKING, VERIFICATION}:
+            raise ValueError(
+                f"results[{name!r}] must hold results of identification or "
+                "verification; found DetectionResult."
+            )
+    rankings, verifications = (
+        {name: runs[kind] for name, runs in models.items() if kind in runs}
+        for kind in (RANKING, VERIFICATION)
+    )
+    for name, pairs in verifications.items():
+        for result in pairs:
+            check_both_kinds(result, f"results[{name!r}]")
     return rankings, verifications
 
 
 def _draw_roc(
-    result: VerificationResult, ax: Axes, name: object, far_scale: str
+    runs: list[VerificationResult], ax: Axes, name: object, color: str, far_scale: str
 ) -> RocCurveDisplay:
-    if far_scale == "log":
-        far, frr = error_rates(roc_of(result))
-        tar = 1 - frr
-    else:
-        _, tp, fp = roc_of(result).corners
-        far, tar = _downsample(fp / fp[-1], tp / tp[-1])
-    display = RocCurveDisplay(fpr=far, tpr=tar, roc_auc=result.auc).plot(ax=ax)
-    display.line_.set_label(legend_label(name, f"AUC = {result.auc:.3f}"))
+    curves = [_roc_curve(result, far_scale) for result in runs]
+    far, tars = (
+        at_common_far(curves) if len(runs) > 1 else (curves[0][0], curves[0][1][None])
+    )
+    aucs = [result.auc for result in runs]
+    display = RocCurveDisplay(fpr=far, tpr=tars.mean(axis=0), roc_auc=np.mean(aucs))
+    _finish(display.plot(ax=ax).line_, tars, name, Note("AUC = {}", aucs, ".3f"), color)
     return display
 
 
+def _roc_curve(result: VerificationResult, far_scale: str) -> Curve:
+    if far_scale == "log":
+        far, frr = error_rates(roc_of(result))
+        return far, 1 - frr
+    _, tp, fp = roc_of(result).corners
+    return _downsample(fp / fp[-1], tp / tp[-1])
+
+
 def _format_roc(ax: Axes, far_scale: str) -> None:
-    chance = np.array([0, 1])
     if far_scale == "log":
         set_log_far(ax)
         ax.set(aspect="auto", box_aspect=1)
-        chance = np.geomspace(*ax.get_xlim(), 200)
-    ax.plot(chance, chance, "k--", linewidth=1, label="Chance level (AUC = 0.5)")
+    draw_chance_roc(ax)
     ax.set(title="ROC", xlabel="False Accept Rate", ylabel="True Accept Rate")
     draw_legend(ax, "best" if far_scale == "log" else "lower right")
 
 
 def _draw_precision_recall(
-    result: VerificationResult, ax: Axes, name: object
+    runs: list[VerificationResult], ax: Axes, name: object, color: str
 ) -> PrecisionRecallDisplay:
+    curves = list(map(_precision_recall_curve, runs))
+    recall = np.unique(np.concatenate([own for own, _ in curves]))
+    if len(runs) > 1:
+        precisions = np.array([y[x.searchsorted(recall)] for x, y in curves])
+    else:
+        recall, precisions = curves[0][0], curves[0][1][None]
+    recall = np.append(recall[::-1], 0)
+    precisions = np.column_stack([precisions[:, ::-1], np.ones(len(runs))])
+    aps = [result.average_precision for result in runs]
+    display = PrecisionRecallDisplay(
+        precision=precisions.mean(axis=0), recall=recall, average_precision=np.mean(aps)
+    )
+    note = Note("AP = {}", aps, ".3f")
+    _finish(display.plot(ax=ax).line_, precisions, name, note, color)
+    return display
+
+
+def _precision_recall_curve(result: VerificationResult) -> Curve:
     _, tp, fp = roc_of(result).corners
     tp, fp = tp[UP_TO], fp[UP_TO]  # with each genuine score as the threshold
-    recall, precision = _downsample(tp / tp[-1], tp / (tp + fp))
-    display = PrecisionRecallDisplay(
-        precision=np.append(precision[::-1], 1),
-        recall=np.append(recall[::-1], 0),
-        average_precision=result.average_precision,
-    ).plot(ax=ax)
-    display.line_.set_label(legend_label(name, f"AP = {result.average_precision:.3f}"))
-    return display
+    return _downsample(tp / tp[-1], tp / (tp + fp))
+
+
+def _finish(line: Any, rates: Array, name: object, note: Note, color: str) -> None:
+    """Style a line that scikit-learn drew, and add the band of several runs."""
+    line.set(label=legend_label(name, note.of_mean()), color=color)
+    if len(rates) > 1:
+        draw_spread(line, rates)
 
 
 def _downsample(x: Array, y: Array) -> Curve:

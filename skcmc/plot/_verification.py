@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,24 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcmc._storage import public
-from skcmc._utils._arrays import Array, ratio
+from skcmc._utils._arrays import Array
 from skcmc._utils._labels import preview
 from skcmc._utils._validation import check_option
 from skcmc.plot._base import (
-    SHARED_COLOR,
     BaseDisplay,
     Curve,
     CurveKwargs,
+    Note,
+    Style,
+    as_results,
     check_matplotlib,
-    check_result,
+    draw_chance,
     draw_legend,
+    fit_rates,
     legend_label,
 )
 from skcmc.plot._estimators import score_samples
+from skcmc.plot._roc_points import at_common_far, error_rates, smallest_rates
 from skcmc.verification._histograms import check_bins, histograms
 from skcmc.verification._metrics import evaluate_verification
 from skcmc.verification._results import VerificationResult, roc_of
-from skcmc.verification._roc import Roc
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,10 +38,6 @@ if TYPE_CHECKING:
 
 _KINDS = ("roc", "det", "scores")
 _MIN_RATE_WITH_MINOR_TICKS = 1e-4
-_GRID_LINES = 2000
-# An FRR of 0 lies off a logarithmic axis. To draw a segment that ends there, the grid
-# extends down to this fraction of the smallest positive FRR.
-_FRR_GRID_FLOOR = 1e-3
 
 
 @public
@@ -52,8 +52,9 @@ class VerificationDisplay(BaseDisplay):
 
     Parameters
     ----------
-    result : VerificationResult
-        What :func:`evaluate_verification` returned.
+    result : VerificationResult or list of them
+        What :func:`evaluate_verification` returned. Several are runs, whose curves are
+        drawn as in :class:`CMCDisplay`.
     kind : {"roc", "det", "scores"}, default="roc"
         "roc" is the true accept rate over a logarithmic false accept rate. "det" is
         the false reject rate over it, both logarithmic. "scores" is the density of
@@ -70,6 +71,10 @@ class VerificationDisplay(BaseDisplay):
     ----------
     line_ : matplotlib Line2D or list of Line2D
         The curve, or the outlines of the genuine and the impostor histogram.
+    chance_level_ : matplotlib Line2D or None
+        The curve of random scores.
+    band_ : matplotlib PolyCollection or None
+        The band of several runs.
     ax_ : matplotlib Axes
         The axes.
     figure_ : matplotlib Figure
@@ -84,7 +89,7 @@ class VerificationDisplay(BaseDisplay):
     'a (EER = 0.25)'
     """
 
-    result: VerificationResult
+    result: VerificationResult | Sequence[VerificationResult]
     kind: str = "roc"
     bins: int | ArrayLike | None = None
     name: str | None = None
@@ -95,13 +100,15 @@ class VerificationDisplay(BaseDisplay):
         *,
         name: str | None = None,
         curve_kwargs: CurveKwargs = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
         despine: bool = False,
     ) -> Self:
         """Draw the curve, or the histograms.
 
         Parameters
         ----------
-        ax, name, curve_kwargs, despine
+        ax, name, curve_kwargs, plot_chance_level, chance_level_kw, despine
             As in :meth:`CMCDisplay.plot`. For "scores", a list in `curve_kwargs`
             styles the genuine and then the impostor histogram.
 
@@ -111,64 +118,82 @@ class VerificationDisplay(BaseDisplay):
             This display.
         """
         _check_kind(self.kind, self.bins)
-        check_result(self.result, VerificationResult, "evaluate_verification")
-        check_both_kinds(self.result, "result")
-        draw = self._plot_scores if self.kind == "scores" else self._plot_rates
-        draw(ax, self.name if name is None else name, curve_kwargs, despine)
+        results = as_results(self.result, VerificationResult, "evaluate_verification")
+        for result in results:
+            check_both_kinds(result, "result")
+        if self.kind == "scores" and (len(results) > 1 or plot_chance_level):
+            raise ValueError(
+                "kind='scores' takes one result, and has no chance level. Pass "
+                "kind='roc' or kind='det'."
+            )
+        self.band_ = self.chance_level_ = None
+        name = self.name if name is None else name
+        if self.kind == "scores":
+            self._plot_scores(results[0], ax, name, curve_kwargs, despine)
+        else:
+            self._plot_rates(results, ax, name, curve_kwargs, despine)
+            if plot_chance_level:
+                is_det = self.kind == "det"
+                self.chance_level_ = draw_chance_roc(self.ax_, chance_level_kw, is_det)
+            if self.kind == "roc":
+                fit_rates(self.ax_, top=1)
         draw_legend(self.ax_, "best")
         return self
 
     def _plot_rates(
         self,
+        results: list[VerificationResult],
         ax: Axes | None,
         name: str | None,
         curve_kwargs: CurveKwargs,
         despine: bool,
     ) -> None:
-        result, is_det = self.result, self.kind == "det"
-        far, frr = error_rates(roc_of(result))
-        note = f"EER = {result.eer:.3g}" if is_det else f"AUC = {result.auc:.4f}"
-        style = {"label": legend_label(name, note)}
+        rocs, is_det = list(map(roc_of, results)), self.kind == "det"
+        curves = list(map(error_rates, rocs))
+        if is_det:
+            note = Note("EER = {}", [result.eer for result in results], ".3g")
+        else:
+            note = Note("AUC = {}", [result.auc for result in results], ".4f")
+            curves = [(far, 1 - frr) for far, frr in curves]
         # Keep in view any DET curve that is already on the axes.
         earlier_bottom = ax.get_ylim()[0] if ax and ax.get_yscale() == "log" else 1
-        self._draw_curves(
-            ax, [(far, frr if is_det else 1 - frr)], [style], curve_kwargs, despine
+        self._draw_runs(
+            ax, curves, at_common_far, name, note, {}, curve_kwargs, despine
         )
         ax = self.ax_
         set_log_far(ax)
         if is_det:
-            _, min_frr = _smallest_rates(roc_of(result))
+            min_frr = min(smallest_rates(roc)[1] for roc in rocs)
             ax.set_ylim(min(min_frr / 2, earlier_bottom), 1)
             ax.set(yscale="log", ylabel="False Reject Rate")
             _hide_minor_ticks(ax.yaxis)
         else:
-            height = max(1 - ax.dataLim.y0, 0.01)  # fits every curve on these axes
-            ax.set_ylim(1 - 1.03 * height, 1 + 0.03 * height)
             ax.set_ylabel("True Accept Rate")
         ax.grid(True, alpha=0.3)
 
     def _plot_scores(
         self,
+        result: VerificationResult,
         ax: Axes | None,
         name: str | None,
         curve_kwargs: CurveKwargs,
         despine: bool,
     ) -> None:
-        pairs = roc_of(self.result).pairs
+        pairs = roc_of(result).pairs
         edges, by_kind = histograms(pairs, check_bins(self.bins))
         outlines, styles = [], []
         for histogram, kind in zip(by_kind, ("genuine", "impostor"), strict=True):
             outlines.append(_outline(edges, histogram.shares / np.diff(edges)))
             percent_outside = 100 * histogram.outside
             note = f"{percent_outside:.3g}% not shown" if percent_outside else None
-            style = {"color": SHARED_COLOR, "linestyle": "-", "linewidth": 1.2}
+            style = {"linestyle": "-", "linewidth": 1.2}
             styles.append(style | {"label": legend_label(name, note, kind)})
         styles[1]["linestyle"] = "--"
         genuine, impostor = self._draw_curves(
             ax, outlines, styles, curve_kwargs, despine
         )
         ax = self.ax_
-        for line, alpha in ((genuine, 0.3), (impostor, 0.08)):
+        for line, alpha in ((genuine, 0.3), (impostor, 0.15)):
             ax.fill(*line.get_data(), color=line.get_color(), alpha=alpha, linewidth=0)
             line.sticky_edges.y.append(0)
         ax.set_ymargin(0.2)  # room for the legend
@@ -179,24 +204,26 @@ class VerificationDisplay(BaseDisplay):
     @classmethod
     def from_result(
         cls,
-        result: VerificationResult,
+        result: VerificationResult | Sequence[VerificationResult],
         *,
         kind: str = "roc",
         bins: int | ArrayLike | None = None,
         name: str | None = None,
         ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
         despine: bool = False,
     ) -> Self:
-        """Draw a result.
+        """Draw a result, or the mean curve of several runs.
 
         Parameters
         ----------
-        result : VerificationResult
+        result : VerificationResult or list of them
             What :func:`evaluate_verification` returned.
         kind, bins
             As in :class:`VerificationDisplay`.
-        name, ax, curve_kwargs, despine
+        name, ax, curve_kwargs, plot_chance_level, chance_level_kw, despine
             As in :meth:`plot`.
 
         Returns
@@ -205,7 +232,13 @@ class VerificationDisplay(BaseDisplay):
             The display.
         """
         display = cls(result=result, kind=kind, bins=bins, name=name)
-        return display.plot(ax, curve_kwargs=curve_kwargs, despine=despine)
+        return display.plot(
+            ax,
+            curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
+            despine=despine,
+        )
 
     @classmethod
     def from_predictions(
@@ -218,6 +251,8 @@ class VerificationDisplay(BaseDisplay):
         name: str | None = None,
         ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
         despine: bool = False,
         **options: Any,
     ) -> Self:
@@ -227,7 +262,7 @@ class VerificationDisplay(BaseDisplay):
         ----------
         y_true, y_score, **options
             As in :func:`evaluate_verification`.
-        kind, bins, name, ax, curve_kwargs, despine
+        kind, bins, name, ax, curve_kwargs, plot_chance_level, chance_level_kw, despine
             As in :meth:`from_result`.
 
         Returns
@@ -245,6 +280,8 @@ class VerificationDisplay(BaseDisplay):
             name=name,
             ax=ax,
             curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
             despine=despine,
         )
 
@@ -261,6 +298,8 @@ class VerificationDisplay(BaseDisplay):
         name: str | None = None,
         ax: Axes | None = None,
         curve_kwargs: CurveKwargs = None,
+        plot_chance_level: bool = False,
+        chance_level_kw: Style | None = None,
         despine: bool = False,
         **options: Any,
     ) -> Self:
@@ -278,7 +317,7 @@ class VerificationDisplay(BaseDisplay):
             As in :func:`evaluate_verification`. An embedding model also takes
             ``metric``, ``metric_params`` and ``is_probe``, as in
             :class:`EmbeddingScorer`.
-        kind, bins, name, ax, curve_kwargs, despine
+        kind, bins, name, ax, curve_kwargs, plot_chance_level, chance_level_kw, despine
             As in :meth:`from_result`.
 
         Returns
@@ -306,6 +345,8 @@ class VerificationDisplay(BaseDisplay):
             name=name,
             ax=ax,
             curve_kwargs=curve_kwargs,
+            plot_chance_level=plot_chance_level,
+            chance_level_kw=chance_level_kw,
             despine=despine,
         )
 
@@ -317,6 +358,14 @@ def check_both_kinds(result: VerificationResult, name: str) -> None:
             f"{name} has {result.n_genuine} genuine and {result.n_impostor} impostor "
             "pairs, but a plot needs both kinds. Leave this group out."
         )
+
+
+def draw_chance_roc(ax: Axes, style: Style | None = None, is_det: bool = False) -> Any:
+    """Draw the ROC or the DET curve of random scores, across the axes."""
+    is_log = ax.get_xscale() == "log"
+    far = np.geomspace(*ax.get_xlim(), 200) if is_log else np.array([0, 1])
+    label = f"Chance level ({'EER' if is_det else 'AUC'} = 0.5)"
+    return draw_chance(ax, (far, 1 - far if is_det else far), label, style)
 
 
 def set_log_far(ax: Axes) -> None:
@@ -359,68 +408,3 @@ def _outline(edges: Array, heights: Array) -> Curve:
     filled = np.flatnonzero(heights)
     first, stop = (filled[0], filled[-1] + 1) if filled.size else (0, 0)
     return edges[first : stop + 1].repeat(2), np.r_[0, heights[first:stop].repeat(2), 0]
-
-
-def _smallest_rates(roc: Roc) -> tuple[float, float]:
-    """Return the smallest FAR and the smallest FRR that the axes should show.
-
-    Each is the rate of one error. With sample weights, it is the smallest positive
-    rate on the curve if that is lower.
-    """
-    _, tp, fp = roc.corners
-    fewest_false_accepts = fp[fp.searchsorted(fp[0], "right")]
-    fewest_false_rejects = tp[-1] - tp[tp.searchsorted(tp[-1]) - 1]
-    return (
-        min(fewest_false_accepts / fp[-1], 1 / max(roc.pairs.n_impostors, 2)),
-        min(fewest_false_rejects / tp[-1], 1 / max(roc.pairs.n_genuine, 2)),
-    )
-
-
-def error_rates(roc: Roc) -> Curve:
-    """Return the FAR and the FRR at enough points to draw the ROC, by ascending FAR.
-
-    The ROC may have millions of corners. Only those next to a line of a fine grid are
-    kept, so the drawing time does not grow with the data. Where genuine and impostor
-    scores tie, the ROC has a diagonal segment. That bends on a logarithmic axis, so
-    it also gets a point at each grid line that it crosses.
-
-    A position on the curve is a fractional index: 2.5 is halfway from corner 2 to 3.
-    """
-    _, tp, fp = roc.corners
-    min_far, min_frr = _smallest_rates(roc)
-    far_crossings = _positions_of(fp, _grid(min_far) * fp[-1])
-    frr_crossings = _positions_of(tp, (1 - _grid(min_frr * _FRR_GRID_FLOOR)) * tp[-1])
-    crossings = np.r_[far_crossings, frr_crossings]
-
-    before, after = _corners_around(crossings)
-    on_diagonal = (tp[before] < tp[after]) & (fp[before] < fp[after])
-    start, end = far_crossings[0], len(tp) - 1
-    positions = np.unique(np.r_[start, before, after, crossings[on_diagonal], end])
-    positions = positions[positions >= start]
-
-    # Interpolate the counts between the corners on either side of each position.
-    before, after = _corners_around(positions)
-    fraction = positions - before
-    false_accepts = fp[before] + fraction * (fp[after] - fp[before])
-    false_rejects = (tp[-1] - tp[before]) - fraction * (tp[after] - tp[before])
-    return false_accepts / fp[-1], false_rejects / tp[-1]
-
-
-def _grid(lowest: float) -> Array:
-    """Return rates from `lowest` to 1, dense on both a linear and a log axis."""
-    return np.union1d(
-        np.geomspace(lowest, 1, _GRID_LINES), np.linspace(lowest, 1, _GRID_LINES)
-    )
-
-
-def _positions_of(counts: Array, levels: Array) -> Array:
-    """Return the fractional index at which ascending counts first reach each level."""
-    # Searching integers for floats would make NumPy convert the whole of `counts`.
-    keys = levels if counts.dtype.kind == "f" else np.ceil(levels).astype(counts.dtype)
-    after = counts.searchsorted(keys).clip(1, len(counts) - 1)
-    rise = counts[after] - counts[after - 1]
-    return np.asarray(after - ratio(counts[after] - levels, rise, 1.0))
-
-
-def _corners_around(positions: Array) -> tuple[Array, Array]:
-    return np.floor(positions).astype(np.intp), np.ceil(positions).astype(np.intp)

@@ -15,6 +15,7 @@ from skcmc._diagnostics._scores import (
 )
 from skcmc._search._problem import Search
 from skcmc._search._rows import as_distances, float_type
+from skcmc._statistics._result import keeps_warnings
 from skcmc._storage import public
 from skcmc._utils._arrays import Array
 from skcmc._utils._messages import wording
@@ -32,6 +33,7 @@ from skcmc.verification._results import VerificationResult
 
 
 @public
+@keeps_warnings
 def evaluate_verification(
     y_true: ArrayLike,
     y_score: Any,

@@ -8,7 +8,6 @@ import numpy as np
 
 from skcmc._search._pairing import count_own
 from skcmc._search._problem import Search
-from skcmc._search._rows import read_rows
 from skcmc._search._sweep import read_blocks, shared_rows, working_memory
 from skcmc._statistics._groups import Grouping, options_of_group
 from skcmc._storage import State, _schema, required
@@ -119,10 +118,6 @@ def matrix_pairs(search: Search) -> Pairs:
         n_impostors += len(impostors.distances)
         if n_pairs * impostors.distances.itemsize <= room:
             copies.append(impostors)
-    dtype = np.dtype(np.float64)
-    keeps_scores = gallery.fuser is None or gallery.fusion == "best"
-    if gallery.distance_function is None and keeps_scores:
-        dtype = read_rows("y_score", probes.rows, slice(0, 1)).dtype
     return Pairs(
         genuine=genuine,
         impostors=copies or Reread(gallery, probes, search.weights, n_rows),
@@ -133,7 +128,7 @@ def matrix_pairs(search: Search) -> Pairs:
         is_list=False,
         is_distance=gallery.is_distance,
         direction_is_known=search.direction_is_known,
-        dtype=dtype,
+        dtype=search.dtype,
         options=search.options,
         layout=Layout.of(search),
         is_symmetric=probes.leave_one_out

@@ -54,7 +54,7 @@ def sum_by_identity(pairs: Pairs, by_pair: PairInfluence) -> Influence:
 
 
 def _list_influence(pairs: Pairs, by_pair: Array) -> Influence:
-    resolution = 0.5 / pairs.n_genuine
+    resolution = 0.5 / max(pairs.n_genuine, 1)
     if pairs.identities is None:
         return Influence(
             units="pairs of each kind",

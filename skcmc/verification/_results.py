@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcmc._search._rows import as_number, as_scores, widened
+from skcmc._search._rows import as_limit, as_number, as_scores, widened
 from skcmc._statistics._groups import Grouping, GroupResults
 from skcmc._statistics._intervals import Estimate, Undefined
 from skcmc._statistics._result import GroupFacts, Result, sample_mismatch
-from skcmc._statistics._table import VERIFICATION, look_up
+from skcmc._statistics._table import VERIFICATION, Statistic
 from skcmc._storage import State, _schema, public
 from skcmc._utils._arrays import Array, ratio, read_only, reduce_runs
 from skcmc._utils._printing import Table, describe_options
-from skcmc._utils._validation import check_flag, check_fraction, check_number
+from skcmc._utils._validation import check_flag, check_fraction
 from skcmc.verification import _thresholds
+from skcmc.verification._error_rates import ErrorRate
 from skcmc.verification._influence import PairStatistic
 from skcmc.verification._pair_distances import Pairs, split_pairs
 from skcmc.verification._roc import Counts, Roc, accepted, at_observed, corners
@@ -33,9 +33,9 @@ class VerificationResult(Result):
     """Error rates at every threshold, as :func:`evaluate_verification` returns them.
 
     Its statistics are ``auc``, ``average_precision``, ``eer``, ``d_prime``,
-    ``tar@<rate>``, ``min_dcf@<prior>``, ``cllr`` and ``min_cllr``. A pair is accepted
-    if its similarity is at least the threshold, or its distance at most the
-    threshold.
+    ``tar@<rate>``, ``min_dcf@<prior>``, ``cllr`` and ``min_cllr``, and at a threshold
+    ``far`` and ``frr``. A pair is accepted if its similarity is at least the threshold,
+    or its distance at most the threshold.
 
     Examples
     --------
@@ -45,10 +45,12 @@ class VerificationResult(Result):
     (0.75, 0.5, 0.5)
     """
 
+    _families = (VERIFICATION,)
+
     def __init__(self, pairs: Pairs) -> None:
         self._pairs = pairs
         self._corners = corners(pairs)
-        self._estimates: dict[str, Estimate] = {}
+        self._estimates: dict[Statistic, Estimate] = {}
 
     @property
     def n_genuine(self) -> int:
@@ -120,13 +122,9 @@ class VerificationResult(Result):
 
     def at_threshold(self, threshold: float) -> OperatingPoint:
         """Return the counts and rates of accepting pairs at `threshold`."""
-        pairs, limit = self._pairs, np.array([check_number("threshold", threshold)])
-        if isinstance(threshold, Integral | np.longdouble):  # a float could round it
-            limit = np.array([threshold], np.longdouble)
-        shown = as_number(limit[0])
-        if pairs.dtype.kind == "f":  # 0.7 must accept a float32 score of 0.7
-            with np.errstate(over="ignore"):
-                limit = limit.astype(pairs.dtype)
+        pairs = self._pairs
+        limit = as_limit("threshold", threshold, pairs.dtype)
+        shown = as_number(as_limit("threshold", threshold, np.dtype(int))[0])
         (tp, n_genuine), (fp, n_impostors) = (
             accepted(chunks, pairs.weights, self._as_scores(limit))[2:].tolist()
             for chunks in (pairs.genuine, pairs.impostors)
@@ -233,13 +231,17 @@ class VerificationResult(Result):
         notes = [describe_options(**self._pairs.options)]
         return GroupFacts("Verification", notes, sizes, "eer")
 
-    def _estimate(self, name: str) -> Estimate:
-        statistic = look_up(name, [VERIFICATION])
-        if not self._pairs.has_both_kinds:
+    def _compute(self, statistic: Statistic) -> Estimate:
+        pairs = self._pairs
+        if statistic.definition.needs_threshold:
+            limit = as_limit("score_threshold", statistic.arguments[0], pairs.dtype)
+            is_genuine = statistic.definition.pattern == "frr"
+            return ErrorRate(pairs, self._as_scores(limit), is_genuine)
+        if not pairs.has_both_kinds:
             return Undefined()
-        if name not in self._estimates:  # some take a pass over all scores
-            self._estimates[name] = PairStatistic(statistic, roc_of(self))
-        return self._estimates[name]
+        if statistic not in self._estimates:  # some take a pass over all scores
+            self._estimates[statistic] = PairStatistic(statistic, roc_of(self))
+        return self._estimates[statistic]
 
     def _state(self) -> State:
         pairs, corners = self._pairs.state(), _schema.CORNERS.dump(self._corners)

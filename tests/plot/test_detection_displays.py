@@ -52,10 +52,14 @@ def test_eighty_classes_are_drawn_as_their_mean():
     assert len(display.plot(plot_mean=False).line_) == 80
 
 
-def test_several_thresholds_are_explained_in_the_legend():
-    display = DetectionAPDisplay.from_predictions(*random_scenes(0), protocol="coco")
-    title = display.ax_.get_legend().get_title().get_text()
-    assert title == "Curves at IoU 0.5, AP over 0.5 to 0.95"
+def test_the_legend_gives_the_ap_of_the_curve_that_is_drawn():
+    result = evaluate_detections(*random_scenes(0), protocol="coco")
+    display = DetectionAPDisplay.from_result(result, plot_mean=True, name="m")
+    map_50 = result.summary("map_50")["map_50"]
+    assert map_50 > result.mean_average_precision + 0.05
+    assert legend(display) == [f"m (mAP = {map_50:.2f})"]
+    assert area_under(display.line_) == pytest.approx(map_50, abs=0.01)
+    assert display.ax_.get_legend().get_title().get_text() == "At IoU 0.5"
 
 
 def test_from_estimator():
@@ -80,8 +84,10 @@ def test_from_cv_results(n_folds):
         return_indices=True,
     )
     display = DetectionAPDisplay.from_cv_results(folds, y_pred, y_true, name="m")
-    scores = folds["test_score"]
-    assert legend(display) == [f"m (mAP = {scores.mean():.2f} +/- {scores.std():.2f})"]
+    scores, sd = folds["test_score"], folds["test_score"].std(ddof=1)
+    assert legend(display) == [f"m (mAP = {scores.mean():.2f} +/- {sd:.2f})"]
+    assert area_under(display.line_) == pytest.approx(scores.mean(), abs=0.003)
+    display = DetectionAPDisplay.from_cv_results(folds, y_pred, y_true, plot_mean=False)
     assert_allclose([area_under(line) for line in display.line_], scores, atol=0.003)
 
 

@@ -231,11 +231,14 @@ def test_options_of_detection_in_folds():
     assert display.average_precision == [result.mean_average_precision]
 
 
+OF_IMAGES = ("DetectionImageDisplay", "RankedListDisplay")
+
+
 def constructors():
     """Yield each constructor that evaluates, with data and options that it accepts."""
     search = {"labels": LABELS, "check_input": False}
     for name in skcmc.__all__:
-        if not name.endswith("Display"):
+        if not name.endswith("Display") or name in OF_IMAGES:
             continue
         if name.startswith("Detection"):
             model, X, y, options = DetectionPostprocessor(), FOUND, TRUTH, {}
@@ -273,13 +276,15 @@ def test_drawing_parameters_take_effect(constructor, data, options):
         "kind": "scores",
         "bins": 2,
         "n_named": 0,
-        "far_scale": "log",
+        "far_scale": "linear",
     }
     parameters = inspect.signature(constructor).parameters
     given = {name: value for name, value in values.items() if name in parameters}
+    if "kind" in given:  # histograms have no chance level
+        del given["plot_chance_level"]
     display = constructor(*data, **options, **given)
     if "far_scale" in given:
-        assert display.roc_["mine"].ax_.get_xscale() == "log"
+        assert display.roc_["mine"].ax_.get_xscale() == "linear"
         display = display.cmc_["mine"]
     else:
         assert display.ax_ is given["ax"]

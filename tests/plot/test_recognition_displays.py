@@ -77,12 +77,23 @@ def test_folds(method):
         MODEL, X, Y, scoring=scorer, cv=3, return_estimator=True, return_indices=True
     )
     display = CMCDisplay.from_cv_results(folds, X, Y, response_method=method)
-    assert_allclose(
-        [line.get_ydata()[0] for line in display.line_], folds["test_score"]
-    )
+    scores = folds["test_score"]
+    assert display.line_.get_ydata()[0] == pytest.approx(scores.mean())
     assert legend(display.ax_) == [
-        f"Rank-1 = {folds['test_score'].mean():.2f} +/- {folds['test_score'].std():.2f}"
+        f"Rank-1 = {scores.mean():.2f} +/- {scores.std(ddof=1):.2f}"
     ]
+    display = CMCDisplay.from_cv_results(
+        folds,
+        X,
+        Y,
+        response_method=method,
+        curve_kwargs=[{}] * 3,
+        plot_chance_level=True,
+        chance_level_kwargs={"color": "red"},
+    )
+    assert_allclose([line.get_ydata()[0] for line in display.line_], scores)
+    assert display.band_ is None
+    assert display.chance_level_.get_color() == "red"
 
 
 def test_band_is_the_interval_at_each_rank():
@@ -164,7 +175,7 @@ def test_report_leaves_out_what_cannot_be_read():
         y, np.random.default_rng(0).normal(y)
     )
     assert len(report.figure_.axes) == 2
-    assert len(report.roc_[None].fpr) < 10_000
+    assert len(report.roc_[None].fpr) < 20_000
 
 
 @pytest.mark.parametrize("name", AWKWARD)

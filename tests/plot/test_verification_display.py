@@ -132,7 +132,7 @@ def test_overlay_keeps_both_models_in_view(kind):
     assert legend(ax)[0].startswith(AWKWARD[0])
     assert legend(ax)[-1].startswith(AWKWARD[2])
     colors = [{line.get_color() for line in np.ravel(d.line_)} for d in (first, second)]
-    assert len(colors[0]) == len(colors[1]) == len(colors[0] - colors[1]) == 1
+    assert len(colors[0] | colors[1]) == (4 if kind == "scores" else 2)
     if kind != "scores":
         assert ax.get_xlim() == pytest.approx((1 / 200, 1))
         assert second.line_.get_xdata()[0] == pytest.approx(1 / 10)

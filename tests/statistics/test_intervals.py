@@ -109,7 +109,7 @@ def test_bad_settings(setting):
             "weight of probe 1",
         ),
         (lambda: evaluate_verification(range(3), np.eye(3)), "same kind"),
-        (lambda: 0.5, "same kind"),
+        (lambda: 0.5, "result_b must be a result"),
     ],
 )
 def test_compare_refuses_other_data(other, message):

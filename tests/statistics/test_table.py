@@ -17,6 +17,7 @@ ARGUMENTS = {
     "<k>": "2",
     "<rate>": "0.5",
     "<prior>": "0.5",
+    "<fppi>": "0.5",
     "<percent>": "75",
     "<size>": "small",
     "<frequency>": "rare",
@@ -35,6 +36,8 @@ OF_RANKS = offered(skcmc.evaluate_reid([0, 1], 1 - np.eye(2)).summary)
 OF_PAIRS = offered(skcmc.evaluate_verification([0, 1], [0.2, 0.7]).summary)
 OF_BOXES = offered(skcmc.evaluate_detections(objects(A), detections((A, 1))).summary)
 OF_PAIRS.remove("cllr")  # which takes no distances
+OF_RANKS = [name for name in OF_RANKS if name not in ("fpir", "fnir")]
+OF_PAIRS = [name for name in OF_PAIRS if name not in ("far", "frr")]
 
 
 @pytest.mark.filterwarnings("ignore:The error of min_dcf")
@@ -81,8 +84,9 @@ def test_a_statistic_of_detection(name):
         protocol="coco",
         label_frequencies=dict(enumerate("rrf")),
     )
-    low, high = result.confidence_interval(name, n_resamples=50, random_state=0)
-    assert low < result.summary(name)[name] < high
+    at = {"score_threshold": 0.3}
+    low, high = result.confidence_interval(name, n_resamples=50, random_state=0, **at)
+    assert low < result.summary(name, **at)[name] < high
 
 
 @pytest.mark.parametrize(

@@ -202,6 +202,12 @@ class Masks(Shapes):
     def _runs(self, rows: Array) -> Runs:
         return decode(self.strings[rows], self.sizes[rows].prod(axis=1), _CHECKED)
 
+    def covers(self, row: int, x: Array, y: Array) -> Array:
+        """Flag which of some pixels belong to one mask."""
+        starts, stops, _ = self._runs(np.array([row]))
+        flips = np.column_stack([starts, stops]).ravel()
+        return flips.searchsorted(x * self.sizes[row, 0] + y, "right") % 2 == 1
+
     def mask_sizes(self) -> Array:
         """Return the height and width of each mask."""
         return self.sizes

@@ -110,11 +110,11 @@ def _given_sizes(image_sizes: ImageSizes, names: list[str]) -> list[Size | None]
     sizes: dict[str, Size]
     if isinstance(image_sizes, str | os.PathLike):
         files = _image_files(Path(image_sizes), names)
-        keys = _fitting_keys(files, names)
+        keys = fitting_keys(files, names)
         sizes = {key: _header_size(files[key]) for fitting in keys for key in fitting}
     elif isinstance(image_sizes, Mapping):
         sizes = {str(k): _checked_size(s, f"[{k!r}]") for k, s in image_sizes.items()}
-        keys = _fitting_keys(sizes, names)
+        keys = fitting_keys(sizes, names)
     else:
         return [_checked_size(image_sizes)] * len(names)
     found = ({sizes[key] for key in fitting} for fitting in keys)
@@ -138,7 +138,7 @@ def _image_files(folder: Path, names: list[str]) -> dict[str, str]:
     return files
 
 
-def _fitting_keys(keys: Collection[str], names: list[str]) -> list[list[str]]:
+def fitting_keys(keys: Collection[str], names: list[str]) -> list[list[str]]:
     """Give each key to the image that shares the longest tail of its path.
 
     A tail that several images have stands only for the one whose whole path it is.

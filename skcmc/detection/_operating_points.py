@@ -1,17 +1,22 @@
-"""One score threshold for all classes: the counts at many, and the best for F1."""
+"""One score threshold for all classes: the rates at one or many, and the best one."""
 
 import math
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skcmc._statistics._result import ScoreThreshold
 from skcmc._utils._arrays import Array, begins_run, ratio, running_total, runs, slices
 from skcmc.detection._average_precision import AreaRange
 from skcmc.detection._bootstrap import ClassMean, by_image
 from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
-from skcmc.detection._thresholds import Counts, count_by_class
+from skcmc.detection._thresholds import Counts, count_by_class, positives
 
-# A smaller gain in F1 is the rounding of a long sum.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# A smaller difference is the rounding of a long sum.
 _ROUNDING = 1e-12
 # A resample chooses among this many thresholds, since all scores would be slow.
 _RESAMPLED_THRESHOLDS = 64
@@ -19,24 +24,75 @@ _DRAWN_THRESHOLDS = 500
 _CELLS_AT_A_TIME = 2**19
 
 
-def best_threshold(matches: Matches) -> float:
-    """Return the highest threshold of the best macro F1, or inf without a hit."""
+def best_threshold(matches: Matches, min_precision: float | None = None) -> float:
+    """Return the highest threshold of the best macro F1, or inf without a hit.
+
+    With `min_precision`, it is that of the best macro recall at this macro precision.
+    """
     ranking, n_objects = matches.ranking, matches.n_objects[0]
     ranks = np.flatnonzero(matches.verdicts != IGNORED)
+    ranks = ranks[n_objects[ranking.classes[ranks]] > 0]
     classes, scores = ranking.classes[ranks], ranking.scores[ranks]
     hits = running_total(matches.verdicts[ranks])
     if not hits[-1]:
         return np.inf
     first, ends = np.repeat(*runs(classes)), np.arange(1, len(ranks) + 1)
-    f1 = ratio(2 * (hits[ends] - hits[first]), ends - first + n_objects[classes])
-    # A detection changes only its own class's F1, so the macro F1 at a threshold is
-    # proportional to the cumulative sum of those changes.
-    gains = np.where(begins_run(classes), f1, np.diff(f1, prepend=0))
+    tp, n_kept, n_objects = hits[ends] - hits[first], ends - first, n_objects[classes]
     order = np.argsort(-scores)
     last_of_ties = np.add(*runs(scores[order])) - 1
-    totals = np.cumsum(gains[order])[last_of_ties]
-    best = np.argmax(totals >= totals.max() * (1 - _ROUNDING))
-    return float(scores[order[last_of_ties[best]]])
+
+    def sum_over_classes(values: Array) -> Array:
+        """Sum at each threshold, given each detection's value for its own class."""
+        changes = np.where(begins_run(classes), values, np.diff(values, prepend=0))
+        return np.cumsum(changes[order])[last_of_ties]
+
+    if min_precision is None:
+        merits = sum_over_classes(2 * tp / (n_kept + n_objects))
+    else:
+        n_detected_classes = sum_over_classes(np.ones(len(tp)))
+        precision = sum_over_classes(tp / n_kept) / n_detected_classes
+        is_precise = precision >= min_precision - _ROUNDING
+        merits = sum_over_classes(tp / n_objects) * is_precise
+    best = np.argmax(merits >= merits.max() * (1 - _ROUNDING))
+    return float(scores[order[last_of_ties[best]]]) if merits[best] else np.inf
+
+
+class RateAtThreshold(ClassMean):
+    """The macro precision, recall or F1 of the detections that a threshold keeps.
+
+    Each divides a class's hits by ``w * detections + (1 - w) * objects``, where the
+    `weight` w is 1 for precision, 0 for recall and 0.5 for F1. A class without objects
+    stays out of the mean, and so does one without detections for precision.
+    """
+
+    def __init__(
+        self, area: AreaRange, threshold: ScoreThreshold, weight: float
+    ) -> None:
+        self.threshold, self.weight = threshold, weight
+        tp, fp, fn = count_by_class(area.matches, threshold)
+        rates = ratio(tp, tp + weight * fp + (1 - weight) * fn)
+        super().__init__(area, np.where(tp + fn > 0, rates, np.nan))
+
+    def resampled_by_class(self, draws: Array) -> Array:
+        """Return each class's rate in each resample."""
+        hits, _ = self._positives_by_image
+        return ratio((hits @ draws.T).T, self._totals(draws))
+
+    @cached_property
+    def totals_by_image(self) -> "csr_array":
+        """What each image (column) adds to the divisor of each class."""
+        hits, false = self._positives_by_image
+        objects = super().totals_by_image
+        return self.weight * (hits + false) + (1 - self.weight) * objects
+
+    @cached_property
+    def _positives_by_image(self) -> list["csr_array"]:
+        matches = self.area.matches
+        classes, images = matches.ranking.classes, matches.ranking.images
+        shape = len(matches.labels), len(matches.images)
+        has_objects = matches.n_objects[0][classes] > 0
+        kept = (flags & has_objects for flags in positives(matches, self.threshold))
+        return [by_image(classes[flags], images[flags], shape) for flags in kept]
 
 
 def macro_curves(matches: Matches) -> tuple[Array, Array, Array, Array]:
@@ -101,7 +157,7 @@ class BestF1(ClassMean):
 
     def resampled_by_class(self, draws: Array) -> Array:
         """Return each class's F1 in each resample."""
-        n_objects = self._n_objects(draws)
+        n_objects = self._totals(draws)
         values = np.empty(n_objects.shape)
         step = _CELLS_AT_A_TIME // math.prod(self._counts.shape)
         for chunk in slices(len(draws), step):

@@ -1,0 +1,1 @@
+"""The HTML report, which is built from the tables and the Displays."""
