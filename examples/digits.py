@@ -97,12 +97,16 @@ def main(folder: Path) -> None:
         skcmc.evaluate_identification(y_test, scores),
         skcmc.evaluate_verification(y_test, scores),
     )
-    for file, results, images in (
-        ("recogniser.html", {"PCA": recogniser}, X_test.reshape(-1, DIGIT, DIGIT)),
-        ("detector.html", {"Sliding window": result}, scenes),
-    ):
-        skcmc.write_report(results, folder / file, images=images)
-        print("Saved", folder / file)
+    skcmc.write_report(
+        {"PCA and gallery": recogniser},
+        folder / "recogniser.html",
+        images=X_test.reshape(-1, DIGIT, DIGIT),
+        statistics=["rank1", "rank5", "eer", "tar@0.01"],
+    )
+    skcmc.write_report(
+        {"Sliding window": result}, folder / "detector.html", images=scenes
+    )
+    print("Saved", folder / "recogniser.html", "and", folder / "detector.html")
 
 
 if __name__ == "__main__":

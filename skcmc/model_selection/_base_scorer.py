@@ -3,6 +3,7 @@
 from typing import Any, NoReturn, Self
 
 from sklearn import get_config
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 
@@ -96,3 +97,9 @@ class BaseScorer:
         """Return what `__call__` does: a number, or a dict for a list of names."""
         names = self._names()
         return scores[names] if isinstance(names, str) else scores
+
+
+def final_step(estimator: Any) -> Any:
+    """Return the estimator that ends a pipeline, also inside a fitted search."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    return final_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator

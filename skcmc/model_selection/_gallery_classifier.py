@@ -21,6 +21,7 @@ from skcmc._storage import public
 from skcmc._utils._arrays import Array, run_starts, slices
 from skcmc._utils._labels import as_labels, distinct, encode
 from skcmc._utils._validation import check_option, to_host
+from skcmc.model_selection._base_scorer import final_step
 
 _FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
 
@@ -184,6 +185,14 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
             for chunk in block.chunks():
                 yield chunk.non_mates[:, columns]
             del block  # free this block before the next is computed
+
+
+def own_fusion(estimator: Any) -> str | None:
+    """Return the fusion of a fitted estimator that ends in a gallery with repeats."""
+    if not isinstance(gallery := final_step(estimator), GalleryClassifier):
+        return None
+    has_repeats = len(gallery._codes) > len(gallery.classes_)
+    return (gallery.fusion or "best") if has_repeats else None
 
 
 def _fuse_defined(distances: Array, codes: Array, fusion: str, first_row: int) -> Array:

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
 from skcmc._diagnostics._detections import check_angles, check_sigma_scale
 from skcmc._statistics._result import ScoreThreshold
@@ -27,6 +26,7 @@ from skcmc.detection._protocol import DetectionProtocol
 from skcmc.detection._suppression import is_unsuppressed
 from skcmc.detection._table import Boxes, BoxTable
 from skcmc.detection._thresholds import is_kept
+from skcmc.model_selection._base_scorer import final_step
 
 _BOX_KEYS = ("boxes", "labels", "scores", "tie_order", "box_area")
 _IMAGE_KEYS = (
@@ -209,10 +209,7 @@ class DetectionPostprocessor(StoredParameters, BaseEstimator):
 
 def evaluation_options(estimator: Any) -> dict[str, Any]:
     """Return the options to evaluate a postprocessor, or a search over one, with."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if isinstance(estimator, Pipeline):
-        return evaluation_options(estimator[-1])
-    if not isinstance(estimator, DetectionPostprocessor):
+    if not isinstance(estimator := final_step(estimator), DetectionPostprocessor):
         return {}
     options = estimator.get_params()
     del options["score_threshold"], options["nms_iou"]

@@ -25,6 +25,7 @@ SHARED_COLOR = object()
 # Matplotlib hides a legend label that begins with "_", and typesets "$...$" as maths.
 # `legend_label` escapes such a label and prefixes this mark. `draw_legend` undoes both.
 _ESCAPED = "\N{ZERO WIDTH SPACE}"
+_LONG_LABEL = 28
 
 
 def check_matplotlib() -> None:
@@ -244,7 +245,9 @@ def legend_label(name: object, note: str | None, part: object = None) -> str | N
 
 def draw_legend(ax: Axes, loc: Any, **kwargs: Any) -> None:
     """Draw the legend if anything has a label, and unescape the labels."""
-    if ax.get_legend_handles_labels()[1]:
+    if labels := ax.get_legend_handles_labels()[1]:
+        if max(map(len, labels)) > _LONG_LABEL:
+            kwargs.setdefault("fontsize", "small")
         for text in ax.legend(loc=loc, **kwargs).get_texts():
             if text.get_text().startswith(_ESCAPED):
                 text.set(text=text.get_text()[1:].replace(r"\$", "$"), parse_math=False)

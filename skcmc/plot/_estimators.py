@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._validation import as_array, check_flag, check_option, to_host
 from skcmc.detection._metrics import evaluate_detections
 from skcmc.detection._results import DetectionResult
-from skcmc.identification._results import IdentificationResult
+from skcmc.identification._results import IdentificationResult, probes_of
 from skcmc.model_selection._cmc_scorer import RESPONSE_METHODS, class_scores
 from skcmc.model_selection._embedding_scorer import embedding_problem
+from skcmc.model_selection._gallery_classifier import own_fusion
 from skcmc.model_selection._postprocessor import evaluation_options
 
 _EMBEDDING_DEFAULTS = {"metric": "euclidean", "metric_params": None, "is_probe": None}
@@ -114,7 +115,12 @@ def rank_with_estimator(
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    return evaluation.ranking()
+    result = evaluation.ranking()
+    if response_method == "transform" or not (fused_by := own_fusion(estimator)):
+        return result
+    table = probes_of(result)  # so that the legend names the estimator's fusion
+    options = table.options | {"fusion": fused_by}
+    return IdentificationResult(replace(table, is_fused=True, options=options))
 
 
 def detect_with_estimator(

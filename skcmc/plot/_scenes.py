@@ -161,7 +161,7 @@ def _draw_label(ax: Axes, scene: Scene, outcome: str, row: int) -> None:
     """Label a detection at its top, and an object at its bottom, so that both show."""
     boxes, (width, height) = scene.boxes[outcome], scene.size
     text = shortened(plain(str(scene.labels[boxes.classes[row]])), 20)
-    left, top, _, bottom = boxes.shapes.corners[row] * np.tile(scene.scale, 2)
+    left, top, _, bottom = boxes.shapes.bounds[row] * np.tile(scene.scale, 2)
     if outcome == "missed":
         y, is_above = bottom, bottom > 0.94 * height
     else:

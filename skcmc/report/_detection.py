@@ -54,10 +54,11 @@ def detection_sections(part: Part, images: Any, step: Step) -> Iterator[Section]
     yield curves
     yield _threshold(part, results, thresholds, step)
     with step("Finding the kinds of error", ""):
-        sections = _classes(results, thresholds), _kinds_of_error(results)
-    yield from sections
+        kinds = _kinds_of_error(results)
+    yield kinds
     if worst.figures:
         yield worst
+    yield _classes(results, thresholds)  # last, since it may be long
 
 
 def _curves(part: Part) -> Section:

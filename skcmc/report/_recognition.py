@@ -123,9 +123,8 @@ def _hardest_identities(
     for name, ranking in rankings.items():
         if (probes := probes_of(ranking)).has_identities:
             header = ["identity", "probes", "rank1", "worst rank", "most taken for"]
-            rows = _by_rank1(probes)
-            notes = [] if rows else ["Every mate comes first."]
-            tables.append(Table(str(name), notes, rows, header if rows else ()))
+            rows = _by_rank1(probes) or [["none", *[""] * 4]]
+            tables.append(Table(str(name), [], rows, header))
     for name, pairs in verifications.items():
         if name not in rankings and not roc_of(pairs).pairs.is_list:
             header = ["identity", "worst genuine score", "best impostor score"]

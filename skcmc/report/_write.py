@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Any, Protocol
 
 from skcmc import __version__
-from skcmc._statistics._result import warnings_of
+from skcmc._statistics._result import Result, warnings_of
 from skcmc._statistics._runs import Runs, Thresholds, as_models, for_each_model
 from skcmc._statistics._summarize import Summary
 from skcmc._statistics._table import DETECTION
@@ -89,7 +89,8 @@ def write_report(
     with closing(_Progress(models)) as log:
         with log.step("Computing the statistics", ""):
             summary = Summary.of(models, statistics, score_threshold)
-        part = Part("", models, summary, thresholds, _settings(models))
+        settings = _by_model(models, lambda result: [describe(result)])
+        part = Part("", models, summary, thresholds, settings)
         save(Path(path), render([part], images, log))
 
 
@@ -108,13 +109,7 @@ class _Progress:
     def __init__(self, models: dict[Any, Runs]) -> None:
         from tqdm import tqdm
 
-        self.warnings = [
-            f"{name}: {message}"
-            for name, runs in models.items()
-            for own in runs.values()
-            for result in own
-            for message in warnings_of(result)
-        ]
+        self.warnings = _by_model(models, warnings_of)
         self._line = tqdm(bar_format="{desc}", leave=False, disable=None)
 
     @contextmanager
@@ -191,10 +186,15 @@ def _sections(part: Part, is_detection: bool, images: Any, log: Log) -> list[Sec
     return [results_section(part), *details, Section("Settings", settings)]
 
 
-def _settings(models: dict[Any, Runs]) -> list[str]:
+def _by_model(
+    models: dict[Any, Runs], notes_of: Callable[[Result], Iterable[str]]
+) -> list[str]:
+    """Gather the notes of every result, and name the models unless all have one."""
     return merged_notes(
         {
-            str(name): [describe(result) for own in runs.values() for result in own]
+            str(name): [
+                note for own in runs.values() for r in own for note in notes_of(r)
+            ]
             for name, runs in models.items()
         }
     )

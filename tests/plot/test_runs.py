@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
 
 import skcmc
 from tests.detection.scenes import quiet, random_scenes
@@ -128,3 +129,12 @@ def test_the_legend_names_the_fusion_if_anything_was_fused(repeats, fusion, note
     )
     display = skcmc.CMCDisplay.from_result(pickle.loads(pickle.dumps(result)))
     assert display.line_.get_label() == f"Rank-1 = 1.00{note}"
+
+
+def test_the_legend_names_the_fusion_inside_a_gallery_classifier():
+    X, y = SCORES[0], Y
+    model = make_pipeline(skcmc.GalleryClassifier(fusion="mean")).fit(X[:60], y[:60])
+    display = skcmc.CMCDisplay.from_estimator(model, X[60:], y[60:])
+    assert display.line_.get_label().endswith(", mean fusion)")
+    display = skcmc.CMCDisplay.from_estimator(model.fit(X[:30], y[:30]), X[60:], y[60:])
+    assert "fusion" not in display.line_.get_label()

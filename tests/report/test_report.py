@@ -124,7 +124,7 @@ def test_the_warnings_of_the_evaluation_survive_a_filter_and_a_pickle(tmp_path):
     with warnings.catch_warnings(action="ignore"):
         result = skcmc.evaluate_identification([1, 3], np.eye(2), labels=[1, 2])
     skcmc.write_report({"m": pickle.loads(pickle.dumps(result))}, tmp_path / "r.html")
-    assert "m: 1 of 2 probes have no mate" in Page(tmp_path / "r.html").text["Warnings"]
+    assert "1 of 2 probes have no mate" in Page(tmp_path / "r.html").text["Warnings"]
 
 
 @quiet
