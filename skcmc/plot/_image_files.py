@@ -74,7 +74,29 @@ def files_of_samples(argument: str, folder: Path, labels: list[Any]) -> list[Pat
                 for label, n in counts.items()
             }
             return [next(queues[label]) for label in labels]
-    return _in_order(argument, folder, files, len(labels))
+    paths = _in_order(argument, folder, files, len(labels))
+    files = [path.relative_to(folder).as_posix() for path in paths]
+    for owner_of in (_parent, _prefix):
+        _check_owners(argument, folder, files, list(map(owner_of, files)), labels)
+    return paths
+
+
+def _check_owners(
+    argument: str, folder: Path, files: list[str], owners: list[str], labels: list[str]
+) -> None:
+    """Refuse files that are sorted by identity, if the samples are in another order."""
+    if len(set(owners)) != len(set(labels)):
+        return
+    first: dict[str, tuple[str, str]] = {}
+    for file, owner, label in zip(files, owners, labels, strict=True):
+        other_file, other = first.setdefault(owner, (file, label))
+        if other != label:
+            _refuse(
+                argument,
+                f"in {folder}, {other_file} and {file} seem to show one identity, but "
+                f"in this order they are samples of {other!r} and {label!r}. Name the "
+                "files or their folders as the identities are labelled.",
+            )
 
 
 def _listed(argument: str, folder: Path) -> list[str]:
@@ -82,7 +104,7 @@ def _listed(argument: str, folder: Path) -> list[str]:
     paths = (Path(at, name) for at, names in walk(folder) for name in names)
     images = (path for path in paths if IMAGE_SUFFIX.search(path.name))
     if not (files := sorted(path.relative_to(folder).as_posix() for path in images)):
-        _refuse(argument, f"{folder} is no folder of images. Pass one.")
+        _refuse(argument, f"{folder} is no folder of images. Name one.")
     return files
 
 

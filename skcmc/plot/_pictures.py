@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,7 +41,9 @@ def as_getter(
     """Return a function from a position to an image, given that or a sequence."""
     if callable(images):
         return images
-    if not hasattr(images, "__getitem__") or not hasattr(images, "__len__"):
+    is_sequence = hasattr(images, "__getitem__") and hasattr(images, "__len__")
+    # A dict's keys are likely to be ids, which could pass for positions.
+    if not is_sequence or isinstance(images, Mapping):
         raise ValueError(
             f"{argument} must be a folder, a sequence of images, or a function from a "
             f"position to an image; got {type(images).__name__}."
@@ -72,10 +74,11 @@ def load(
         raise ValueError(place + f": there is no image ({error!r}).") from error
     if isinstance(item, tuple) and item:  # a data set's image, with its target
         item = item[0]
-    if not is_path(item):
-        is_decoded = isinstance(item, Image.Image)
-        return _shrunk(item if is_decoded else _from_array(place, item), None)
+    if not (is_path(item) or isinstance(item, Image.Image)):
+        return _shrunk(_from_array(place, item), None)
     try:
+        if isinstance(item, Image.Image):  # which may not have read its file yet
+            return _shrunk(item, None)
         with Image.open(item) as stored:
             # Some labelling tools ignore the turn that a camera noted.
             image = ImageOps.exif_transpose(stored)
@@ -84,8 +87,10 @@ def load(
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ValueError(
-            f"{item}: the image cannot be read ({reason}). Restore the file, or pass "
-            "other " + option(argument) + "."
+            (str(item) if is_path(item) else place)
+            + f": the image cannot be read ({reason}). Restore the file, or pass other "
+            + option(argument)
+            + "."
         ) from None
 
 
@@ -100,7 +105,11 @@ def _shrunk(image: Image.Image, name: str | None) -> Picture:
 def _from_array(place: str, item: Any) -> Image.Image:
     """Take grey or colour pixels, with the channels last or, as in PyTorch, first."""
     pixels = as_numbers(place, item)
-    if pixels.ndim == 3 and pixels.shape[2] not in _CHANNELS:
+    if (
+        pixels.ndim == 3
+        and pixels.shape[2] not in _CHANNELS
+        and len(pixels) in _CHANNELS
+    ):
         pixels = pixels.transpose(1, 2, 0)
     has_channels = pixels.ndim == 3 and pixels.shape[2] in _CHANNELS
     if not pixels.size or not (pixels.ndim == 2 or has_channels):

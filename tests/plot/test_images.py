@@ -228,3 +228,29 @@ def test_a_folder_in_a_doubtful_order_is_refused(tmp_path):
         RankedListDisplay.from_predictions(Y, distances, flat, tmp_path)
     with pytest.raises(ValueError, match="n_probes=100 and k=10"):
         RankedListDisplay.from_predictions(Y, distances, flat, flat, n_probes=100)
+
+
+@pytest.mark.parametrize("pattern", ["s{y}/{i:02}.png", "s{y}_{i:02}.png"])
+def test_files_sorted_by_identity_need_samples_in_that_order(pattern, tmp_path):
+    for i, y in enumerate(np.sort(Y)):
+        (path := tmp_path / pattern.format(i=i, y=y)).parent.mkdir(exist_ok=True)
+        flat(int(y)).save(path)
+    distances = skcmc.PairwiseDistances(SCORES)
+    with pytest.raises(ValueError, match=r"s0.00\.png and s0.01\.png .* '0' and '1'"):
+        RankedListDisplay.from_predictions(Y, distances, tmp_path, flat)
+    distances = skcmc.PairwiseDistances(SCORES[np.argsort(Y)])
+    display = RankedListDisplay.from_predictions(np.sort(Y), distances, tmp_path, flat)
+    assert_array_equal(list(map(level, display.axes_[:, 0])), display.probes // 2)
+
+
+def test_images_by_id_are_not_taken_for_images_by_position():
+    result = missed_everywhere([{"image_id": 1}, {"image_id": 2}])
+    with pytest.raises(ValueError, match=r"images must be a folder.* got dict"):
+        DetectionImageDisplay.from_result(result, {1: flat(1), 2: flat(2)}, n_images=1)
+
+
+def test_a_damaged_image_that_pillow_has_opened_is_named(tmp_path):
+    Image.effect_noise((60, 40), 50).save(path := tmp_path / "a.png")
+    path.write_bytes(path.read_bytes()[:500])
+    with Image.open(path) as image, pytest.raises(ValueError, match="position 0: the"):
+        DetectionImageDisplay.from_result(missed_everywhere([{}]), [image])
