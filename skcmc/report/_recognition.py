@@ -34,6 +34,12 @@ Verifications = dict[Any, VerificationResult]
 def recognition_sections(part: Part, images: Any, step: Step) -> Iterator[Section]:
     """Yield the sections that follow the results."""
     rankings, verifications = part.first_runs(RANKING), part.first_runs(VERIFICATION)
+    for name, runs in part.runs_of(VERIFICATION).items():
+        if any(np.isnan(run.auc) for run in runs):
+            raise ValueError(
+                f"{name} lacks genuine or impostor pairs, so there is nothing to "
+                "report. Leave it out."
+            )
     with step("Drawing the worst probes", ""):  # first, since a file may be missing
         worst = [] if images is None else [_worst_cases(rankings, images)]
     with step("Drawing the curves", ""):
@@ -148,7 +154,8 @@ def _by_rank1(probes: ProbeTable) -> list[list[Any]]:
                 str(label) for label, _ in Counter(wrong.tolist()).most_common(1)
             ]
             row = [str(identities[code]), int(own.sum()), float(rank1[code])]
-            rows.append([*row, f"{worst[code]:g}", *(taken_for or ["-"])])
+            rank = f"{worst[code]:g}" if worst[code] < np.inf else "not found"
+            rows.append([*row, rank, *(taken_for or ["-"])])
     return rows
 
 
@@ -194,6 +201,11 @@ def _worst_cases(rankings: Rankings, images: Any) -> Section:
     figures = {}
     for name, result in rankings.items():
         probes = probes_of(result)
+        if probes.is_group and callable(images):
+            raise ValueError(
+                f"{name} is a group, which does not know its probes' positions in "
+                "y_true. Pass a sequence of the group's own images, not a function."
+            )
         get = sample_getter("images", images, probes.labels.tolist())
         ranks = probes.ranks.expected()
         worst = (
@@ -201,32 +213,34 @@ def _worst_cases(rankings: Rankings, images: Any) -> Section:
         )
         figures[str(name)] = [_worst_probe(probes, probe, get) for probe in worst]
     note = (
-        "Each probe stands on the left. Beside it are, where the probes include them, "
-        "another sample of its identity and a sample of the one that it was taken for."
+        "Each probe stands on the left. Where the probes include them, another sample "
+        "of its identity is in the middle, and one of the identity that it was taken "
+        "for is on the right."
     )
     return Section("Worst probes", [note], figures=figures)
 
 
 def _worst_probe(probes: ProbeTable, probe: int, get: Getter) -> Figure:
     own, taken_for = probes.labels[probe], probes.predictions[probe]
-    shown, rank = [probe], describe_rank(probes.ranks.expected()[probe])
+    shown, rank = {0: probe}, describe_rank(probes.ranks.expected()[probe])
     caption = f"Probe {probe}: {rank}"
     if probes.has_identities:
         caption = f"Probe {probe} of {own}: {rank}"
         caption += f", taken for {taken_for}" * bool(taken_for != own)
-        for identity in dict.fromkeys((own, taken_for)):
+        # Each has its own place, so that a stranger cannot pass for a missing mate.
+        for place, identity in enumerate(dict.fromkeys((own, taken_for)), 1):
             others = np.flatnonzero(probes.labels == identity)
-            shown += others[others != probe][:1].tolist()
-    return Figure(
-        _strip([load("images", get, p).pixels for p in shown]), caption, "sample"
-    )
+            if len(others := others[others != probe]):
+                shown[place] = int(others[0])
+    pictures = {place: load("images", get, p).pixels for place, p in shown.items()}
+    return Figure(_strip(pictures), caption, "sample")
 
 
-def _strip(pictures: list[Array]) -> str:
-    """Put up to three pictures side by side, as a data URI."""
+def _strip(pictures: dict[int, Array]) -> str:
+    """Put pictures at their places in a row of three, as a data URI."""
     side, gap = _SAMPLE_SIDE, 8
     strip = Image.new("RGB", (3 * side + 2 * gap, side), "white")
-    for place, pixels in enumerate(pictures):
+    for place, pixels in pictures.items():
         picture = ImageOps.pad(Image.fromarray(pixels), (side, side), color="white")
         strip.paste(picture, (place * (side + gap), 0))
     strip.save(file := io.BytesIO(), "jpeg", quality=85)

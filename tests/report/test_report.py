@@ -1,5 +1,7 @@
 """The HTML report, from Python and from the command, and in a browser."""
 
+import base64
+import io
 import json
 import pickle
 import re
@@ -145,6 +147,33 @@ def test_the_warnings_of_the_evaluation_survive_a_filter_and_a_pickle(tmp_path):
 def test_small_perfect_and_useless_models_get_a_report(results, tmp_path):
     skcmc.write_report({"a": results(), "b": results()}, tmp_path / "r.html")
     assert "b minus a" in Page(tmp_path / "r.html").text["Results"]
+
+
+def test_whom_a_probe_was_taken_for_is_always_on_the_right(tmp_path):
+    scores = [[0, 1, 0], [0, 1, 0], [0, 0, 1]]
+    result = skcmc.evaluate_identification([0, 1, 2], scores, check_input=False)
+    images = [picture(50), picture(100), picture(150)]
+    skcmc.write_report({"m": result}, tmp_path / "r.html", images=images)
+    data = Page(tmp_path / "r.html").sources[-1].partition(",")[2]
+    strip = Image.open(io.BytesIO(base64.b64decode(data))).convert("L")
+    levels = [strip.getpixel((strip.width * x // 6, 100)) for x in (1, 3, 5)]
+    assert levels == pytest.approx([50, 255, 100], abs=2)
+
+
+def test_a_group_of_probes_takes_its_own_images(tmp_path):
+    groups, path = recogniser(0, 2.5)[0].by_group(Y % 2), tmp_path / "r.html"
+    with pytest.raises(ValueError, match="odd is a group"):
+        skcmc.write_report({"odd": groups[1]}, path, images=picture)
+    images = list(map(picture, np.flatnonzero(Y % 2).tolist()))
+    skcmc.write_report({"odd": groups[1]}, path, images=images)
+    assert "Worst probes" in Page(path).text
+
+
+@quiet
+def test_a_group_without_pairs_is_named(tmp_path):
+    groups = recogniser(0, 2.5)[1].by_group(np.where(Y < 30, "known", "strangers"))
+    with pytest.raises(ValueError, match="strangers lacks genuine or impostor pairs"):
+        skcmc.write_report(groups, tmp_path / "r.html")
 
 
 def test_a_failed_run_leaves_the_report_as_it_was(tmp_path):
