@@ -172,7 +172,7 @@ class Summary:
         for (model, runs), threshold in zip(models.items(), thresholds, strict=True):
             measured[model] = {
                 name: Measured(name, results, threshold, named is not None)
-                for name, results in _sources(runs, named, threshold).items()
+                for name, results in _sources(model, runs, named, threshold).items()
             }
             for name, each in measured[model].items():
                 if named is not None or np.isfinite(each.values).any():
@@ -255,10 +255,13 @@ class Summary:
 
 
 def _sources(
-    runs: Runs, names: list[str] | None, threshold: ScoreThreshold
+    model: Any, runs: Runs, names: list[str] | None, threshold: ScoreThreshold
 ) -> dict[str, list[Result]]:
     """Return the results behind each statistic, by default behind the usual ones."""
     if names is None:
         return {s: own for own in runs.values() for s in headlines(own[0], threshold)}
     by_family = {family: own for own in runs.values() for family in own[0]._families}
-    return {name: by_family[look_up(name, by_family).family] for name in names}
+    try:
+        return {name: by_family[look_up(name, by_family).family] for name in names}
+    except ValueError as error:  # another model may well have the statistic
+        raise ValueError(f"results[{model!r}]: {error}") from None

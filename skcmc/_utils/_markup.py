@@ -1,7 +1,5 @@
 """Tables as Markdown, LaTeX and CSV, in which names stay text."""
 
-import csv
-import io
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -65,18 +63,17 @@ def latex_table(rows: list[list[str]]) -> str:
 
 def csv_table(columns: dict[str, list[Any]]) -> str:
     """Write columns of text and numbers. NaN is an empty cell."""
-    text = io.StringIO()
-    text.write(",".join(columns) + "\n")
+    rows = (map(_csv_cell, row) for row in zip(*columns.values(), strict=True))
+    return "".join(",".join(row) + "\n" for row in (columns, *rows))
+
+
+def _csv_cell(value: Any) -> str:
+    if not isinstance(value, str):
+        # The csv module would quote an empty cell, which polars reads as text.
+        return str(value) if value == value else ""
+    text = "'" * bool(_FORMULA.match(value)) + plain(value)
     # The quotes keep a name whole in spreadsheets that also split at semicolons.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerows(map(_csv_cell, row) for row in zip(*columns.values(), strict=True))
-    return text.getvalue()
-
-
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return "'" * bool(_FORMULA.match(value)) + plain(value)
-    return value if value == value else ""
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _aligned(rows: list[list[str]]) -> list[list[str]]:

@@ -192,3 +192,16 @@ def test_lists_that_cannot_be_compared():
             compare(a, b, "rank1")
     with pytest.raises(ValueError, match=r"fpir is undefined for result_a\[0\]"):
         compare(a, a, "fpir", score_threshold=1)
+
+
+def test_a_missing_number_is_an_unquoted_cell_in_csv():
+    result = skcmc.evaluate_verification([0, 1], [1, 2])
+    text = skcmc.summarize({'a "b"': result}, "auc").to_csv()
+    assert text == 'model,statistic,value,sd,n_runs\n"a ""b""","auc",1.0,,1\n'
+
+
+def test_the_model_that_lacks_a_statistic_is_named():
+    pairs = skcmc.evaluate_verification([0, 1], [1, 2])
+    ranks = skcmc.evaluate_identification([0, 1], np.eye(2), check_input=False)
+    with pytest.raises(ValueError, match=r"results\['b'\]: Unknown statistic 'eer'"):
+        skcmc.summarize({"a": pairs, "b": ranks}, "eer")
