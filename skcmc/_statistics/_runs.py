@@ -61,4 +61,6 @@ def for_each_model(thresholds: Thresholds, n_models: int) -> list[ScoreThreshold
             option("score_threshold") + f" has {len(listed)} values for {n_models} "
             "models. Give one for all, or one for each."
         )
+    if None in listed and len(set(map(type, listed))) > 1:
+        raise ValueError("score_threshold has None for a model. Give each a threshold.")
     return listed * (n_models // len(listed))
