@@ -7,8 +7,7 @@ from typing import Any
 
 import skcmc
 
-# The snippets import the examples, as they do under pytest.
-sys.path += [str(Path(__file__).parent / "_ext"), str(Path(__file__).parents[1])]
+sys.path.append(str(Path(__file__).parent / "_ext"))
 
 project = "skcmc"
 release = skcmc.__version__

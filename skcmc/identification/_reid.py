@@ -150,7 +150,8 @@ def evaluate_reid(
         precision just before each mate, as the Market-1501 MATLAB code does.
     single_shot : bool, default=False
         Give CUHK03's CMC: the exact expectation over drawing one gallery sample
-        of each identity. mAP and mINP still use all samples.
+        of each identity. mAP and mINP still use all samples. It keeps a number for
+        each probe and identity, and is slow under "average" if most scores tie.
     labels, ties, cameras, gallery_cameras, exclude, sample_weight, max_cutoff, \
     n_jobs, verbose, check_input
         As in :func:`evaluate_identification`.

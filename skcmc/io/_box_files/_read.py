@@ -62,6 +62,14 @@ def read_coco(
     y_pred : Boxes or None
         The detections of the same images in the same order; None without `detections`.
 
+    Notes
+    -----
+    Results may also be joined by their own ``file_name`` and ``category_name``. As in
+    pycocotools, one of an unknown category is left out. Beside this truth, integer
+    labels in dicts are category ids. "auto" passes over the boxes that ``loadRes``
+    adds. A missing ``area`` is that of the shape, or for keypoints 0.53 times that of
+    the box. A file with ``neg_category_ids`` gets LVIS's rules.
+
     Examples
     --------
     >>> from skcmc import detection_average_precision_score
@@ -202,6 +210,18 @@ def read_yolo(
     y_pred : Boxes or None
         The detections of the same images in the same order; None without `detections`.
 
+    Notes
+    -----
+    A line may also hold a polygon, four corners, or a box with keypoints. Ultralytics
+    writes the scores with ``save_conf=True``. Without ``kpt_oks_sigmas`` in the
+    ``data.yaml``, each of k keypoints has the sigma 1 / k, unless ``kpt_shape`` is
+    COCO's [17, 3].
+
+    Ultralytics skips ``.jfif`` and ``.gif`` images, and labels that mix boxes and
+    polygons or leave [-0.01, 1.01]. If both sides are read together, such images
+    without detections are left out, with a warning, unless most of their kind have
+    detections.
+
     Examples
     --------
     >>> from pathlib import Path
@@ -267,6 +287,11 @@ def read_dota(
         The ground truth, with eight numbers for each oriented box.
     y_pred : Boxes or None
         The detections of the same images in the same order; None without `detections`.
+
+    Notes
+    -----
+    A flag of 1 or 2 means difficult. Equal scores rank by line, so the devkit's
+    unstable sort can move the fourth decimal.
 
     Examples
     --------
