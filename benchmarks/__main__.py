@@ -13,6 +13,7 @@ from benchmarks import (
     detection_cliffs,
     detection_coverage,
     files,
+    interfaces,
     keypoints,
     masks,
     oriented,
@@ -25,6 +26,7 @@ from benchmarks.harness import Measurement, measure
 
 SUITES = {
     "recognition": recognition.cases,
+    "interfaces": interfaces.cases,
     "detection": detection.cases,
     "accumulation": accumulation.cases,
     "oriented": oriented.cases,

@@ -43,7 +43,8 @@ def cases(seed: int) -> Iterator[Case]:
     del distances
     yield from large_classes(seed)
     yield embeddings(seed)
-    yield verification(seed)
+    yield verification(seed, "", target=50)
+    yield verification(seed, ", half genuine", 5_000_000, 5_000_000, target=6)
     yield candidate_lists(seed)
 
 
@@ -305,12 +306,12 @@ def embeddings(seed: int) -> Case:
     )
 
 
-def verification(seed: int) -> Case:
-    y, scores = workloads.verification_scores(seed=seed)
+def verification(seed: int, kind: str, *sizes: int, target: float) -> Case:
+    y, scores = workloads.verification_scores(*sizes, seed=seed)
     return Case(
-        "verification summary, 10 million pairs",
+        f"verification summary, 10 million pairs{kind}",
         lambda: skcmc.evaluate_verification(y, scores).summary()["auc"],
         {"roc_auc_score": partial(roc_auc_score, y, scores)},
         partial(assert_allclose, rtol=1e-12),
-        target=50,
+        target=target,
     )

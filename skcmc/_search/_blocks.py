@@ -12,12 +12,9 @@ from skcmc._search._masks import Mask, cells, contains
 from skcmc._search._pairing import (
     Entries,
     Pairing,
-    block_slices,
     count_by_identity,
-    is_left_out,
-    is_own,
 )
-from skcmc._search._rows import as_distances, float_type, in_row_order, refuse_nan
+from skcmc._search._rows import as_distances, float_type, refuse_nan
 from skcmc._utils._arrays import (
     Array,
     concatenated_ranges,
@@ -29,7 +26,6 @@ from skcmc._utils._messages import option
 
 # A chunk fits in the processor's cache, yet outweighs the overhead of NumPy's calls.
 _CHUNK_SCORES = 2**19
-_LIST_SCORES = 3 * 2**16
 
 
 class RowChunk(NamedTuple):
@@ -65,8 +61,6 @@ class Block(ABC):
         For each row that `chunks` has read, the best non-mate and its first column.
     depth
         For each candidate list, its length without the entries that are left out.
-    depth
-        For each list, the places that it fills once the rules are applied.
     """
 
     mates: Array
@@ -254,71 +248,3 @@ def _without_excluded_nan(scores: Array, excluded: Mask) -> Array:
         scores = scores.copy()
         scores[rows[is_nan], columns[is_nan]] = 0
     return scores
-
-
-class ListBlock(Block):
-    """Probes against their candidate lists.
-
-    Each list is put in the gallery's order, so that ties break as in a matrix.
-    """
-
-    def __init__(self, scores: Array, gallery: Gallery, probes: Probes) -> None:
-        assert probes.indices is not None
-        assert probes.n_mates is not None
-        indices = probes.indices.astype(np.intp)
-        columns = np.where(indices >= 0, gallery.places[indices], -1)
-        is_mate = np.zeros(columns.shape, dtype=bool)
-        is_listed = columns >= 0
-        rows, listed = is_listed.nonzero()[0], columns[is_listed]
-        is_mate[is_listed] = own = is_own(gallery, probes, rows, listed)
-        left_out = is_left_out(gallery, probes, rows, listed, own=own)
-        columns[is_listed] = np.where(left_out, -1, listed)
-
-        if gallery.fuser is not None:
-            columns = np.where(columns >= 0, gallery.codes[columns], -1)
-        # The sort is stable, so an identity's best sample comes before its others.
-        order = np.argsort(columns, axis=1, kind="stable")
-        order += np.arange(0, columns.size, columns.shape[1])[:, None]
-        self._candidates = columns = columns.take(order)
-        is_kept = columns >= 0
-        is_kept[:, 1:] &= columns[:, 1:] != columns[:, :-1]
-        is_mate = is_mate.take(order) & is_kept
-
-        mates, hidden = Entries.flagged(is_mate), Entries.flagged(is_mate | ~is_kept)
-        super().__init__(gallery, probes, mates, hidden, columns.shape[1])
-        distances = as_distances(scores, gallery.is_distance, float_type(scores))
-        self._sorted_distances = distances.take(order)
-        self.mates, self.n_relevant = self._sorted_distances[is_mate], probes.n_mates
-        self.depth = _list_depth(gallery, probes, indices, is_kept)
-
-    def candidates_at(self, rows: Array, columns: Array) -> Array:
-        """Look the entries up in the lists."""
-        return self._candidates[rows, columns]
-
-    def _distances(self, rows: slice, limits: Array | None) -> Array:
-        return self._sorted_distances[rows].copy()
-
-
-def _list_depth(
-    gallery: Gallery, probes: Probes, indices: Array, is_kept: Array
-) -> Array:
-    """Return each list's length less the entries left out; inf if it is complete."""
-    n_listed = np.count_nonzero(indices >= 0, axis=1)
-    depth = indices.shape[1] - n_listed + np.count_nonzero(is_kept, axis=1)
-    if probes.leave_one_out:
-        n_listed += (indices != probes.numbers[:, None]).all(axis=1)
-    return np.where(n_listed >= gallery.n_columns, np.inf, depth)
-
-
-def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
-    """Cut the probes into blocks, and compute their distances if they are embedded."""
-    scores = probes.rows
-    if probes.indices is not None:
-        for rows in slices(len(scores), _LIST_SCORES // gallery.row_length):
-            yield ListBlock(scores[rows], gallery, probes.take(rows))
-        return
-    if gallery.distance_function is not None:
-        scores = gallery.distance_function(scores)
-    scores = in_row_order(scores)
-    for rows in block_slices(gallery, probes):
-        yield MatrixBlock(scores[rows], gallery, probes.take(rows))

@@ -135,14 +135,17 @@ def _check_shapes(scores: Array, indices: Array) -> None:
 
 
 def _check_indices(indices: Array, first_row: int) -> None:
-    ordered = np.sort(indices, axis=1)
-    if ordered[:, 0].min() < -1:
-        row = ordered[:, 0].argmin()
+    if (least := indices.min()) < -1:
         raise ValueError(
-            f"Row {first_row + row} of indices has {ordered[row, 0]}. Count gallery "
-            "entries from 0, and use -1 for no candidate."
+            f"Row {first_row + indices.min(axis=1).argmin()} of indices has {least}. "
+            "Count gallery entries from 0, and use -1 for no candidate."
         )
-    is_repeat = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
+    # 32 bits sort in half the time.
+    ordered = indices.astype(np.int32 if indices.max() < 2**31 else indices.dtype)
+    ordered.sort(axis=1)
+    is_repeat = ordered[:, 1:] == ordered[:, :-1]
+    if least < 0:
+        is_repeat &= ordered[:, 1:] >= 0
     if is_repeat.any():
         row, place = np.argwhere(is_repeat)[0]
         raise ValueError(
@@ -160,14 +163,26 @@ def _directions(scores: Any, is_listed: Array, first_row: int) -> dict[bool, int
             f"scores is NaN at row {first_row + row}, place {place}. Give it a number, "
             "or set its index to -1."
         )
-    rows, scores = is_listed.nonzero()[0], scores[is_listed]
-    is_in_row = rows[1:] == rows[:-1]
-    steps = {True: scores[1:] > scores[:-1], False: scores[1:] < scores[:-1]}
-    return {
-        ascends: first_row + int(rows[(step & is_in_row).argmax()])
-        for ascends, step in steps.items()
-        if (step & is_in_row).any()
+    scores = with_gaps_filled(scores, is_listed)
+    steps = {
+        True: scores[:, 1:] > scores[:, :-1],
+        False: scores[:, 1:] < scores[:, :-1],
     }
+    return {
+        ascends: first_row + int(step.argmax()) // step.shape[1]
+        for ascends, step in steps.items()
+        if step.any()
+    }
+
+
+def with_gaps_filled(scores: Array, is_listed: Array) -> Array:
+    """Give each place without a candidate a neighbour's score, so rows stay sorted."""
+    if is_listed.all():
+        return scores
+    first = is_listed.argmax(axis=1)[:, None]
+    places = np.where(is_listed, np.arange(scores.shape[1]), first)
+    scores = np.where(is_listed, scores, 0)
+    return np.take_along_axis(scores, np.maximum.accumulate(places, axis=1), axis=1)
 
 
 def _unsorted(ascending: int, descending: int) -> ValueError:

@@ -1,7 +1,7 @@
 """Distances from some probes to a whole gallery, by any metric of scikit-learn."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,15 @@ class Distances:
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
         raise NotImplementedError
+
+    def for_probes(self, probes: Any) -> Self | None:
+        """Return this prepared gallery for other probes, or None if it is unfit."""
+        return self
+
+    def nearest(self, probes: Any) -> Array:
+        """Return each probe's first nearest gallery row, or -1 if any gives NaN."""
+        distances = self(probes)
+        return np.where(np.isnan(distances.min(axis=1)), -1, distances.argmin(axis=1))
 
 
 class MetricDistances(Distances):

@@ -67,9 +67,10 @@ def contains(mask: Mask, rows: Array, columns: Array) -> Array:
     """Return whether each of some pairs is set."""
     if not is_sparse(mask):
         return (mask[rows, columns >> 3] >> (7 - (columns & 7))) & 1 == 1
-    if not rows.size:
-        return np.zeros(0, dtype=bool)
-    return np.asarray(mask[rows, columns]).ravel()
+    if not columns.size:
+        return np.zeros(columns.shape, dtype=bool)
+    rows = np.broadcast_to(rows, columns.shape).flatten()
+    return np.asarray(mask[rows, columns.ravel()]).reshape(columns.shape)
 
 
 def row_counts(mask: Mask) -> Array:

@@ -13,7 +13,12 @@ import numpy as np
 
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._masks import Mask, cells, contains, row_counts
-from skcmc._utils._arrays import Array, concatenated_ranges, running_total
+from skcmc._utils._arrays import (
+    Array,
+    concatenated_ranges,
+    count_in_rows,
+    running_total,
+)
 
 _BLOCK_ENTRIES = 2**17
 # The results of one row take about as much memory as this many entries.
@@ -35,8 +40,9 @@ class Entries(NamedTuple):
     @classmethod
     def flagged(cls, flags: Array) -> Self:
         """Return the entries that a matrix of booleans sets."""
-        rows, columns = flags.nonzero()
-        return cls.counted(rows, columns, len(flags))
+        cells = np.flatnonzero(flags)  # several times faster than in two dimensions
+        rows = np.repeat(np.arange(len(flags)), counts := count_in_rows(flags))
+        return cls(rows, cells - rows * flags.shape[1], counts)
 
     def where(self, is_kept: Array) -> Self:
         """Return some of the entries."""
@@ -92,7 +98,7 @@ class Pairing:
 def is_own(gallery: Gallery, probes: Probes, rows: Array, columns: Array) -> Array:
     """Flag which of some entries are their probe's own."""
     if probes.relevant is None:
-        return gallery.codes[columns] == probes.codes[rows]
+        return gallery.codes.take(columns) == probes.codes[rows]
     return contains(probes.relevant, rows, columns)
 
 
@@ -100,7 +106,7 @@ def is_left_out(
     gallery: Gallery, probes: Probes, rows: Array, columns: Array, own: Array | bool
 ) -> Array:
     """Flag which of some entries a rule leaves out, given which are `own`."""
-    left_out = np.zeros(len(rows), dtype=bool)
+    left_out = np.zeros(columns.shape, dtype=bool)
     if probes.cameras is not None and gallery.cameras is not None:
         left_out |= own & (gallery.cameras[columns] == probes.cameras[rows])
     if probes.leave_one_out:

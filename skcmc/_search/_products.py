@@ -6,11 +6,13 @@ far from the origin is centred, the few distances that are still too small
 are computed again from differences, and equal gallery rows share one column.
 """
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
 from skcmc._search._distances import Distances
+from skcmc._search._rows import is_sparse
 from skcmc._utils._arrays import Array, runs, slices
 
 PRODUCT_METRICS = ("euclidean", "l2", "sqeuclidean", "cosine", "inner_product")
@@ -34,13 +36,24 @@ class ProductDistances(Distances):
         self.is_cosine = metric == "cosine"
         self.is_euclidean = metric not in ("cosine", "inner_product")
         self.takes_root = metric in ("euclidean", "l2")
-        sample = _strided_sample(gallery)
+        self._sample = sample = _strided_sample(gallery)
         self.origin = _distant_centre(sample) if self.is_euclidean else None
-        norms, self.copies, self.originals = self._scan_gallery()
-        self.dtype = self._precision(probes, sample, norms)
-        self.itemsize = np.dtype(self.dtype).itemsize
-        self.column_terms = self._terms(norms, self.dtype)
+        self._norms, self.copies, self.originals = self._scan_gallery()
+        self._set_precision(self._precision(probes))
+
+    def _set_precision(self, dtype: Any) -> None:
+        self.dtype, self.itemsize = dtype, np.dtype(dtype).itemsize
+        self.column_terms = self._terms(self._norms, dtype)
         self.has_unit_vectors = _are_ones(self.column_terms)
+
+    def for_probes(self, probes: Any) -> Self | None:
+        """Return this prepared gallery, in the precision that suits other probes."""
+        if is_sparse(probes):
+            return None
+        other = copy(self)
+        if (dtype := self._precision(probes)) != self.dtype:
+            other._set_precision(dtype)
+        return other
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""
@@ -60,6 +73,40 @@ class ProductDistances(Distances):
             self._finish(products[rows], probes[rows], row_terms[rows, None])
         return products
 
+    def nearest(self, probes: Any) -> Array:
+        """Search tiles that fit the cache, without turning products into distances."""
+        centred = self._centred(probes, self.dtype)
+        factor = centred * self.dtype(-2 if self.is_euclidean else -1)
+        least, nearest = np.full(len(probes), np.inf), np.zeros(len(probes), np.intp)
+        rows = np.arange(len(probes))
+        for tile in slices(
+            len(self._norms), _CACHED_PRODUCTS // max(len(probes), self.values_per_row)
+        ):
+            products = factor @ self._centred(self.gallery[tile], self.dtype).T
+            if self.is_euclidean:
+                products += self.column_terms[tile]
+            elif self.is_cosine and not self.has_unit_vectors:
+                products *= self.column_terms[tile]
+            columns = products.argmin(axis=1)
+            is_nearer = (values := products[rows, columns]) < least
+            least[is_nearer], nearest[is_nearer] = (
+                values[is_nearer],
+                columns[is_nearer] + tile.start,
+            )
+        row_terms = self._terms(_squared_norms(centred), self.dtype)
+        least = 1 + least * row_terms if self.is_cosine else least + row_terms
+        # Distances near 0 have too few digits, and equal rows may round differently.
+        is_sure = (least > self._floors(row_terms)) | (self.metric == "inner_product")
+        is_sure &= np.isfinite(least) & ~np.isin(nearest, self.copies)
+        if not is_sure.all():
+            nearest[~is_sure] = super().nearest(probes[~is_sure])
+        return nearest
+
+    def _floors(self, row_terms: Array) -> Array:
+        """Return the cosine or squared distance up to which a probe's are redone."""
+        scale = np.ones(len(row_terms)) if self.is_cosine else 2 * row_terms
+        return _CANCELLATION[self.dtype] * scale
+
     def _finish(self, block: Array, probes: Array, row_terms: Array) -> None:
         """Turn products into distances, in place."""
         if self.metric == "inner_product":
@@ -71,11 +118,10 @@ class ProductDistances(Distances):
                 block *= self.column_terms
             block *= row_terms
             block += 1
-            floors = np.full(len(block), _CANCELLATION[self.dtype])
         else:
             block += self.column_terms
             block += row_terms
-            floors = 2 * _CANCELLATION[self.dtype] * row_terms[:, 0]
+        floors = self._floors(row_terms[:, 0])
         block[:, self.copies] = np.inf
         for row in np.flatnonzero(block.min(axis=1) <= floors):
             close = np.flatnonzero(block[row] <= floors[row])
@@ -132,7 +178,7 @@ class ProductDistances(Distances):
             is_equal[chunk] = same.all(axis=1)
         return norms, copies[is_equal], originals[is_equal]
 
-    def _precision(self, probes: Any, gallery_sample: Array, norms: Array) -> Any:
+    def _precision(self, probes: Any) -> Any:
         """Choose float32 only where it saves real time and few digits are lost."""
         dtypes = (probes.dtype, self.gallery.dtype)
         if (
@@ -142,14 +188,14 @@ class ProductDistances(Distances):
             return np.float64
         sample = _strided_sample(probes)
         sample_norms = _squared_norms(self._centred(sample, np.float64))
-        squares = np.concatenate([norms, sample_norms])
+        squares = np.concatenate([self._norms, sample_norms])
         if squares.max() > 1e30 or squares[squares > 0].min(initial=1) < 1e-30:
             return np.float64
         if self.metric == "inner_product":
             return np.float32
         scale = 1 if self.is_cosine else 2 * sample_norms[:, None]
         floors = _CANCELLATION[np.float32] * scale
-        cancels = self._exact(sample, gallery_sample) < floors
+        cancels = self._exact(sample, self._sample) < floors
         return np.float64 if cancels.sum() > 2 * _SAMPLE_SIZE else np.float32
 
 

@@ -5,7 +5,7 @@ way or another with the shape of the block. A product of whole numbers is exact.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -38,18 +38,22 @@ def find_quantization(probes: Any, gallery: Any, metric: str) -> Quantization | 
     """Return a quantization that fits all vectors, if there is one."""
     sides = [gallery] if probes is gallery else [gallery, probes]
     for scale in dict.fromkeys([1.0, _common_scale(gallery), None]):
-        # Per-vector scales are dropped, which needs cosines or vectors of unit length.
-        needs_unit_length = scale is None and metric != "cosine"
-        largest = 0.0
-        for vectors in (tile for side in sides for tile in _growing_tiles(side)):
-            if not _is_quantized(vectors, scale) or (
-                needs_unit_length and not _have_unit_length(vectors)
-            ):
-                break
-            largest = max(largest, _squared_norms(_as_integers(vectors, scale)).max())
-        else:
+        if (largest := _largest_square(sides, scale, metric)) is not None:
             return Quantization(scale, largest)
     return None
+
+
+def _largest_square(sides: list[Any], scale: float | None, metric: str) -> float | None:
+    """Return the largest squared norm in whole numbers, or None if they do not fit."""
+    # Per-vector scales are dropped, which needs cosines or vectors of unit length.
+    needs_unit_length, largest = scale is None and metric != "cosine", 0.0
+    for vectors in (tile for side in sides for tile in _growing_tiles(side)):
+        if not _is_quantized(vectors, scale) or (
+            needs_unit_length and not _have_unit_length(vectors)
+        ):
+            return None
+        largest = max(largest, _squared_norms(_as_integers(vectors, scale)).max())
+    return largest
 
 
 class QuantizedDistances(Distances):
@@ -61,6 +65,12 @@ class QuantizedDistances(Distances):
         self.dtype = np.float32 if quantization.largest_square < 2**24 else np.float64
         tiles = (_as_integers(gallery[tile], self.scale) for tile in self.tiles())
         self.squares = np.concatenate([_squared_norms(tile) for tile in tiles])
+
+    def for_probes(self, probes: Any) -> Self | None:
+        """Return this prepared gallery, if other probes are quantized alike."""
+        largest = _largest_square([probes], self.scale, self.metric)
+        fits = largest is not None and (largest < 2**24 or self.dtype == np.float64)
+        return self if fits else None
 
     def __call__(self, probes: Any) -> Array:
         """Return the distances of some probes to the whole gallery."""

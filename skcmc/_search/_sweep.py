@@ -11,16 +11,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skcmc._search._blocks import Block, blocks_of
+from skcmc._search._blocks import Block, MatrixBlock
 from skcmc._search._gallery import Gallery, Probes
+from skcmc._search._list_block import ListBlock
+from skcmc._search._pairing import block_slices
 from skcmc._search._problem import Search
-from skcmc._search._rows import read_rows
+from skcmc._search._rows import in_row_order, read_rows
 from skcmc._utils._arrays import slices
 
 # A named tuple of arrays with one row per probe, of None, or of other such tuples.
 Record = TypeVar("Record", bound=tuple[Any, ...])
 
 _TASK_SCORES = 2**22
+_LIST_SCORES = 3 * 2**16
 # A matrix product is efficient only over hundreds of rows, so its tasks are larger.
 _PRODUCT_BYTES = 132 * 2**20
 _EFFICIENT_ROWS = 384
@@ -78,6 +81,20 @@ def shared_rows(gallery: Gallery, n_probes: int) -> int:
     while n_tasks < _ENOUGH_TASKS and n_probes >= 2 * n_tasks * fewest:
         n_tasks *= 2
     return min(-(-n_probes // n_tasks), most)
+
+
+def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
+    """Cut the probes into blocks, and compute their distances if they are embedded."""
+    scores = probes.rows
+    if probes.indices is not None:
+        for rows in slices(len(scores), _LIST_SCORES // gallery.row_length):
+            yield ListBlock(scores[rows], gallery, probes.take(rows))
+        return
+    if gallery.distance_function is not None:
+        scores = gallery.distance_function(scores)
+    scores = in_row_order(scores)
+    for rows in block_slices(gallery, probes):
+        yield MatrixBlock(scores[rows], gallery, probes.take(rows))
 
 
 def _take(probes: Probes, rows: slice) -> Probes:

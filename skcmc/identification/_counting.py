@@ -16,13 +16,16 @@ from itertools import pairwise
 import numpy as np
 
 from skcmc._search._blocks import Block, RowChunk
+from skcmc._search._list_block import ListBlock
 from skcmc._search._pairing import count_in_runs
 from skcmc._utils._arrays import (
     Array,
     begins_run,
+    concatenated_ranges,
     count_in_rows,
     positions_in_runs,
     reduce_runs,
+    run_starts,
     running_total,
     slices,
 )
@@ -48,6 +51,8 @@ def count_non_mates(
     in `Block.chunks`. `observe` is called with each chunk, and with ``ahead + tied``
     for all mates, which is filled in up to that chunk.
     """
+    if isinstance(block, ListBlock):
+        return _by_position(block, n_mates, observe)
     counts = np.zeros((2, len(mates)), dtype=np.intp)  # non-mates < and <= each mate
     bounds, most = running_total(n_mates), n_mates.max()
     has_short_rows = most <= 1 or most * block.width <= _ROW_OVERHEAD
@@ -64,6 +69,20 @@ def count_non_mates(
     ahead, tied = counts[0], counts[1] - counts[0]
     if mates.max(initial=0) == np.inf:  # hidden entries are inf too, but must not tie
         tied -= np.repeat(block.n_hidden, n_mates) * (mates == np.inf)
+    return ahead, tied
+
+
+def _by_position(
+    block: ListBlock, n_mates: Array, observe: Callable[[RowChunk, Array], None] | None
+) -> tuple[Array, Array]:
+    """Read the counts of each row's best `n_mates` from the places in sorted lists."""
+    ahead, tied = block.count_around_mates()
+    if n_mates.sum() < len(ahead):
+        best = concatenated_ranges(run_starts(block.n_mates), n_mates)
+        ahead, tied = ahead[best], tied[best]
+    for chunk in block.chunks():
+        if observe is not None:
+            observe(chunk, ahead + tied)
     return ahead, tied
 
 

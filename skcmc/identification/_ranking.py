@@ -234,7 +234,9 @@ def _rank_block(
     if method is None:
         mates, n_mates = mate_distances[block.n_mates > 0], np.sign(block.n_mates)
     else:
-        mates, n_mates = sort_runs(block.mates, block.n_mates), block.n_mates
+        mates, n_mates = block.mates, block.n_mates
+        if block.depth is None:  # a list is sorted already
+            mates = sort_runs(mates, n_mates)
     keeper = NonMateKeeper(block, mates, n_mates, n_kept) if n_kept else None
     limits = np.where(n_mates > 0, mate_distances, -np.inf) if ranks_only else None
     ahead, tied = count_non_mates(

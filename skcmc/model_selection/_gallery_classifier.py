@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from skcmc._utils._labels import as_labels, distinct, encode
 from skcmc._utils._validation import check_option, to_host
 from skcmc.model_selection._base_scorer import final_step
 
+_ROWS_AT_A_TIME = 512
 _FUSE: dict[str, Any] = {"median": np.nanmedian, "mean": np.nanmean, "best": np.nanmin}
 
 
@@ -75,13 +77,7 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Enrol a copy of the samples `X` under the identities `y`."""
         check_option("fusion", self.fusion, FUSIONS)
-        X, labels = validate_data(
-            self,
-            to_host(X),
-            to_host(y),
-            copy=self.metric != "precomputed",
-            **self._input_rules(),
-        )
+        X, labels = validate_data(self, to_host(X), to_host(y), **self._input_rules())
         identities, self._codes = distinct(
             as_labels("y", labels) if labels.dtype == object else labels
         )
@@ -89,12 +85,12 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         # The check warns of few samples a class, which is usual in a gallery.
         check_classification_targets(np.tile(self.classes_, 2))
         self._gallery = None if self.metric == "precomputed" else X
-        probe, distances = self._open(X[:1])
-        if distances is None:
+        self._prepare()
+        if (distances := self._prepared.distance_function) is None:
             PairwiseDistances(X, metric="precomputed")  # refuses what is not square
             check_non_negative(X, "GalleryClassifier with metric='precomputed'")
         else:
-            distances(probe)  # refuses a bad metric now
+            distances(X[:1])  # refuses a bad metric now
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -114,10 +110,18 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return the nearest identity of each probe, or the first one if they tie."""
-        nearest = [
-            distances.argmin(axis=1)
-            for distances in self._distances(self._check_probes(X))
-        ]
+        X = self._check_probes(X)
+        gallery = self._gallery_for(X)
+        function = gallery.distance_function
+        is_nearest = gallery.fusion == "best" or gallery.fuser is None
+        if function is not None and is_nearest and self.metric != "nan_euclidean":
+            tasks = slices(
+                X.shape[0], min(shared_rows(gallery, X.shape[0]), _ROWS_AT_A_TIME)
+            )
+            rows = np.concatenate([function.nearest(X[task]) for task in tasks])
+            if rows.min() >= 0:  # or else the search below names the NaN
+                return self.classes_[self._codes[rows]]
+        nearest = [distances.argmin(axis=1) for distances in self._distances(X)]
         return self.classes_[np.concatenate(nearest)]
 
     def score(
@@ -150,27 +154,48 @@ class GalleryClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, to_host(X), reset=False, **self._input_rules())
 
-    def _open(self, X: Any) -> tuple[Any, Distances | None]:
-        if self._gallery is None:
-            return X, None
-        return open_distances(
-            PairwiseDistances(
-                X, self._gallery, metric=self.metric, metric_params=self.metric_params
-            )
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_prepared"}
 
-    def _distances(self, X: Any) -> Iterator[Array]:
-        """Yield the fused distances to `classes_`, a few probes at a time."""
-        X, distances = self._open(X)
-        fusion = self.fusion or "best"
-        gallery = Gallery(
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_codes" in state:
+            self._prepare()
+
+    def _prepare(self) -> None:
+        """Do once what every search needs. Pickles leave it out."""
+        distances = None
+        if self._gallery is not None:
+            # In this order, the first of the nearest samples is of the first identity.
+            order = np.argsort(self._codes, kind="stable")
+            self._gallery, self._codes = self._gallery[order], self._codes[order]
+            distances = self._open(self._gallery[:1])
+        self._prepared = Gallery(
             self._codes,
             None,
             np.zeros(len(self._codes), dtype=bool),
-            fusion=fusion,
+            fusion=self.fusion or "best",
             is_distance=True,
             distance_function=distances,
         )
+
+    def _open(self, X: Any) -> Distances | None:
+        pairwise = PairwiseDistances(
+            X, self._gallery, metric=self.metric, metric_params=self.metric_params
+        )
+        return open_distances(pairwise)[1]
+
+    def _gallery_for(self, X: Any) -> Gallery:
+        """Return the prepared gallery, with distances that suit these probes."""
+        gallery = copy(self._prepared)
+        if (function := gallery.distance_function) is not None:
+            gallery.distance_function = function.for_probes(X) or self._open(X)
+        return gallery
+
+    def _distances(self, X: Any) -> Iterator[Array]:
+        """Yield the fused distances to `classes_`, a few probes at a time."""
+        gallery, fusion = self._gallery_for(X), self.fusion or "best"
+        distances = gallery.distance_function
         n_rows = shared_rows(gallery, X.shape[0])
         if distances is not None and self.metric == "nan_euclidean":
             for rows in slices(len(X), n_rows):
