@@ -141,12 +141,10 @@ def _check_indices(indices: Array, first_row: int) -> None:
             "Count gallery entries from 0, and use -1 for no candidate."
         )
     # 32 bits sort in half the time.
-    ordered = indices.astype(np.int32 if indices.max() < 2**31 else indices.dtype)
+    ordered = indices.astype(np.int32 if indices.max() < 2**31 else indices.dtype, "C")
     ordered.sort(axis=1)
-    is_repeat = ordered[:, 1:] == ordered[:, :-1]
-    if least < 0:
-        is_repeat &= ordered[:, 1:] >= 0
-    if is_repeat.any():
+    is_repeat = with_previous(np.equal, ordered)
+    if is_repeat.any() and (is_repeat := is_repeat & (ordered >= 0)).any():
         row, place = np.argwhere(is_repeat)[0]
         raise ValueError(
             f"Row {first_row + row} of indices lists {ordered[row, place]} twice. Pass "
@@ -165,14 +163,22 @@ def _directions(scores: Any, is_listed: Array, first_row: int) -> dict[bool, int
         )
     scores = with_gaps_filled(scores, is_listed)
     steps = {
-        True: scores[:, 1:] > scores[:, :-1],
-        False: scores[:, 1:] < scores[:, :-1],
+        True: with_previous(np.greater, scores),
+        False: with_previous(np.less, scores),
     }
     return {
         ascends: first_row + int(step.argmax()) // step.shape[1]
         for ascends, step in steps.items()
         if step.any()
     }
+
+
+def with_previous(compare: np.ufunc, rows: Array) -> Array:
+    """Compare each entry with the one before it. A row's first gives False."""
+    flags, flat = np.empty(rows.shape, dtype=bool), rows.ravel()
+    compare(flat[1:], flat[:-1], out=flags.ravel()[1:])  # faster than row by row
+    flags[:, 0] = False
+    return flags
 
 
 def with_gaps_filled(scores: Array, is_listed: Array) -> Array:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from skcmc._search._blocks import Block
-from skcmc._search._candidates import with_gaps_filled
+from skcmc._search._candidates import with_gaps_filled, with_previous
 from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._pairing import Entries, is_left_out, is_own
 from skcmc._search._rows import as_distances, float_type
-from skcmc._utils._arrays import Array, count_in_rows, runs
+from skcmc._utils._arrays import Array, concatenated_ranges, count_in_rows, runs
+from skcmc._utils._labels import distinct
 
 
 class ListBlock(Block):
@@ -25,10 +26,9 @@ class ListBlock(Block):
         candidates, is_mate, is_kept = _classify(gallery, probes, is_listed)
 
         # Each of these cells has the distance of the one before it in its row.
-        is_tied = np.zeros(distances.shape, dtype=bool)
-        np.equal(distances[:, 1:], distances[:, :-1], out=is_tied[:, 1:])
+        is_tied = with_previous(np.equal, distances)
         self._tied_cells = np.flatnonzero(is_tied)
-        if len(rows := np.flatnonzero(is_tied.any(axis=1))):
+        if len(rows := distinct(self._tied_cells // distances.shape[1])[0]):
             tie_numbers = np.cumsum(~is_tied[rows], axis=1)
             order = np.argsort(
                 tie_numbers * gallery.n_columns + candidates[rows], axis=1
@@ -52,10 +52,13 @@ class ListBlock(Block):
     def count_around_mates(self) -> tuple[Array, Array]:
         """Return the non-mates ahead of each of the `mates`, and those tied with it."""
         row_starts = self.mate_rows * self.width
-        first = row_starts + self.mate_columns  # of the mate's tie
-        in_tie, starts, stops = self._ties_of(first)
-        first[in_tie] = starts
-        ahead = self._non_mates_before(first)
+        cells = row_starts + self.mate_columns
+        in_tie, starts, stops = self._ties_of(cells)
+        if len(cells) == len(self._all_hidden_cells):  # only mates are hidden
+            ahead = cells - np.arange(len(cells))
+        else:
+            ahead = self._non_mates_before(cells)
+        ahead[in_tie] = self._non_mates_before(starts)
         tied = np.zeros_like(ahead)
         tied[in_tie] = self._non_mates_before(stops) - ahead[in_tie]
         ahead -= row_starts - self._hidden_bounds.take(self.mate_rows)
@@ -66,9 +69,10 @@ class ListBlock(Block):
         tied = self._tied_cells
         firsts, sizes = runs(tied - np.arange(len(tied)))
         starts, stops = tied[firsts] - 1, tied[firsts] + sizes
-        ties = stops.searchsorted(cells, "right")
-        in_tie = np.flatnonzero(np.append(starts, np.inf).take(ties) <= cells)
-        return in_tie, starts[ties[in_tie]], stops[ties[in_tie]]
+        first, stop = cells.searchsorted(starts), cells.searchsorted(stops)
+        counts = stop - first
+        in_tie = concatenated_ranges(first, counts)
+        return in_tie, starts.repeat(counts), stops.repeat(counts)
 
     def _non_mates_before(self, cells: Array) -> Array:
         return cells - self._all_hidden_cells.searchsorted(cells)
@@ -82,11 +86,12 @@ def _classify(
 ) -> tuple[Array, Array, Array]:
     """Return each entry's candidate, whether it is a mate, and whether it is kept."""
     assert probes.indices is not None
-    columns = probes.indices.astype(np.intp)
+    columns = np.maximum(probes.indices, 0, dtype=np.intp, casting="unsafe")
+    is_kept = is_listed.copy()
     if len(gallery.kept) < gallery.n_columns:
         columns = gallery.places.take(columns)
-    is_kept = is_listed & (columns >= 0)
-    np.maximum(columns, 0, out=columns)
+        is_kept &= columns >= 0
+        np.maximum(columns, 0, out=columns)
     rows = np.arange(len(columns))[:, None]
     is_mate = is_own(gallery, probes, rows, columns)
     is_kept &= ~is_left_out(gallery, probes, rows, columns, own=is_mate)
@@ -104,8 +109,12 @@ def _list_depth(
     gallery: Gallery, probes: Probes, is_listed: Array, is_kept: Array
 ) -> Array:
     """Return each list's length less the entries left out; inf if it is complete."""
-    n_listed = count_in_rows(is_listed)
-    depth = is_listed.shape[1] - n_listed + count_in_rows(is_kept)
+    width = is_listed.shape[1]
+    n_listed, n_kept = (
+        np.full(len(flags), width) if flags.all() else count_in_rows(flags)
+        for flags in (is_listed, is_kept)
+    )
+    depth = width - n_listed + n_kept
     if probes.leave_one_out:
         n_listed += (probes.indices != probes.numbers[:, None]).all(axis=1)
     return np.where(n_listed >= gallery.n_columns, np.inf, depth)

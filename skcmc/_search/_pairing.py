@@ -16,7 +16,6 @@ from skcmc._search._masks import Mask, cells, contains, row_counts
 from skcmc._utils._arrays import (
     Array,
     concatenated_ranges,
-    count_in_rows,
     running_total,
 )
 
@@ -41,8 +40,8 @@ class Entries(NamedTuple):
     def flagged(cls, flags: Array) -> Self:
         """Return the entries that a matrix of booleans sets."""
         cells = np.flatnonzero(flags)  # several times faster than in two dimensions
-        rows = np.repeat(np.arange(len(flags)), counts := count_in_rows(flags))
-        return cls(rows, cells - rows * flags.shape[1], counts)
+        rows = cells // max(flags.shape[1], 1)
+        return cls.counted(rows, cells - rows * flags.shape[1], len(flags))
 
     def where(self, is_kept: Array) -> Self:
         """Return some of the entries."""

@@ -12,6 +12,7 @@ from skcmc._utils._validation import as_array, as_numbers, check_number
 
 _EXACT_IN_FLOAT64 = 2**53
 _CHECKED_AT_A_TIME = 2**19
+_TILE_COLUMNS = 256
 
 
 def is_sparse(table: object) -> bool:
@@ -64,16 +65,6 @@ def checksum(*tables: Any) -> int:
     return total
 
 
-def in_row_order(scores: Array) -> Array:
-    """Return the scores in row-major order. Copying in tiles keeps to the cache."""
-    if abs(scores.strides[1]) <= abs(scores.strides[0]):
-        return scores
-    copy = np.empty(scores.shape, dtype=scores.dtype)
-    for columns in slices(scores.shape[1], 128):
-        copy[:, columns] = scores[:, columns]
-    return copy
-
-
 def float_type(scores: Array) -> np.dtype[Any]:
     """Return the narrowest fast float type that holds every score exactly."""
     if scores.dtype.kind in "iu" and scores.itemsize == 8 and scores.size:
@@ -102,10 +93,16 @@ def as_distances(
     distance need not be positive or a metric. `as_scores` converts back.
     """
     distances = np.empty(scores.shape, dtype) if out is None else out
-    if is_distance:
-        distances[...] = scores
-        return distances
-    return np.negative(scores, dtype=dtype, out=distances)
+    tiles: list[Any] = [...]
+    if scores.ndim == 2 and abs(scores.strides[1]) > abs(scores.strides[0]):
+        # A data frame stores columns. Turning them in tiles keeps to the cache.
+        tiles = [(..., columns) for columns in slices(scores.shape[1], _TILE_COLUMNS)]
+    for tile in tiles:
+        if is_distance:
+            distances[tile] = scores[tile]
+        else:
+            np.negative(scores[tile], dtype=dtype, out=distances[tile])
+    return distances
 
 
 def as_scores(distances: Any, is_distance: bool) -> Any:

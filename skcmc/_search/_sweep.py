@@ -16,7 +16,7 @@ from skcmc._search._gallery import Gallery, Probes
 from skcmc._search._list_block import ListBlock
 from skcmc._search._pairing import block_slices
 from skcmc._search._problem import Search
-from skcmc._search._rows import in_row_order, read_rows
+from skcmc._search._rows import read_rows
 from skcmc._utils._arrays import slices
 
 # A named tuple of arrays with one row per probe, of None, or of other such tuples.
@@ -92,7 +92,6 @@ def blocks_of(gallery: Gallery, probes: Probes) -> Iterator[Block]:
         return
     if gallery.distance_function is not None:
         scores = gallery.distance_function(scores)
-    scores = in_row_order(scores)
     for rows in block_slices(gallery, probes):
         yield MatrixBlock(scores[rows], gallery, probes.take(rows))
 

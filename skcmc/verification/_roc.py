@@ -53,12 +53,18 @@ def corners(pairs: Pairs) -> Counts:
     `accepted` for the distinct genuine distances: a point just before each and one at
     it, between the two ends.
     """
-    distances = observed(pairs.genuine)
     is_narrow = max(pairs.n_genuine, pairs.n_impostors) < _NARROW_COUNT
-    fp, tp = (
-        accepted(chunks, pairs.weights, distances, np.int32 if is_narrow else np.int64)
-        for chunks in (pairs.impostors, pairs.genuine)
-    )
+    count_type = np.int32 if is_narrow else np.int64
+    genuine = np.concatenate([chunk.distances for chunk in pairs.genuine])
+    genuine.sort()
+    n_under = np.flatnonzero(begins_run(genuine))
+    distances = genuine[n_under]
+    if pairs.weights is None:  # the sort has already counted the genuine pairs
+        tp = np.append(n_under, len(genuine)).astype(count_type).repeat(2)
+    else:
+        tp = accepted(pairs.genuine, pairs.weights, distances)
+    del genuine, n_under
+    fp = accepted(pairs.impostors, pairs.weights, distances, count_type)
     return Counts(distances, tp, fp)
 
 
