@@ -17,6 +17,8 @@ from skcmc.verification._metrics import count_pairs
 from skcmc.verification._results import roc_of
 from skcmc.verification._roc import UNDER, UP_TO
 
+_MOST_RANKS = 10**6
+
 
 @public
 def cmc_from_roc(
@@ -55,7 +57,8 @@ def cmc_from_roc(
         Any number of identities; by default those of the matrix. A list of pairs
         needs it. Beyond the number of impostor scores, the curve is too high.
     max_rank : int, default=None
-        The last rank to return. It bounds time and memory, whatever the gallery.
+        The last rank to return. It bounds time and memory, whatever the gallery. A
+        curve has at most a million ranks.
     pos_label, labels, score_type, fusion, cameras, \
     gallery_cameras, junk_label, exclude, sample_weight, check_input
         As in :func:`evaluate_verification`.
@@ -99,10 +102,14 @@ def cmc_from_roc(
         if search is None:
             raise ValueError("A list of pairs has no gallery. Pass gallery_size.")
         gallery_size = len(search.gallery.identities)
+    if (n_ranks := min(gallery_size, max_rank or gallery_size)) > _MOST_RANKS:
+        raise ValueError(
+            f"A curve of {n_ranks:,} ranks is past the limit of {_MOST_RANKS:,}. Pass "
+            "a lower max_rank, which works with any gallery_size."
+        )
     _, tp, fp = roc_of(count_pairs(pairs, search)).corners
     under, up_to = fp[UNDER] / fp[-1], fp[UP_TO] / fp[-1]
     shares = (tp[UP_TO] - tp[UNDER]) / tp[-1]
-    n_ranks = min(gallery_size, max_rank or gallery_size)
     mass = _independent_gallery(under, up_to, shares, int(gallery_size), int(n_ranks))
     return as_curve(mass, 1.0 if n_ranks == gallery_size else min(mass.sum(), 1), None)
 

@@ -167,7 +167,10 @@ def subsample_gallery(mass: Array, gallery_size: int) -> Array:
     from scipy.special import gammaln
 
     n_non_mates, n_drawn = len(mass) - 1, gallery_size - 1
-    aheads, subsampled = np.flatnonzero(mass), np.zeros(gallery_size)
+    # Weight that is spread over all ranks, as by equal scores, stays evenly spread.
+    subsampled = np.full(gallery_size, mass.min() * len(mass) / gallery_size)
+    mass = mass - mass.min()
+    aheads = np.flatnonzero(mass)
     # Farther from its mean, the chance is under 1e-17 (Serfling 1974).
     effective = 20 * n_drawn * (1 - (n_drawn - 1) / max(n_non_mates, 1))
     half_width = int(np.sqrt(effective)) + 2

@@ -18,7 +18,7 @@ from skcmc._search._rows import as_scores
 from skcmc._search._sweep import sweep
 from skcmc._statistics._result import keeps_warnings
 from skcmc._storage import public
-from skcmc._utils._arrays import Array, positions_in_runs
+from skcmc._utils._arrays import Array, positions_in_runs, run_starts
 from skcmc._utils._labels import distinct
 from skcmc._utils._validation import check_count, check_flag, check_option
 from skcmc.identification._precision import METHODS
@@ -316,9 +316,14 @@ def _best_of_block(block: Block, k: int) -> _Best:
         is_candidate &= distances <= kth_best
 
         rows, columns = np.divmod(np.flatnonzero(is_candidate), block.width)
-        places = positions_in_runs(np.bincount(rows))
-        top = np.lexsort((distances[rows, columns], rows))[places < k]
-        rows, columns, places = rows[top], columns[top], places[places < k]
+        counts = np.bincount(rows, minlength=len(distances))
+        places = positions_in_runs(counts)
+        # Sorting the rows of a padded matrix is several times faster than a lexsort.
+        padded = np.full((len(counts), counts.max()), np.nan, distances.dtype)
+        padded[rows, places] = distances[rows, columns]
+        rows, places = rows[places < k], places[places < k]
+        order = padded.argsort(axis=1, kind="stable")[rows, places]
+        columns = columns[run_starts(counts)[rows] + order]
         best.distances[first + rows, places] = distances[rows, columns]
         found = block.candidates_at(first + rows, columns)
         best.indices[first + rows, places] = block.gallery.kept[found]

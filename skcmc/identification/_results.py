@@ -33,6 +33,7 @@ from skcmc.identification._statistics import (
 from skcmc.identification._table import ProbeTable
 
 _USUAL_RANKS = {"rank1": 1, "rank5": 5, "rank10": 10, "rank20": 20}
+_MOST_CONFUSED = 10_000  # identities, whose matrix takes 800 MB
 
 
 @public
@@ -115,10 +116,16 @@ class IdentificationResult(Result):
 
         As in :func:`sklearn.metrics.confusion_matrix`, rows and columns are the
         sorted identities that occur on either side, ``np.union1d(y_true, y_pred)``.
-        Ignored probes are left out.
+        Ignored probes are left out. There may be at most 10,000 identities.
         """
         table, identities = self._table, confused_identities(self)
         n, rows = len(identities), table.counted > 0
+        if n > _MOST_CONFUSED:
+            raise ValueError(
+                f"A confusion matrix of {n:,} identities is past the limit of "
+                f"{_MOST_CONFUSED:,}. Count the pairs of 'identity' and 'y_pred' in "
+                "rows() instead."
+            )
         true, predicted = (
             encode(side[rows], identities) for side in (table.labels, table.predictions)
         )
