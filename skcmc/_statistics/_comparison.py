@@ -59,7 +59,7 @@ def compare(
     *,
     score_threshold: Thresholds = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 1000,
+    n_resamples: int = 200,
     random_state: Seed = None,
 ) -> Comparison:
     """Compare two models that were evaluated on the same probes, pairs or images.
@@ -83,7 +83,7 @@ def compare(
         As in ``summary``: one for both models, or one for each.
     confidence_level : float, default=0.95
         The share of test sets whose interval should hold the true value.
-    n_resamples : int, default=1000
+    n_resamples : int, default=200
         The number of bootstrap resamples, for detection.
     random_state : int, Generator or RandomState, default=None
         For detection, pass an int for the same interval on every call.

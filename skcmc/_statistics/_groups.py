@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from skcmc._statistics._intervals import (
+    RESAMPLING,
     ConfidenceInterval,
-    Resampling,
     estimate_interval,
 )
 from skcmc._statistics._result import Result, ScoreThreshold
@@ -127,7 +127,7 @@ def _quiet_interval(result: Result, name: str) -> ConfidenceInterval:
     if np.isnan(result._headline(name)):
         return ConfidenceInterval(np.nan, np.nan)
     statistic = result._estimate(name)
-    return estimate_interval(statistic, 0.95, Resampling(1000, 0), warns=False)
+    return estimate_interval(statistic, 0.95, RESAMPLING, warns=False)
 
 
 class Grouping:

@@ -41,6 +41,10 @@ class Resampling(NamedTuple):
     seed: int
 
 
+# For intervals that take no settings. So many resamples fix a width to about 5%.
+RESAMPLING = Resampling(n_resamples=200, seed=0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SamplingVariance(ABC):
     """How a statistic would vary between test sets.

@@ -80,7 +80,7 @@ class Result(Printable, StoredResult, ABC):
         *,
         score_threshold: ScoreThreshold = None,
         confidence_level: float = 0.95,
-        n_resamples: int = 1000,
+        n_resamples: int = 200,
         random_state: Seed = None,
     ) -> ConfidenceInterval:
         """Return a confidence interval of a statistic, for other people or images.
@@ -99,7 +99,7 @@ class Result(Printable, StoredResult, ABC):
             As in ``summary``. It is taken as fixed, and not as chosen on this data.
         confidence_level : float, default=0.95
             The share of test sets whose interval should hold the true value.
-        n_resamples : int, default=1000
+        n_resamples : int, default=200
             The number of bootstrap resamples, for detection.
         random_state : int, Generator or RandomState, default=None
             For detection, pass an int for the same interval on every call.

@@ -47,7 +47,7 @@ def summarize(
     intervals: bool = False,
     score_threshold: Thresholds = None,
     confidence_level: float = 0.95,
-    n_resamples: int = 1000,
+    n_resamples: int = 200,
     random_state: Seed = 0,
 ) -> SummaryTable:
     """Tabulate several models, each with one run or with several.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skcmc._statistics._intervals import Resampling
+from skcmc._statistics._intervals import RESAMPLING
 from skcmc._statistics._result import ScoreThreshold
 from skcmc._statistics._runs import Runs
 from skcmc._statistics._summarize import Measured, Step, Summary
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CONFIDENCE_LEVEL = 0.95
-# These resamples fix an interval's width to about 5%, in a fifth of the usual time.
-RESAMPLING = Resampling(n_resamples=200, seed=0)
 _CHART_SIZE = (4.8, 4.2)
 _PHOTO_WIDTH, _PHOTO_DPI = 4.2, 140
 
