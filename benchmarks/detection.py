@@ -17,9 +17,11 @@ import pycocotools.coco
 import pycocotools.cocoeval
 import ultrafast_pycocotools
 from numpy.testing import assert_allclose
+from vernier.instance import CocoDataset
 
 from benchmarks import workloads
 from benchmarks.harness import Case, released, run_python
+from benchmarks.masks import vernier_figures
 from skcmc import Boxes, ErrorBreakdown, evaluate_detections
 from skcmc.io import read_coco
 
@@ -60,8 +62,8 @@ def cases(seed: int) -> Iterator[Case]:
             repeats=10,
         )
     for shape, workload, cap, target in (
-        ("COCO shape", workloads.coco_val, 100, 2.5),
-        ("crowded", workloads.crowded, 300, 1.8),
+        ("COCO shape", workloads.coco_val, 100, 2),
+        ("crowded", workloads.crowded, 300, 1.5),
     ):
         with as_files(*workloads.to_coco_json(*workload(seed=seed))) as files:
             yield from _cases_on(files, shape, cap, target)
@@ -89,9 +91,14 @@ def _cases_on(files: list[str], shape: str, cap: int, target: float) -> Iterator
         {
             name: lambda tool=tool: their_figures(tool, *load(tool, files), cap)
             for name, tool in FAST_TOOLS.items()
+        }
+        | {
+            "vernier": lambda: vernier_figures(
+                *(Path(f).read_bytes() for f in files), cap=cap
+            )
         },
         check_figures,
-        target=1,
+        target=0.9,
         repeats=3,
     )
     boxes = read_coco(*files)
@@ -100,6 +107,7 @@ def _cases_on(files: list[str], shape: str, cap: int, target: float) -> Iterator
         name: partial(their_figures, tool, *load(tool, files), cap)
         for name, tool in FAST_TOOLS.items()
     }
+    peers["vernier"] = partial(vernier_figures, *_loaded_for_vernier(*files), cap=cap)
     yield Case(f"{work}, loaded", ours, peers, check_figures, target=target)
     if "SKCMC_RELEASE" in os.environ:
         read, evaluate = released("skcmc.io:read_coco", "skcmc:evaluate_detections")
@@ -146,6 +154,12 @@ def load(tool: Tool, files: list[str]) -> tuple[Any, Any]:
     with _silence():
         truth = tool[0](files[0])
         return truth, truth.loadRes(files[1])
+
+
+def _loaded_for_vernier(truth: str, found: str) -> tuple[Any, Any]:
+    results = json.loads(Path(found).read_bytes())
+    rows = [[r["image_id"], *r["bbox"], r["score"], r["category_id"]] for r in results]
+    return CocoDataset.from_json(Path(truth).read_bytes()), np.array(rows)
 
 
 def their_figures(

@@ -4,6 +4,7 @@ They allocate outside Python, so every run is a process that imports only its ow
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -30,18 +32,23 @@ def rows(n_rounds: int = 7) -> Iterator[str]:
     with TemporaryDirectory() as folder:
         paths = Path(folder, "truth.json"), Path(folder, "found.json")
         paths[0].write_text(json.dumps(truth))
-        for kind, content in (("without `bbox`", bare), ("with `bbox`", results)):
+        for kind, content, peers, target in (
+            ("without `bbox`", bare, PEERS, 1.25),  # vernier refuses these
+            ("with `bbox`", results, (*PEERS, "vernier"), 1.8),
+        ):
             paths[1].write_text(json.dumps(content))
-            tools = ("skcmc", *PEERS)
+            tools = ("skcmc", *peers)
             runs = np.array([[run(t, *paths) for t in tools] for _ in range(n_rounds)])
             assert np.ptp(runs[..., 3:], axis=(0, 1)).max() <= 1e-12
             best = runs[..., :3].min(axis=0)
+            is_met = best[0, 0] <= target * best[1:, 0].min()
+            verdict = f"at most {target} times: {'met' if is_met else '**missed**'}"
             for tool, costs in zip(tools, best, strict=True):
                 shares = "{:.2f}, {:.2f}, {:.2f}".format(*best[0] / costs)
                 yield (
                     f"| {kind} | {tool.replace('_', '-')} "
                     + "| {:,.0f} ms | {:,.0f} ms | {:.0f} MB ".format(*costs)
-                    + f"| {shares if tool in PEERS else ''} |"
+                    + f"| {shares if tool in peers else verdict} |"
                 )
 
 
@@ -63,6 +70,10 @@ def imported(tool: str) -> Callable[[str, str], list[float]]:
 
         return ours
     module = import_module(tool)
+    if tool == "vernier":
+        return lambda *files: vernier_figures(
+            *(Path(file).read_bytes() for file in files), iou="Segm"
+        )
 
     def theirs(truth: str, found: str) -> list[float]:
         objects = module.COCO(truth)
@@ -73,6 +84,14 @@ def imported(tool: str) -> Callable[[str, str], list[float]]:
         return list(evaluation.stats)
 
     return theirs
+
+
+def vernier_figures(truth: Any, found: Any, iou: str = "Bbox", cap: int = 100) -> Any:
+    """Use its own interface on all cores, which is faster than its COCOeval."""
+    from vernier import instance
+
+    evaluator = instance.Evaluator(getattr(instance, iou)(), "corrected", (1, 10, cap))
+    return list(evaluator.evaluate(truth, found, num_threads=os.cpu_count()).stats)
 
 
 def main(tool: str, truth: str, found: str) -> None:

@@ -30,9 +30,14 @@ def cases(seed: int) -> Iterator[Case]:
     rows = np.arange(len(owners))
     batches = [(rows[s], owners[s]) for s in slices(len(rows), PAIRS_AT_A_TIME)]
     given = partial(Overlaps.among, batches, partial(detected.ious, true, None), 0)
-    yield Case(work, given, peers, _check, target=100)
+    yield Case(work, lambda: Overlaps.join(given()), peers, _check, target=100)
     sought = partial(detected.overlaps, true, (owners, rows[:_OBJECTS]), 1e-9, None)
-    yield Case(f"{work}, which ours must first find", sought, peers, _check)
+    yield Case(
+        f"{work}, which ours must first find",
+        lambda: Overlaps.join(sought()),
+        peers,
+        _check,
+    )
 
 
 def _shapes(rectangles: Array) -> Any:

@@ -19,7 +19,13 @@ from skcmc._diagnostics._evidence import (
     log_comb,
     report,
 )
-from skcmc._utils._arrays import Array, concatenated_ranges, positions_in_runs, runs
+from skcmc._utils._arrays import (
+    Array,
+    begins_run,
+    concatenated_ranges,
+    positions_in_runs,
+    runs,
+)
 from skcmc._utils._messages import option, wording
 from skcmc.detection._axis_aligned import AxisAlignedBoxes, are_fractions, is_inverted
 from skcmc.detection._match_table import Matches
@@ -68,7 +74,8 @@ class Sample(NamedTuple):
         """Return each object's best IoU with a detection of any class, from 0.5 on."""
         ious = np.zeros(len(self.truth))
         pairs = self.detections.overlaps(self.truth, 0.5)
-        pairs = pairs.take(descending_within(pairs.detections, pairs.ious)).best()
+        pairs = pairs.take(descending_within(pairs.detections, pairs.ious))
+        pairs = pairs.where(begins_run(pairs.detections))
         np.maximum.at(ious, pairs.objects, pairs.ious)
         return ious
 

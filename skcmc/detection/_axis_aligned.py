@@ -1,5 +1,6 @@
 """The geometry of axis-aligned boxes: their formats, and their overlap."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -109,7 +110,7 @@ class AxisAlignedBoxes(Shapes):
 
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
-    ) -> Overlaps:
+    ) -> Iterator[Overlaps]:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
         def iou(rows: Array, object_rows: Array) -> Array:

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from skcmc._storage import Stored, _schema, public
-from skcmc._utils._arrays import Array, begins_run, running_total, slices
+from skcmc._utils._arrays import Array, begins_run, running_total
 from skcmc._utils._printing import Printable, Table
 from skcmc.detection._average_precision import Curves, mean_of_defined, tie_ends
 from skcmc.detection._match_table import FALSE_POSITIVE, IGNORED, TRUE_POSITIVE, Matches
 from skcmc.detection._protocol import describe_threshold
-from skcmc.detection._shapes import Overlaps
+from skcmc.detection._shapes import best_of_two_kinds
 from skcmc.detection._sorting import descending_within, inverse
 
 KINDS = ("localisation", "class", "duplicate", "background", "both", "missed")
 _LOCALISATION, _CLASS, _DUPLICATE, _BACKGROUND, _BOTH, _MISSED = range(len(KINDS))
 _BACKGROUND_IOU = 0.1
-_DETECTIONS_AT_A_TIME = 2**12
 
 
 @public
@@ -133,40 +131,26 @@ def classify(matches: Matches, false_rows: Array) -> tuple[Array, Array, Array]:
 
     Where there is none, they are -1, -1 and NaN.
     """
-    detections, truth = matches.ranking.detections, matches.truth
-    passing = matches.rules.passing_ious[0]
+    detections, passing = matches.ranking.detections, matches.rules.passing_ious[0]
     kinds, targets = np.full((2, len(detections)), -1)
     kinds[false_rows], ious = _BACKGROUND, np.full(len(detections), np.nan)
-    for near in _near_objects(matches, false_rows, min(_BACKGROUND_IOU, passing)):
-        is_own = detections.classes[near.detections] == truth.classes[near.objects]
-        own, other = near.where(is_own).best(), near.where(~is_own).best()
-        for kind, pairs, fits in (  # a later kind overrides an earlier one
-            (_BOTH, other, other.ious > _BACKGROUND_IOU),
-            (_DUPLICATE, own, own.ious >= passing),
-            (_CLASS, other, other.ious >= passing),
-            (_LOCALISATION, own, own.ious < passing),
-        ):
-            rows, objects, overlaps = pairs.where(fits)
-            kinds[rows], targets[rows], ious[rows] = kind, objects, overlaps
-    return kinds, targets, ious
-
-
-def _near_objects(matches: Matches, rows: Array, min_iou: float) -> Iterator[Overlaps]:
-    """Yield the objects that detections overlap, the best first.
-
-    In a dense scene each has many, so only some detections are paired at a time.
-    """
     counted = np.flatnonzero(matches.is_counted[0])
-    images = matches.truth.images[counted]
-    # Each chunk sorts all objects of its images, so it should not be smaller than one.
-    step = max(_DETECTIONS_AT_A_TIME, np.bincount(images).max(initial=0))
-    for chunk in slices(len(rows), step):
-        detections = matches.ranking.detections.take(rows[chunk])
-        start, stop = images.searchsorted(detections.images[[0, -1]] + [0, 1])
-        objects = counted[start:stop]
-        near = detections.overlaps(matches.truth.take(objects), min_iou)
-        near = near.take(descending_within(near.detections, near.ious))
-        yield Overlaps(rows[chunk][near.detections], objects[near.objects], near.ious)
+    false, truth = detections.take(false_rows), matches.truth.take(counted)
+    own, other = best_of_two_kinds(
+        false.overlaps_in_chunks(truth, min(_BACKGROUND_IOU, passing)),
+        lambda pairs: false.classes[pairs.detections] != truth.classes[pairs.objects],
+        len(false),
+    )
+    for kind, pairs, fits in (  # a later kind overrides an earlier one
+        (_BOTH, other, other.ious > _BACKGROUND_IOU),
+        (_DUPLICATE, own, own.ious >= passing),
+        (_CLASS, other, other.ious >= passing),
+        (_LOCALISATION, own, own.ious < passing),
+    ):
+        among_false, objects, overlaps = pairs.where(fits)
+        rows = false_rows[among_false]
+        kinds[rows], targets[rows], ious[rows] = kind, counted[objects], overlaps
+    return kinds, targets, ious
 
 
 def _best_fixable(scores: Array, targets: Array, is_missed: Array) -> Array:

@@ -1,5 +1,6 @@
 """The geometry of poses, which overlap by their object keypoint similarity (OKS)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -147,10 +148,10 @@ class Keypoints(Shapes):
 
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
-    ) -> Overlaps:
+    ) -> Iterator[Overlaps]:
         """Pair these detections with the objects at an OKS of at least `min_iou`."""
         if not (len(self.x) and len(objects.x)):
-            return Overlaps.empty()
+            return iter(())
         # An object without points stands for a region of three times its box's sides.
         low, high = np.hsplit(objects.corners, 2)
         regions = np.hstack([low - (high - low), high + (high - low)])

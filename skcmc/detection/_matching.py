@@ -30,8 +30,8 @@ from skcmc.detection._match_table import (
     Ranking,
 )
 from skcmc.detection._protocol import Rules
-from skcmc.detection._shapes import Overlaps
-from skcmc.detection._sorting import descending_within, inverse
+from skcmc.detection._shapes import Overlaps, best_of_two_kinds
+from skcmc.detection._sorting import descending_within, inverse, sort_with_index
 from skcmc.detection._table import BoxColumns, Images
 
 # A round that decides a smaller share of the pairs is slower than a Python loop.
@@ -105,29 +105,26 @@ def _objects_that_count(truth: BoxColumns, rules: Rules) -> tuple[Array, list[Ar
 
 
 def _candidates(ranking: Ranking, truth: BoxColumns, rules: Rules) -> Overlaps:
-    """Return the pairs that pass the lowest threshold, by rank and descending IoU.
+    """Return the pairs that pass the lowest threshold, by rank and then as tried.
 
     Their `detections` are ranks, not rows.
     """
-    pairs = ranking.detections.overlaps(
-        truth,
-        rules.passing_ious[0],
-        n_classes=ranking.n_classes,
-        crowds=truth.is_crowd,
-    )
-    ranks = inverse(ranking.rows)[pairs.detections]
-    pairs = Overlaps(ranks, pairs.objects, pairs.ious)
-    if rules.prefers_last_object:
-        order = len(ranks) - 1 - descending_within(ranks[::-1], pairs.ious[::-1])
-    else:
-        order = descending_within(ranks, pairs.ious)
-    pairs = pairs.take(order)
+    detections, ranks = ranking.detections, inverse(ranking.rows)
+    search = truth, rules.passing_ious[0], ranking.n_classes, truth.is_crowd
     if rules.takes_free_objects:
-        return pairs
-    # VOC tries only the best object, and then the best crowd region.
-    is_crowd = truth.is_crowd[pairs.objects]
-    order = np.argsort(2 * pairs.detections + is_crowd, kind="stable")
-    return pairs.take(order[begins_run(pairs.detections[order], is_crowd[order])])
+        pairs = detections.overlaps(*search)
+        # Of two objects with equal IoUs, COCO prefers the last.
+        rows, objects, ious = (column[::-1] for column in pairs)
+        order = descending_within(ranks[rows], ious)
+    else:  # VOC tries only the best object, and then the best crowd region
+        best = best_of_two_kinds(
+            detections.overlaps_in_chunks(*search),
+            lambda pairs: truth.is_crowd[pairs.objects],
+            len(detections),
+        )
+        rows, objects, ious = map(np.concatenate, zip(*best, strict=True))
+        order = sort_with_index(ranks[rows])
+    return Overlaps(ranks[rows[order]], objects[order], ious[order])
 
 
 def _assign(

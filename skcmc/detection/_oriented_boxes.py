@@ -7,6 +7,7 @@ corners, so edges that touch or coincide are no special case.
 Arrays of quadrilaterals have shape (2, 4, n): x or y, the corner, and the box.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -95,7 +96,7 @@ class OrientedBoxes(Shapes):
 
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
-    ) -> Overlaps:
+    ) -> Iterator[Overlaps]:
         """Pair these detections with the objects that they overlap by `min_iou`."""
         pairs = touching_pairs(
             self.corners, objects.corners, groups, min_iou, PAIRS_AT_A_TIME

@@ -30,7 +30,6 @@ _MATCHINGS: dict[str, dict[str, Any]] = {
     "voc": {},
     "coco": {
         "takes_free_objects": True,
-        "prefers_last_object": True,
         "counts_difficult": True,
         "counted_areas": (0, 1e10),
         "reports_recall": True,
@@ -190,7 +189,6 @@ class Rules(NamedTuple):
     iou_type: str = "bbox"
     sigmas: tuple[float, ...] | None = None
     takes_free_objects: bool = False  # if its best is taken, a detection tries the next
-    prefers_last_object: bool = False  # of two with equal IoUs
     counts_difficult: bool = False  # like any other object
     counted_areas: tuple[float, float] = (-np.inf, np.inf)  # a closed range
     reports_recall: bool = False  # the default summary has more than the mAP

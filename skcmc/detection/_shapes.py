@@ -1,13 +1,13 @@
 """The interface of a geometry, as matching, error analysis and NMS use it."""
 
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from skcmc._storage import State, _schema
-from skcmc._utils._arrays import Array, begins_run, ratio
+from skcmc._utils._arrays import Array, ratio
 
 if TYPE_CHECKING:
     from skcmc.detection._items import ItemReader
@@ -35,13 +35,16 @@ class Overlaps(NamedTuple):
         candidates: Iterable[tuple[Array, Array]],
         measure: Callable[[Array, Array], Array],
         min_iou: float,
-    ) -> "Overlaps":
-        """Return the candidate pairs with at least `min_iou`, sorted by object."""
-        chunks = [cls.empty()]
+    ) -> Iterator["Overlaps"]:
+        """Yield the pairs with at least `min_iou` from each chunk of candidates."""
         for detections, objects in candidates:
             pairs = cls(detections, objects, measure(detections, objects))
-            chunks.append(pairs.where(pairs.ious >= min_iou))
-        pairs = cls(*map(np.concatenate, zip(*chunks, strict=True)))
+            yield pairs.where(pairs.ious >= min_iou)
+
+    @classmethod
+    def join(cls, chunks: Iterable["Overlaps"]) -> "Overlaps":
+        """Return the pairs of all chunks, sorted by object."""
+        pairs = cls(*map(np.concatenate, zip(cls.empty(), *chunks, strict=True)))
         if (np.diff(pairs.objects) < 0).any():
             return pairs.take(np.argsort(pairs.objects, kind="stable"))
         return pairs
@@ -53,10 +56,6 @@ class Overlaps(NamedTuple):
     def where(self, is_kept: Array) -> "Overlaps":
         """Return the pairs that are flagged."""
         return self.take(np.flatnonzero(is_kept))
-
-    def best(self) -> "Overlaps":
-        """Return each detection's first pair. Pairs must be sorted best first."""
-        return self.where(begins_run(self.detections))
 
 
 class Shapes:
@@ -107,11 +106,11 @@ class Shapes:
 
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
-    ) -> Overlaps:
+    ) -> Iterator[Overlaps]:
         """Pair these detections with the objects that they overlap by `min_iou`.
 
-        Pairs come in the objects' order. The overlap with an object that is flagged
-        in `crowds` is measured against the detection's area alone.
+        Pairs come in chunks, since there may be too many to hold. The overlap with an
+        object flagged in `crowds` is measured against the detection's area alone.
         """
         raise NotImplementedError
 
@@ -149,6 +148,29 @@ class Shapes:
     def from_state(cls, state: State) -> Self:
         """Undo `state`."""
         return cls(**_schema.SHAPES[cls.iou_type].load(state))
+
+
+def best_of_two_kinds(
+    chunks: Iterable[Overlaps], is_second: Callable[[Overlaps], Array], n: int
+) -> tuple[Overlaps, Overlaps]:
+    """Return the best pair of each of `n` detections, for either of two kinds of pairs.
+
+    Of equal IoUs, the first object's is the best. Only one chunk is held at a time.
+    """
+    none = np.iinfo(np.intp).max
+    ious, objects = np.full(2 * n, -np.inf), np.full(2 * n, none)
+    for pairs in chunks:
+        slots = pairs.detections + n * is_second(pairs)
+        before = ious.take(slots)
+        np.maximum.at(ious, slots, pairs.ious)
+        top = np.flatnonzero(pairs.ious == ious.take(slots))
+        objects[slots[top[pairs.ious[top] > before[top]]]] = none
+        np.minimum.at(objects, slots[top], pairs.objects[top])
+    first, second = (
+        Overlaps(np.arange(n), objects[kind], ious[kind]).where(objects[kind] != none)
+        for kind in (slice(n), slice(n, None))
+    )
+    return first, second
 
 
 def over_union(

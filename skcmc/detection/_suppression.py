@@ -104,4 +104,4 @@ class _Suppression:
         shapes = self._shapes.take(worse)
         others = shapes if better is worse else self._shapes.take(better)
         groups = self._groups[worse], self._groups[better]
-        return shapes.overlaps(others, groups, self._min_iou, None)
+        return Overlaps.join(shapes.overlaps(others, groups, self._min_iou, None))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self, overload
@@ -18,12 +18,15 @@ from skcmc._utils._arrays import (
     running_total,
 )
 from skcmc._utils._labels import distinct
+from skcmc._utils._messages import option
 from skcmc._utils._printing import describe_counts
 from skcmc._utils._validation import to_host
 from skcmc.detection._geometries import geometry_of
 from skcmc.detection._shapes import Overlaps, Shapes
 from skcmc.detection._sorting import descending_within
 
+# How many overlapping pairs may be listed. Matching takes about 100 bytes for each.
+_FREE_PAIRS, _PAIRS_PER_BOX = 2**24, 100
 _GIVEN_COLUMNS = (
     "scores",
     "tie_order",
@@ -83,17 +86,36 @@ class BoxColumns:
         rows = np.argsort(self.tie_order, kind="stable")
         return rows[descending_within(classes[rows], self.scores[rows])]
 
+    def overlaps_in_chunks(
+        self,
+        objects: Self,
+        min_iou: float,
+        n_classes: int | None = None,
+        crowds: Array | None = None,
+    ) -> Iterator[Overlaps]:
+        """Pair detections with their image's objects; with `n_classes`, by class."""
+        groups = self.groups(n_classes), objects.groups(n_classes)
+        return self.shapes.overlaps(objects.shapes, groups, min_iou, crowds)
+
     def overlaps(
         self,
         objects: Self,
         min_iou: float,
-        *,
         n_classes: int | None = None,
         crowds: Array | None = None,
     ) -> Overlaps:
-        """Pair detections with their image's objects; with `n_classes`, by class."""
-        groups = self.groups(n_classes), objects.groups(n_classes)
-        return self.shapes.overlaps(objects.shapes, groups, min_iou, crowds)
+        """Return all of `overlaps_in_chunks`, unless they are too many to hold."""
+        chunks, n_boxes, n_pairs = [], len(self) + len(objects), 0
+        limit = _FREE_PAIRS + _PAIRS_PER_BOX * n_boxes
+        for pairs in self.overlaps_in_chunks(objects, min_iou, n_classes, crowds):
+            chunks.append(pairs)
+            if (n_pairs := n_pairs + len(pairs.ious)) > limit:
+                raise ValueError(
+                    f"Over {limit:,} pairs of a detection and an object overlap by "
+                    f"{min_iou:.3g} or more, the limit for {n_boxes:,} boxes. Suppress "
+                    "duplicates, or lower " + option("max_detections") + "."
+                )
+        return Overlaps.join(chunks)
 
     def state(self) -> State:
         """Return plain arrays, for a pickle."""

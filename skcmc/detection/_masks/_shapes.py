@@ -163,7 +163,7 @@ class Masks(Shapes):
 
     def overlaps(
         self, objects: Self, groups: Groups, min_iou: float, crowds: Array | None
-    ) -> Overlaps:
+    ) -> Iterator[Overlaps]:
         """Pair these detections with the objects that they overlap by `min_iou`."""
 
         def iou(rows: Array, object_rows: Array) -> Array:
