@@ -1,12 +1,14 @@
 """Join per-image dicts into columns, with errors that name the image and the box."""
 
-from collections.abc import Callable, Mapping, Sized
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sized
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import as_labels, check_comparable, distinct
+from skcmc._utils._labels import as_labels, check_comparable, distinct, is_text
 from skcmc._utils._validation import as_numbers
 
 Item = Mapping[str, Any]
@@ -53,6 +55,12 @@ class ItemReader:
 
     def labels(self) -> tuple[Array, Array]:
         """Return the distinct labels, and each box's index among them."""
+        listed = [item["labels"] for item in self.items]
+        lengths = [len(v) if isinstance(v, list | tuple) else None for v in listed]
+        if lengths == self.sizes:
+            kinds = set(map(type, chain.from_iterable(listed)))
+            if kinds and kinds <= {str, np.str_}:
+                return _distinct_text(listed)
         parts = self._by_image("labels", as_labels, "iuU")
         if not parts:
             return distinct(np.zeros(0, dtype=int))
@@ -60,6 +68,8 @@ class ItemReader:
         for image in {part.dtype.kind: i for i, part in parts.items()}.values():
             names = [f"{self.name}[{i}]['labels']" for i in (first, image)]
             check_comparable(names[0], parts[first], names[1], parts[image])
+        if is_text(parts[first]):
+            return _distinct_text(part.tolist() for part in parts.values())
         return distinct(np.concatenate(list(parts.values())))
 
     def scores(self) -> Array:
@@ -152,3 +162,13 @@ class ItemReader:
             if size:
                 parts[image] = values
         return parts
+
+
+def _distinct_text(by_image: Iterable[Iterable[str]]) -> tuple[Array, Array]:
+    """Do as `distinct`, but without one array, which pads all labels to the longest."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    codes = np.fromiter(
+        map(numbers.__getitem__, chain.from_iterable(by_image)), np.intp
+    )
+    labels, places = distinct(np.array(list(numbers)))
+    return labels, places[codes]
