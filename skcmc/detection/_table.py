@@ -269,7 +269,8 @@ class BoxTable:
 
     def of_images(self, chosen: Array) -> Self:
         """Return the table of some images, which may repeat."""
-        sizes = np.bincount(self.columns.images, minlength=len(self.images))[chosen]
+        find = self.columns.images.searchsorted
+        sizes = find(chosen, "right") - find(chosen)
         images = np.repeat(np.arange(len(chosen)), sizes)
         columns = replace(self.columns.of_images(chosen), images=images)
         return replace(self, columns=columns, images=self.images.take(chosen))
