@@ -117,7 +117,29 @@ def _cases_on(files: list[str], shape: str, cap: int, target: float) -> Iterator
     yield Case(
         f"{work}, ours from per-image dicts", dicts, peers, check_figures, repeats=3
     )
-    if shape == "COCO shape":  # pycocotools needs many minutes for the crowded one
+    if shape == "COCO shape":
+        named = (
+            [item | {"labels": item["labels"].tolist()} for item in side]
+            for side in boxes
+        )
+        yield Case(
+            f"{work}, from dicts with lists of names",
+            partial(_ours, *named, cap),
+            {"ours, loaded": ours},
+            check_figures,
+            repeats=3,
+        )
+        yield Case(
+            f"an interval for the mAP, {shape}",
+            partial(
+                evaluate_detections(*boxes).confidence_interval, "map", random_state=0
+            ),
+            {"one evaluation": ours},
+            _check_covers,
+            target=1 / 20,
+            repeats=3,
+        )
+        # pycocotools needs many minutes for the crowded shape.
         slow = partial(their_figures, PYCOCOTOOLS, *load(PYCOCOTOOLS, files), cap)
         yield Case(
             f"{work}, loaded, beside pycocotools",
@@ -180,6 +202,10 @@ def their_figures(
 
 def check_figures(ours: list[float], theirs: list[float]) -> None:
     assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+
+
+def _check_covers(interval: tuple[float, float], figures: list[float]) -> None:
+    assert interval[0] < figures[0] < interval[1]
 
 
 def _check_kinds(rows: dict[str, Any], errors: ErrorBreakdown) -> None:

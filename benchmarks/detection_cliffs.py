@@ -1,7 +1,7 @@
 """Shapes of detection work whose time or memory could grow faster than the job.
 
-NMS stands beside a plain greedy loop. The rest stands beside itself on an easy shape
-of the same job: the same boxes as many images, or a tenth of the resamples ten times.
+NMS and piles stand beside a plain loop, and masks beside pycocotools. The rest stands
+beside itself on an easy shape of the same job, such as the same boxes as many images.
 """
 
 import warnings
@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from benchmarks.harness import Case
 from benchmarks.simulated_detector import detection_results
-from skcmc import DetectionPostprocessor, evaluate_detections
+from skcmc import DetectionPostprocessor, box_iou, evaluate_detections
 from skcmc._utils._arrays import Array
 from skcmc.detection._bootstrap import RARE_CLASSES
 
@@ -26,6 +26,9 @@ def cases(seed: int) -> Iterator[Case]:
     yield from _suppression(rng)
     yield from _large_scenes(rng)
     yield from _many_classes(rng)
+    yield from _pile(rng)
+    yield from _long_label(rng)
+    yield from _wide_triangles(rng)
 
 
 def scene(
@@ -154,4 +157,67 @@ def _many_classes(rng: np.random.Generator) -> Iterator[Case]:
         target=1 / 1.5,
         megabytes=20,
         repeats=3,
+    )
+
+
+def _n_hits(y_true: Any, y_pred: Any) -> int:
+    return evaluate_detections(y_true, y_pred, check_input=False).tp.sum()
+
+
+def _pile(rng: np.random.Generator, n: int = 9000) -> Iterator[Case]:
+    true, found = rng.normal([0, 0, 100, 100], 2, (2, n, 4))
+    image = {"labels": np.zeros(n, dtype=int), "scores": rng.random(n)}
+
+    def loop() -> int:
+        parts = np.split(found, n // 10)
+        return len({best for part in parts for best in box_iou(part, true).argmax(1)})
+
+    yield Case(
+        f"VOC's matches of {n:,} objects and detections that all overlap",
+        partial(_n_hits, [image | {"boxes": true}], [image | {"boxes": found}]),
+        {"a loop over box_iou": loop},
+        assert_equal,
+        target=1 / 5,
+        megabytes=50,
+        repeats=2,
+    )
+
+
+def _long_label(rng: np.random.Generator) -> Iterator[Case]:
+    truth, found = zip(*(scene(rng, 10, 10, 600) for _ in range(5000)), strict=True)
+    truth, short = (
+        [image | {"labels": ["cat"] * len(image["boxes"])} for image in side]
+        for side in (truth, found)
+    )
+    long = [short[0] | {"labels": ["x" * 500, *short[0]["labels"][1:]]}, *short[1:]]
+    yield Case(
+        "One label of 500 characters among 500,000 in lists",
+        partial(_n_hits, truth, long),
+        {"short labels": partial(_n_hits, truth, short)},
+        partial(assert_allclose, atol=1),
+        target=1 / 1.5,
+        megabytes=200,
+        repeats=3,
+    )
+
+
+def _wide_triangles(rng: np.random.Generator, n: int = 30) -> Iterator[Case]:
+    from pycocotools import mask
+
+    width, height = 130_000, 2000  # the widest that is not refused is 132,572
+    corners = rng.uniform(0, 50, (2, n, 6)) + [0, 0, width, 0, width / 2, height]
+    image = {"labels": [0] * n, "scores": rng.random(n), "image_size": (width, height)}
+
+    def theirs() -> int:
+        true, found = (mask.frPyObjects(c.tolist(), height, width) for c in corners)
+        return len(set(mask.iou(found, true, [0] * n).argmax(axis=1)))
+
+    yield Case(
+        f"{n} triangles a side, {width:,} pixels wide",
+        partial(_n_hits, *([image | {"masks": c[:, None].tolist()}] for c in corners)),
+        {"pycocotools": theirs},
+        assert_equal,
+        target=1 / 3,
+        megabytes=100,
+        repeats=2,
     )

@@ -114,3 +114,55 @@ def test_thousands_of_errors_are_of_the_kinds_that_they_are_alone(ties):
     once = evaluate_detections(y_true, y_pred, ties=ties).error_breakdown().counts
     many = evaluate_detections(y_true * 100, y_pred * 100, ties=ties, check_input=False)
     assert many.error_breakdown().counts == {k: 100 * n for k, n in once.items()}
+
+
+def pile(n, seed=0):
+    """Return objects and detections that all overlap, with many equal IoUs."""
+    rng = np.random.default_rng(seed)
+    true, found = (
+        {"boxes": rng.integers(8, size=(n, 4)) + [0, 0, 99, 99], "labels": [0] * n}
+        for _ in range(2)
+    )
+    return true, found | {"scores": np.linspace(1, 0, n)}
+
+
+@quiet
+def test_a_pile_under_vocs_rules_takes_little_memory():
+    true, found = pile(1500)
+    evaluate_detections(*([side] for side in pile(5))).rows("detection")  # the imports
+    tracemalloc.start()
+    try:
+        rows = evaluate_detections([true], [found], check_input=False).rows("detection")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    best = box_iou(found["boxes"], true["boxes"]).argmax(axis=1)
+    assert_array_equal(rows["object"], best)
+    firsts = np.sort(np.unique(best, return_index=True)[1])
+    assert_array_equal(np.flatnonzero(rows["outcome"] == "tp"), firsts)
+    assert peak < 4 * 1500**2
+
+
+def test_a_pile_is_refused_if_its_pairs_must_be_listed():
+    true, found = pile(4300)
+    with pytest.raises(ValueError, match=r"17,637,216 pairs.*max_detections"):
+        evaluate_detections([true], [found], protocol=COCO.replace(max_detections=None))
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+def test_one_long_label_takes_little_memory(container):
+    names = [["b", "a", "c", "a"] * 25 for _ in range(100)]
+    names[7][2] = "x" * 5000
+    boxes = np.arange(100)[:, None] * 10 + [0, 0, 9, 9]
+    image = {"boxes": boxes, "scores": np.linspace(1, 0, 100)}
+    images = [image | {"labels": container(labels)} for labels in names]
+    evaluate_detections(images[:1], images[:1])  # the imports
+    tracemalloc.start()
+    try:
+        result = evaluate_detections(images, images, check_input=False)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert result.labels.tolist() == ["a", "b", "c", "x" * 5000]
+    assert result.tp.tolist() == [5000, 2500, 2499, 1]
+    assert peak < 2e7  # a tenth of one array of all labels

@@ -312,15 +312,17 @@ def test_masks_that_cover_nothing():
 
 
 def test_a_few_numbers_take_little_memory():
-    far, wide = [[-1e7, -1e7, 1e7, -1e7, 0, 1e7]], [[0, 0, 10**6, 0, 10**6, 2]]
+    far, wide = [[-1e7, -1e7, 1e7, -1e7, 0, 1e7]], [[0, 0, 10**5, 0, 10**5, 2]]
     read([[TRIANGLE]], (8, 6))  # so that no import is measured
     tracemalloc.start()
     try:
         assert areas(read([far], (4000, 3000))) == [12e6]
         with pytest.raises(ValueError, match=r"\[0\].*2,097,152"):
-            read([[wide[0] * 2]], (10**6, 2))
-        with pytest.raises(ValueError, match=r"\[33\].*300 points"):
-            read([wide] * 100, (10**6, 2))
+            read([[wide[0] * 1000]], (10**5, 2))
+        with pytest.raises(ValueError, match=r"\[0\].*268,144.*6 points"):
+            read([[wide[0] * 2]], (10**5, 2))
+        with pytest.raises(ValueError, match=r"\[341\].*1,200 points"):
+            read([wide] * 400, (10**5, 2))
         with pytest.raises(ValueError, match=r"object 0.*tiles"):
             evaluate(one_image(np.broadcast_to(1, (10**6, 10**6))), one_image())
         assert tracemalloc.get_traced_memory()[1] < 5e6

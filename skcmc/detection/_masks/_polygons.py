@@ -15,9 +15,10 @@ from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._masks._rle import PIXEL_BITS, Faults, Runs, batches
 
 _FARTHEST = 10**7
-# How many columns of pixels the edges may cross: those of one mask, and those of all.
-_MOST_CROSSINGS = 2**21
-_FREE_CROSSINGS, _CROSSINGS_PER_POINT = 2**26, 1000
+# How many columns of pixels the edges may cross. Each crossing costs time in every
+# pair that its mask is in, so a few points must not make many.
+_FREE_IN_ONE_MASK, _FREE_IN_ALL, _CROSSINGS_PER_POINT = 2**18, 2**26, 1000
+_MOST_IN_ONE_MASK = 2**21
 _COST_OF_A_CROSSING = 4  # in characters to decode
 
 
@@ -49,7 +50,7 @@ class Polygons(NamedTuple):
         bounds = bounds[first_parts]
         n_crossed = np.abs(columns[following] - columns)
         n_crossings = reduce_runs(np.add, n_crossed, np.diff(bounds), 0)
-        _check_crossings(n_crossings, len(x), faults)
+        _check_crossings(n_crossings, np.diff(bounds), faults)
 
         strings = []
         for chunk in batches(_COST_OF_A_CROSSING * n_crossings):
@@ -105,19 +106,23 @@ class Polygons(NamedTuple):
             )
 
 
-def _check_crossings(n_crossings: Array, n_points: int, faults: Faults) -> None:
+def _check_crossings(n_crossings: Array, n_points: Array, faults: Faults) -> None:
+    earned = _CROSSINGS_PER_POINT * n_points
+    limits = np.minimum(_FREE_IN_ONE_MASK + earned, _MOST_IN_ONE_MASK)
     faults.refuse(
-        n_crossings > _MOST_CROSSINGS,
+        n_crossings > limits,
         lambda row: (
-            f"the polygons' edges are {n_crossings[row]:,} pixels wide in all, "
-            f"past the limit of {_MOST_CROSSINGS:,} for one mask. Pass it as RLE."
+            f"the polygons' edges are {n_crossings[row]:,} pixels wide in all, past "
+            f"the limit of {limits[row]:,} for a mask of {n_points[row]:,} points. "
+            "Pass it as RLE."
         ),
     )
-    limit = _FREE_CROSSINGS + _CROSSINGS_PER_POINT * n_points
+    limit = _FREE_IN_ALL + earned.sum()
     faults.refuse(
         np.cumsum(n_crossings) > limit,
         f"the edges of the polygons up to here are over {limit:,} pixels wide in all, "
-        f"the limit for {n_points:,} points. Check the images' sizes, or pass RLE.",
+        f"the limit for {n_points.sum():,} points. Check the images' sizes, or pass "
+        "RLE.",
     )
 
 
