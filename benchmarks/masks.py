@@ -6,7 +6,6 @@ They allocate outside Python, so every run is a process that imports only its ow
 import json
 import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -54,8 +53,10 @@ def rows(n_rounds: int = 7) -> Iterator[str]:
 
 def run(tool: str, truth: Path, found: Path) -> list[float]:
     """Return the time and CPU time in ms, the peak megabytes, and the figures."""
-    command = [sys.executable, "-m", __name__, tool, str(truth), str(found)]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
+    from benchmarks.harness import run_python
+
+    output = run_python(str(truth.parent), "-m", __name__, tool, str(truth), str(found))
+    return json.loads(output.splitlines()[-1])
 
 
 def imported(tool: str) -> Callable[[str, str], list[float]]:

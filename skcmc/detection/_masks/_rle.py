@@ -15,7 +15,7 @@ import numpy as np
 from skcmc._utils._arrays import Array, reduce_runs, run_starts, running_total
 
 PIXEL_BITS = 31  # `mask << PIXEL_BITS | pixel` orders the pixels of many masks
-_BATCH = 2**17
+_BATCH = 2**18
 _ZERO, _MORE = ord("0"), 32
 _MOST_CHARACTERS = 7  # of one number
 _REMEDY = " Encode the mask again, at the size that is stated."
