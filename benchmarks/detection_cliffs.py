@@ -205,7 +205,7 @@ def _wide_triangles(rng: np.random.Generator, n: int = 30) -> Iterator[Case]:
     from pycocotools import mask
 
     width, height = 130_000, 2000  # the widest that is not refused is 132,572
-    corners = rng.uniform(0, 50, (2, n, 6)) + [0, 0, width, 0, width / 2, height]
+    corners = rng.normal([0, 0, width, 0, width / 2, height], 15, (2, n, 6))
     image = {"labels": [0] * n, "scores": rng.random(n), "image_size": (width, height)}
 
     def theirs() -> int:

@@ -120,7 +120,10 @@ def pile(n, seed=0):
     """Return objects and detections that all overlap, with many equal IoUs."""
     rng = np.random.default_rng(seed)
     true, found = (
-        {"boxes": rng.integers(8, size=(n, 4)) + [0, 0, 99, 99], "labels": [0] * n}
+        {
+            "boxes": rng.integers([0, 0, 99, 99], [8, 8, 107, 107], (n, 4)),
+            "labels": [0] * n,
+        }
         for _ in range(2)
     )
     return true, found | {"scores": np.linspace(1, 0, n)}
