@@ -6,7 +6,7 @@ import lazy_loader
 
 from skcmc._storage._retired_modules import RetiredModules
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed in __init__.pyi. They load on first use, so that
 # `skcmc --help` does not wait for scikit-learn.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -74,6 +75,8 @@ def to_host(values: Any) -> Any:
     if isinstance(values, list | tuple):
         return list(map(to_host, values)) if _starts_with_foreign(values) else values
     if hasattr(values, "detach"):  # PyTorch exports neither gradients nor bfloat16
+        with suppress(TypeError, AttributeError, RuntimeError):
+            return values.numpy(force=True)  # much faster than the steps below
         values = values.detach()
         if re.search("bfloat16|float8", str(values.dtype)):
             values = values.float()
