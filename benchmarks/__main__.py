@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md: ``python -m benchmarks``."""
+"""Print the tables behind docs/performance.md: ``python -m benchmarks``."""
 
 import argparse
 from collections import defaultdict

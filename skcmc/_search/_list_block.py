@@ -116,5 +116,5 @@ def _list_depth(
     )
     depth = width - n_listed + n_kept
     if probes.leave_one_out:
-        n_listed += (probes.indices != probes.numbers[:, None]).all(axis=1)
+        n_listed += np.all(probes.indices != probes.numbers[:, None], axis=1)
     return np.where(n_listed >= gallery.n_columns, np.inf, depth)
