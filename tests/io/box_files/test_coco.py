@@ -269,7 +269,8 @@ def test_swapped_arguments(read):
         (b'{\n"images": [{"id"', "line 2: .*JSON"),
         (b"<annotation/>", "line 1: .*JSON"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "binary"),
-        (b'{"info": ' + b"[" * 200_000, "nested"),
+        # From Python 3.14 on, the stack's size sets the depth, and this may fit.
+        (b'{"info": ' + b"[" * 200_000, "(nested|truncated)"),
         (b'{"images": [], "annotations": []}', "field images: .*empty"),
     ],
     ids=["empty", "cut short", "XML", "picture", "deep", "no images"],
