@@ -9,7 +9,6 @@ import numpy as np
 
 from skcmc._cli._console import Console
 from skcmc._cli._output import (
-    CONFIDENCE_LEVEL,
     Model,
     check_output,
     failures,
@@ -21,6 +20,7 @@ from skcmc._cli._output import (
 from skcmc._diagnostics._evidence import refuse
 from skcmc._evaluation import Evaluation, Problem
 from skcmc._search._pairwise import PairwiseDistances
+from skcmc._statistics._intervals import CONFIDENCE_LEVEL
 from skcmc._statistics._result import Result, headlines, settings_of
 from skcmc._statistics._table import (
     RANKING,

@@ -10,7 +10,6 @@ import numpy as np
 
 from skcmc._cli._console import Console
 from skcmc._cli._output import (
-    CONFIDENCE_LEVEL,
     Model,
     check_output,
     failures,
@@ -19,7 +18,7 @@ from skcmc._cli._output import (
     thresholds_of,
     write_output,
 )
-from skcmc._statistics._intervals import RESAMPLING
+from skcmc._statistics._intervals import CONFIDENCE_LEVEL, RESAMPLING
 from skcmc._statistics._result import Result, estimate, headlines, settings_of
 from skcmc._statistics._table import DETECTION
 from skcmc._utils._labels import preview

@@ -14,15 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from skcmc._cli._console import Console
-from skcmc._statistics._intervals import RESAMPLING
+from skcmc._statistics._intervals import CONFIDENCE_LEVEL, RESAMPLING
 from skcmc._statistics._result import Result, estimate
 from skcmc._statistics._runs import as_runs, for_each_model
 from skcmc._statistics._summarize import Measured, Summary
 from skcmc._statistics._summary_table import by_statistic, side_by_side
 from skcmc._statistics._table import Family, Statistic, look_up
 from skcmc._utils._printing import Table, merged_notes, plain
-
-CONFIDENCE_LEVEL = 0.95
 
 
 @dataclass

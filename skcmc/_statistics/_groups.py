@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from skcmc._statistics._intervals import (
+    CONFIDENCE_LEVEL,
     RESAMPLING,
     ConfidenceInterval,
     estimate_interval,
@@ -127,7 +128,7 @@ def _quiet_interval(result: Result, name: str) -> ConfidenceInterval:
     if np.isnan(result._headline(name)):
         return ConfidenceInterval(np.nan, np.nan)
     statistic = result._estimate(name)
-    return estimate_interval(statistic, 0.95, RESAMPLING, warns=False)
+    return estimate_interval(statistic, CONFIDENCE_LEVEL, RESAMPLING, warns=False)
 
 
 class Grouping:

@@ -42,6 +42,7 @@ class Resampling(NamedTuple):
 
 
 # For intervals that take no settings. So many resamples fix a width to about 5%.
+CONFIDENCE_LEVEL = 0.95
 RESAMPLING = Resampling(n_resamples=200, seed=0)
 
 

@@ -122,10 +122,6 @@ class Result(Printable, StoredResult, ABC):
         statistic = self._estimate(name, score_threshold)
         return nan if statistic.unresolved else float(statistic.value)
 
-    def _threshold_headlines(self) -> list[str]:
-        """Name what a threshold adds to the default summary."""
-        return at_threshold(self._families[0])
-
     def _group_facts(self) -> GroupFacts:
         raise NotImplementedError
 
@@ -166,7 +162,7 @@ def warnings_of(result: Result) -> tuple[str, ...]:
 
 def headlines(result: Result, score_threshold: ScoreThreshold = None) -> list[str]:
     """Name the statistics of a result's default summary."""
-    added = [] if score_threshold is None else result._threshold_headlines()
+    added = [] if score_threshold is None else at_threshold(result._families[0])
     return result._headlines() + added
 
 
@@ -180,11 +176,6 @@ def estimate(
 ) -> Estimate:
     """Compute one statistic of a result."""
     return result._estimate(name, score_threshold)
-
-
-def mismatch(a: Result, b: Result) -> str | None:
-    """Say how the test data of two results of one kind differ, if they do."""
-    return a._mismatch(b)
 
 
 def sample_mismatch(sample: str, **columns: tuple[Array, ...]) -> str | None:

@@ -1,5 +1,7 @@
 """Identities, classes and cameras: checking them and turning them into codes."""
 
+from collections import defaultdict
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -140,3 +142,8 @@ def preview(labels: Array, limit: int = 5) -> str:
     """Show the first few distinct labels, for a message."""
     values = list(dict.fromkeys(labels[:10_000].tolist()))
     return ", ".join(map(repr, values[:limit])) + (", ..." if values[limit:] else "")
+
+
+def numbering() -> dict[Any, int]:
+    """Return a dict that numbers its keys as they are first looked up."""
+    return defaultdict(count().__next__)

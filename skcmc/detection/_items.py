@@ -1,14 +1,19 @@
 """Join per-image dicts into columns, with errors that name the image and the box."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sized
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import as_labels, check_comparable, distinct, is_text
+from skcmc._utils._labels import (
+    as_labels,
+    check_comparable,
+    distinct,
+    is_text,
+    numbering,
+)
 from skcmc._utils._validation import as_numbers
 
 Item = Mapping[str, Any]
@@ -166,7 +171,7 @@ class ItemReader:
 
 def _distinct_text(by_image: Iterable[Iterable[str]]) -> tuple[Array, Array]:
     """Do as `distinct`, but without one array, which pads all labels to the longest."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
+    numbers = numbering()
     codes = np.fromiter(
         map(numbers.__getitem__, chain.from_iterable(by_image)), np.intp
     )

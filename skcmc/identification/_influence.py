@@ -25,7 +25,7 @@ from skcmc._utils._arrays import Array, ratio
 from skcmc._utils._labels import encode
 from skcmc.identification import _statistics
 from skcmc.identification._nearest_non_mates import MatePlaces, NearestNonMates
-from skcmc.identification._open_set_rates import OpenSet
+from skcmc.identification._open_set_rates import OpenSet, is_accepted_by
 from skcmc.identification._rank_distributions import (
     RankDistribution,
     TabulatedRanks,
@@ -130,13 +130,12 @@ class FalsePositiveRate(Estimate):
     """The share of non-mated probes that have a candidate at a threshold."""
 
     def __init__(self, table: ProbeTable, threshold: float) -> None:
-        self.open_set = OpenSet(table)
         self.table = replace(table, counted=table.weights * ~table.has_mate)
-        self.is_accepted = self.open_set.is_accepted_by(threshold)
+        self.is_accepted = is_accepted_by(table, threshold)
         self.value = self.table.mean(self.is_accepted)
 
     def check(self) -> None:
-        self.open_set.check()
+        OpenSet(self.table).check()
 
     def variance(self, resampling: Resampling) -> Influence:
         """Sum the influence of strangers, and of the identities they are taken for."""
@@ -154,7 +153,7 @@ class FalsePositiveRate(Estimate):
 
 def _false_negative_rate(table: ProbeTable, threshold: float) -> Estimate:
     """Return the share of mated probes whose mate is not both first and accepted."""
-    is_accepted = OpenSet(table).is_accepted_by(threshold)
+    is_accepted = is_accepted_by(table, threshold)
     mated = replace(table, counted=table.weights * table.has_mate)
 
     def gains(near: NearestNonMates) -> Array:

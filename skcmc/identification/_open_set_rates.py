@@ -72,17 +72,15 @@ class OpenSet:
         steps[self.is_non_mated] = self.non_mated_steps
         return steps < self._last_within(fpir)
 
-    def is_accepted_by(self, threshold: float) -> Array:
-        """Flag the probes whose mate, or else best candidate, reaches a threshold."""
-        table = self.table
-        distances = np.where(
-            table.has_mate, table.mate_distances, table.non_mate_distances
-        )
-        limit = as_limit("score_threshold", threshold, table.dtype or distances.dtype)
-        return distances <= as_scores(limit, table.is_distance)
-
     def _last_within(self, fpir: float) -> int:
         return last_within(self.fpir(), 1, fpir)
 
     def _accepted(self, steps: Array, weights: Array) -> Array:
         return running_total(np.bincount(steps, weights, len(self.distances)))
+
+
+def is_accepted_by(table: ProbeTable, threshold: float) -> Array:
+    """Flag the probes whose mate, or else best candidate, reaches a threshold."""
+    distances = np.where(table.has_mate, table.mate_distances, table.non_mate_distances)
+    limit = as_limit("score_threshold", threshold, table.dtype or distances.dtype)
+    return distances <= as_scores(limit, table.is_distance)

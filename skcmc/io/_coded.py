@@ -1,20 +1,13 @@
 """A column of ids or classes, kept as codes, so that each value is handled once."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skcmc._utils._arrays import Array
-from skcmc._utils._labels import distinct
+from skcmc._utils._labels import distinct, numbering
 from skcmc.io._text import Place, ReadError, quote
-
-
-def numbering() -> dict[Any, int]:
-    """Return a dict that numbers its keys as they are first looked up."""
-    return defaultdict(count().__next__)
 
 
 class Coded(NamedTuple):

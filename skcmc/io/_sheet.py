@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from skcmc._utils._arrays import Array
+from skcmc._utils._labels import numbering
 from skcmc.io._cells import (
     Row,
     as_float,
@@ -23,7 +24,7 @@ from skcmc.io._cells import (
     split_rows,
     trimmed,
 )
-from skcmc.io._coded import Coded, numbering
+from skcmc.io._coded import Coded
 from skcmc.io._header import Top, Vocabulary
 from skcmc.io._table import HEAD_ROWS, Table
 from skcmc.io._text import File, ReadError, clean

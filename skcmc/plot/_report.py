@@ -338,8 +338,8 @@ def _draw_precision_recall(
     runs: list[VerificationResult], ax: Axes, name: object, color: str
 ) -> PrecisionRecallDisplay:
     curves = list(map(_precision_recall_curve, runs))
-    recall = np.unique(np.concatenate([own for own, _ in curves]))
     if len(runs) > 1:
+        recall = np.unique(np.concatenate([own for own, _ in curves]))
         precisions = np.array([y[x.searchsorted(recall)] for x, y in curves])
     else:
         recall, precisions = curves[0][0], curves[0][1][None]

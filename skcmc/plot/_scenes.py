@@ -14,7 +14,7 @@ from skcmc._utils._arrays import Array
 from skcmc._utils._messages import option
 from skcmc._utils._printing import plain, shortened
 from skcmc._utils._validation import check_count
-from skcmc.detection._axis_aligned import LARGEST_FRACTION
+from skcmc.detection._axis_aligned import are_fractions
 from skcmc.detection._match_table import Matches
 from skcmc.detection._results import DetectionResult, matches_of, positions_of
 from skcmc.detection._table import BoxColumns
@@ -124,10 +124,8 @@ def _scene(
         f"image {position}" if known.ids[image] is None else known.ids[image]
     )
     if stated is not None:
-        if (
-            abs(math.log(size[0] * stated[1] / (size[1] * stated[0])))
-            > _ASPECT_TOLERANCE
-        ):
+        stretch = size[0] * stated[1] / (size[1] * stated[0])
+        if abs(math.log(stretch)) > _ASPECT_TOLERANCE:
             raise ValueError(
                 f"{name} is {size[0]} x {size[1]}, but the truth's image is "
                 f"{stated[0]:g} x {stated[1]:g}. Pass the "
@@ -135,11 +133,8 @@ def _scene(
                 + " that were labelled."
             )
         size = stated
-    corners = matches.truth.shapes.corners
-    are_fractions = (
-        known.are_normalized or 0 < corners.max(initial=0) <= LARGEST_FRACTION
-    )
-    scale = np.array(size if are_fractions else (1, 1))
+    are_normalized = known.are_normalized or are_fractions(matches.truth.shapes.corners)
+    scale = np.array(size if are_normalized else (1, 1))
     return Scene(pixels, size, scale, plain(name), boxes, matches.labels)
 
 

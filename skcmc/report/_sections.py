@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from skcmc._statistics._intervals import RESAMPLING
+from skcmc._statistics._intervals import CONFIDENCE_LEVEL, RESAMPLING
 from skcmc._statistics._result import ScoreThreshold
 from skcmc._statistics._runs import Runs
 from skcmc._statistics._summarize import Measured, Step, Summary
@@ -19,7 +19,6 @@ from skcmc._utils._printing import Table, plain, shortened
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CONFIDENCE_LEVEL = 0.95
 _CHART_SIZE = (4.8, 4.2)
 _PHOTO_WIDTH, _PHOTO_DPI = 4.2, 140
 

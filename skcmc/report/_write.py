@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from skcmc import __version__
-from skcmc._statistics._intervals import RESAMPLING
+from skcmc._statistics._intervals import CONFIDENCE_LEVEL, RESAMPLING
 from skcmc._statistics._result import Result, warnings_of
 from skcmc._statistics._runs import Runs, Thresholds, as_models, for_each_model
 from skcmc._statistics._summarize import Summary
@@ -24,7 +24,6 @@ from skcmc.plot._base import check_matplotlib
 from skcmc.report._detection import detection_sections
 from skcmc.report._recognition import recognition_sections
 from skcmc.report._sections import (
-    CONFIDENCE_LEVEL,
     Part,
     Section,
     results_section,
